@@ -1,0 +1,10 @@
+"""The demo sample, the word lists and the built-in glossary."""
+
+import os
+
+FOLDER = os.path.dirname(__file__)
+
+
+def read_text(name: str) -> str:
+    with open(os.path.join(FOLDER, name), encoding="utf-8") as file:
+        return file.read()

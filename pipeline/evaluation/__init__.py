@@ -1,0 +1,1 @@
+"""Data sets, metrics, the selection runner and reports."""

@@ -1,0 +1,1 @@
+"""The only code that imports tantivy: generations, writing, reading and checksums."""

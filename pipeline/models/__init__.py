@@ -1,0 +1,1 @@
+"""Clients for embedding and chat endpoints, and the vector cache."""

@@ -1,0 +1,1 @@
+"""Query plans, rankers, the access filter, snippets and context packing."""

@@ -1,0 +1,1 @@
+"""Files and endpoints to records."""

@@ -1,0 +1,1 @@
+"""What changed, worker processes, recovery and the run ledger."""
