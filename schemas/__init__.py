@@ -1,0 +1,1 @@
+"""What the data is: records, settings, reports and errors."""

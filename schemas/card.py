@@ -1,0 +1,48 @@
+"""A2A Agent Cards, versions 0.1 to 1.0, told apart by shape: `protocolVersion` is unreliable."""
+
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from .lenient import LenientModel, Name, Objects, Table, Text, Texts
+
+
+def _either(camel: str, snake: str) -> Any:
+    return Field([], validation_alias=AliasChoices(camel, snake))
+
+
+class Skill(LenientModel):
+    id: Text = ""
+    name: Text = ""
+    description: Text = ""
+    tags: Texts = Field([])
+    examples: Texts = Field([])
+    input_modes: Texts = _either("inputModes", "input_modes")
+    output_modes: Texts = _either("outputModes", "output_modes")
+
+
+class Interface(LenientModel):
+    url: Text = ""
+
+
+class AgentCard(LenientModel):
+    name: Name
+    description: Text = ""
+    url: Text = ""
+    interfaces: Objects[Interface] = _either("supportedInterfaces", "supported_interfaces")
+    more_interfaces: Objects[Interface] = _either("additionalInterfaces", "additional_interfaces")
+    provider: Any = None
+    capabilities: Table = Field({})
+    skills: Objects[Skill] = Field([])
+    input_modes: Texts = _either("defaultInputModes", "default_input_modes")
+    output_modes: Texts = _either("defaultOutputModes", "default_output_modes")
+
+    @property
+    def endpoint(self) -> str | None:
+        urls = [i.url for i in self.interfaces] + [self.url] + [i.url for i in self.more_interfaces]
+        return next(filter(None, urls), None)
+
+    @property
+    def organization(self) -> str:
+        named = self.provider.get("organization") if isinstance(self.provider, dict) else None
+        return str(named or (self.provider if isinstance(self.provider, str) else ""))

@@ -1,0 +1,61 @@
+"""Every error that mulu raises on purpose. A message names the thing, the cause and the way out."""
+
+
+class MuluError(Exception):
+    """The base class. `code` is the JSON error code and `exit_code` the command's."""
+
+    code = "failed"
+    exit_code = 1
+
+
+class UsageError(MuluError):
+    code = "usage"
+    exit_code = 2
+
+
+class ConfigError(MuluError):
+    code = "config"
+    exit_code = 2
+
+
+class PolicyError(ConfigError):
+    code = "policy"
+
+
+class BusyError(MuluError):
+    code = "busy"
+    exit_code = 4
+
+
+class IndexUnavailableError(MuluError):
+    """The index is missing, damaged, or in a format that this release cannot read."""
+
+    code = "index_unavailable"
+    exit_code = 5
+
+
+class IndexMissingError(IndexUnavailableError):
+    code = "index_missing"
+
+
+class IndexDamagedError(IndexUnavailableError):
+    code = "index_damaged"
+
+    def __init__(self, damage: str) -> None:
+        super().__init__(f"The index is damaged: {damage}. Run `mulu sync` to rebuild it.")
+        self.damage = damage
+
+
+class DeniedError(MuluError):
+    code = "denied"
+    exit_code = 6
+
+
+class NotFoundError(MuluError):
+    code = "not_found"
+
+
+class InputError(MuluError):
+    """A file or listing cannot be used. The message is the cause; the caller adds the name."""
+
+    code = "input"

@@ -1,0 +1,58 @@
+"""policy.toml."""
+
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from .validation import StrictModel
+
+_Entry = TypeVar("_Entry")
+Condition = Annotated[list[_Entry], Field(min_length=1)]
+Name = Annotated[str, Field(min_length=1)]
+
+
+class Caller(StrictModel):
+    tenant: Name | None = None
+    groups: list[Name] = []
+    purposes: list[Name] = []
+    # SHA-256 of each bearer token that stands for this caller in `mulu serve --http`.
+    token_sha256: list[Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]] = []
+
+
+class Rule(StrictModel):
+    effect: Literal["allow", "deny"]
+    actions: Condition[Literal["discover", "invoke"]] | None = None
+    callers: Condition[Name] | None = None
+    groups: Condition[Name] | None = None
+    purposes: Condition[Name] | None = None
+    sources: Condition[Name] | None = None
+    kinds: Condition[Literal["page", "agent", "tool"]] | None = None
+    paths: Condition[Name] | None = None
+    ids: Condition[Name] | None = None
+
+
+class Policy(StrictModel):
+    caller: dict[str, Caller] = {}
+    rule: list[Rule] = []
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        """A misspelt name in a deny rule would silently deny nothing."""
+        callers = self.caller.values()
+        known = {
+            "callers": set(self.caller),
+            "groups": {group for caller in callers for group in caller.groups},
+            "purposes": {purpose for caller in callers for purpose in caller.purposes},
+        }
+        for number, rule in enumerate(self.rule, 1):
+            for key, names in known.items():
+                for name in getattr(rule, key) or ():
+                    if name not in names:
+                        raise ValueError(f"rule {number} has `{name}` in `{key}`, as no caller does")
+        hashes = [token for caller in callers for token in set(caller.token_sha256)]
+        if len(hashes) != len(set(hashes)):
+            raise ValueError("two callers share a token")
+        return self
+
+
+MODELS = (Policy, Caller, Rule)

@@ -1,0 +1,68 @@
+"""The one shape that pages, agents and tools share."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+KINDS = ("page", "agent", "tool")
+LANGUAGES = ("en", "zh-Hans", "zh-Hant", "und")
+SIGNAL_PREFIXES = ("tag", "category", "skill", "in", "out", "cap", "server", "param", "hint")
+
+
+class Section(NamedTuple):
+    """A page's heading or an agent's skill; `line` is where it starts in `body`, from 1."""
+
+    name: str
+    line: int
+    level: int
+
+
+@dataclass(slots=True)
+class Record:
+    id: str
+    kind: str
+    source: str
+    path: str
+    title: str
+    aliases: list[str]
+    summary: str
+    # Searchable text. A page's has one line for each line of `text`, without the markup.
+    body: str
+    # What the author wrote: a page's Markdown, or the JSON of one card or tool.
+    text: str
+    lang: str
+    sections: list[Section] = field(default_factory=list)
+    # Structured signals, such as `tag:backup`.
+    signals: list[str] = field(default_factory=list)
+    # Facts of one kind only: description, endpoint, skills, input_schema, updated, navigation.
+    detail: dict[str, Any] = field(default_factory=dict)
+    digest: str = ""
+    # The file as the disk spells it (`path` is in NFC), and the hash of its bytes when read.
+    file: str = ""
+    file_hash: str = ""
+
+    def section_at(self, line: int) -> Section | None:
+        return next((s for s in reversed(self.sections) if s.line <= line), None)
+
+    def lines_of(self, section: Section) -> tuple[int, int]:
+        """The first and last line of a section, subsections included."""
+        later = (s for s in self.sections if s.line > section.line and s.level <= section.level)
+        end = next(later, None)
+        return section.line, end.line - 1 if end else self.body.count("\n") + 1
+
+
+def record_id(source: str, path: str, name: str | None = None) -> str:
+    page_id = f"{source}:{_escape(path)}"
+    return page_id if name is None else f"{page_id}#{_escape(name)}"
+
+
+def _escape(part: str) -> str:
+    return part.replace("%", "%25").replace("#", "%23").replace("~", "%7E")
+
+
+def content_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def digest_of(*parts: str) -> str:
+    return content_hash("\0".join(parts).encode())

@@ -1,0 +1,106 @@
+"""What a lookup answers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Share:
+    """One line of an explanation. A hit's shares add up to its score."""
+
+    term: str
+    field: str
+    share: float
+    idf: float | None = None
+    # For an alternative: the query word that it stands for, and the lexicon that it came from.
+    stands_for: str | None = None
+    origin: str = "query"
+
+
+@dataclass
+class Hit:
+    id: str
+    kind: str
+    source: str
+    path: str
+    title: str
+    lang: str
+    score: float
+    snippet: str
+    # Start and end offsets of each match in `snippet`.
+    highlights: list[tuple[int, int]]
+    section: str | None
+    line: int | None
+    digest: str
+    stale: bool
+    coverage: float
+    copies: list[str] = field(default_factory=list)
+    translations: list[str] = field(default_factory=list)
+    skill: str | None = None
+    endpoint: str | None = None
+    explain: list[Share] | None = None
+
+
+@dataclass
+class SearchReply:
+    status: str
+    weak: bool
+    hits: list[Hit]
+    ranker: str
+    # What the query said, and what was searched for when that found nothing.
+    substitutions: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Shown:
+    id: str
+    kind: str
+    source: str
+    path: str
+    title: str
+    lang: str
+    digest: str
+    stale: bool
+    text: str
+    # The first and last line of the record that `text` holds, and how many the record has.
+    lines: tuple[int, int]
+    total_lines: int
+    truncated: bool
+    sections: list[str]
+    signals: list[str]
+    updated: str | None
+    endpoint: str | None
+    skills: list[dict[str, Any]] | None
+    input_schema: dict[str, Any] | None
+
+
+@dataclass
+class Analysis:
+    terms: list[str]
+    grams: list[str]
+    signals: list[str]
+    dropped_signals: list[str]
+
+
+@dataclass
+class Context:
+    status: str
+    text: str
+    tokens: int
+    tokenizer: str
+    included: list[str]
+    shortened: list[str]
+    omitted: list[str]
+    weak: bool = False
+    stale: list[str] = field(default_factory=list)
+    # The digest of each included record, to pass to `authorize`.
+    digests: dict[str, str] = field(default_factory=dict)
+    substitutions: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Authorization:
+    allowed: bool
+    reason: str

@@ -1,0 +1,107 @@
+"""What `sync`, `rebuild`, `runs`, `status` and `check` report."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    message: str
+    source: str | None = None
+
+
+@dataclass
+class Cost:
+    wall_s: float = 0.0
+    cpu_s: float = 0.0
+    peak_rss_bytes: int = 0
+    bytes_read: int = 0
+    files_analyzed: int = 0
+    index_bytes: int = 0
+    stages: dict[str, float] = field(default_factory=dict)
+    requests: int = 0
+    failed_requests: int = 0
+    # What the embedding endpoint billed, and (never added to it) an estimate where it did not say.
+    embedding_tokens: int = 0
+    embedding_tokens_estimated: int = 0
+    price: float | None = None
+
+
+@dataclass
+class Recovery:
+    repairs_runs: list[int] = field(default_factory=list)
+    damage: list[str] = field(default_factory=list)
+    lost: dict[str, float] = field(default_factory=dict)
+    redone: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
+class Run:
+    id: int
+    started: str
+    kind: str = "sync"
+    cause: str = "requested"
+    outcome: str = "running"
+    full: bool = False
+    compacted: bool = False
+    dry_run: bool = False
+    records: int = 0
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    new_problems: list[Problem] = field(default_factory=list)
+    error: str | None = None
+    recovery: Recovery | None = None
+    cost: Cost = field(default_factory=Cost)
+
+    @classmethod
+    def from_dict(cls, entry: dict[str, Any]) -> "Run":
+        run = cls(**entry)
+        run.problems = [Problem(**problem) for problem in entry.get("problems", ())]
+        run.new_problems = [Problem(**problem) for problem in entry.get("new_problems", ())]
+        run.recovery = Recovery(**entry["recovery"]) if entry.get("recovery") else None
+        run.cost = Cost(**entry.get("cost", {}))
+        return run
+
+
+@dataclass
+class History:
+    runs: list[Run]
+    totals: dict[str, dict[str, float]]
+    warnings: list[str]
+
+
+@dataclass
+class Pending:
+    """Files, not records: a changed file is not analysed to find out what it now holds."""
+
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    rebuild: str | None = None
+
+
+@dataclass
+class Status:
+    records: int
+    by_source: dict[str, int]
+    by_kind: dict[str, int]
+    by_lang: dict[str, int]
+    capped_share: float
+    index_bytes: int
+    pending: Pending
+    problems: list[Problem]
+    last_run: Run | None
+    last_good_run: Run | None
+    last_good_age_s: float | None
+    last_full_build: Run | None
+
+
+@dataclass
+class Check:
+    ok: bool
+    files_checked: int
+    problems: list[Problem]
+    remedy: str | None

@@ -1,0 +1,40 @@
+"""MCP tools, in every revision and in the spellings that registries use."""
+
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from .lenient import LenientModel, Name, Objects, Table, Text
+
+
+class Argument(LenientModel):
+    """Docker's registry lists these in place of a schema."""
+
+    name: Text = ""
+    type: Text = ""
+    description: Text = Field("", validation_alias=AliasChoices("desc", "description"))
+    optional: Any = False
+
+
+class Tool(LenientModel):
+    name: Name
+    title: Text = ""
+    description: Text = ""
+    declared_schema: Table = Field(
+        default_factory=dict,
+        validation_alias=AliasChoices("inputSchema", "input_schema", "parameters"),
+    )
+    arguments: Objects[Argument] = Field(default_factory=list)
+    annotations: Table = Field(default_factory=dict)
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        if self.declared_schema or not self.arguments:
+            return self.declared_schema
+        return {
+            "type": "object",
+            "properties": {
+                a.name: {"type": a.type, "description": a.description} for a in self.arguments
+            },
+            "required": [a.name for a in self.arguments if not a.optional],
+        }
