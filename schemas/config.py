@@ -12,7 +12,7 @@ Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 
 class AnalysisConfig(StrictModel):
     segmenter: Literal["rjieba", "jieba"] = "rjieba"
-    max_signals: int = Field(64, ge=0)  # 0 lifts the cap
+    max_signals: int = Field(default=64, ge=0)  # 0 lifts the cap
     user_dict: Text | None = None
     glossary: Text | None = None
 

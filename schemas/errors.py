@@ -41,9 +41,10 @@ class IndexMissingError(IndexUnavailableError):
 class IndexDamagedError(IndexUnavailableError):
     code = "index_damaged"
 
-    def __init__(self, damage: str) -> None:
-        super().__init__(f"The index is damaged: {damage}. Run `mulu sync` to rebuild it.")
-        self.damage = damage
+    def __init__(self, part: str, fault: str) -> None:
+        super().__init__(f"The index is damaged: {part} {fault}. Run `mulu sync` to rebuild it.")
+        self.part = part
+        self.fault = fault
 
 
 class DeniedError(MuluError):

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 class EngineField(NamedTuple):
     name: str
     fed_by: str
-    # words: space-separated terms. keys: whole values. number: a column for sums and grouping.
-    holds: Literal["words", "keys", "number"]
+    # words: space-separated terms. keys: whole values. label, number: columns, for statistics.
+    holds: Literal["words", "keys", "label", "number"]
     scoring: Literal["bm25", "idf", "none"] = "none"
     weight: float = 0.0
     positions: bool = False
@@ -30,6 +30,7 @@ LANG = EngineField("lang", "language", "keys")
 PATH = EngineField("path", "path", "keys")
 FILE = EngineField("file", "source and file; the unit of replacement", "keys")
 KIN = EngineField("kin", "a page's digest, and its path without the language", "keys")
+GROUP = EngineField("group", "source, kind and language", "label")
 ID_KEY = EngineField("id_key", "a hash of the id, to break ties", "number")
 DIGEST_KEY = EngineField("digest_key", "the first 60 bits of the digest", "number")
 LENGTH = EngineField("length", "the number of words", "number")
@@ -39,5 +40,5 @@ HAS_HAN = EngineField("has_han", "1 if there is any Han text", "number")
 FIELDS = (
     *(WORDS, NAME, GRAMS, SIGNALS, STRUCTURED, EXACT),
     *(ID, SOURCE, KIND, LANG, PATH, FILE, KIN),
-    *(ID_KEY, DIGEST_KEY, LENGTH, CAPPED, HAS_HAN),
+    *(GROUP, ID_KEY, DIGEST_KEY, LENGTH, CAPPED, HAS_HAN),
 )

@@ -18,7 +18,9 @@ def _text(value: Any) -> str:
 
 
 def _texts(value: Any) -> list[str]:
-    return [text for item in (value if isinstance(value, list) else [value]) if (text := _text(item))]
+    return [
+        text for item in (value if isinstance(value, list) else [value]) if (text := _text(item))
+    ]
 
 
 def _objects(value: Any) -> list[Any]:

@@ -48,7 +48,9 @@ class Policy(StrictModel):
             for key, names in known.items():
                 for name in getattr(rule, key) or ():
                     if name not in names:
-                        raise ValueError(f"rule {number} has `{name}` in `{key}`, as no caller does")
+                        raise ValueError(
+                            f"rule {number} has `{name}` in `{key}`, as no caller does"
+                        )
         hashes = [token for caller in callers for token in set(caller.token_sha256)]
         if len(hashes) != len(set(hashes)):
             raise ValueError("two callers share a token")

@@ -20,6 +20,7 @@ class Cost:
     files_analyzed: int = 0
     index_bytes: int = 0
     stages: dict[str, float] = field(default_factory=dict)
+    workers_lost: int = 0
     requests: int = 0
     failed_requests: int = 0
     # What the embedding endpoint billed, and (never added to it) an estimate where it did not say.

@@ -1,0 +1,93 @@
+"""Latin-script tokens: stems, and identifiers both whole and by their parts."""
+
+import re
+import threading
+from functools import cache
+from typing import NamedTuple
+
+import Stemmer
+
+from ..data import read_text
+
+# An identifier, a version or a number with separators; or one of C++, C#, F# and .NET.
+TOKEN = (
+    r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])"
+    r"|(?:(?<![A-Za-z0-9.])\.(?=(?i:net)(?![A-Za-z0-9])))?"
+    r"[A-Za-z0-9]+(?:(?:_+|[.-])[A-Za-z0-9]+)*(?:(?<=[A-Za-z])(?:\+\+|#(?![A-Za-z0-9])))?)"
+)
+RUN = re.compile(r"[A-Za-z0-9]+")
+# The plural of an acronym (APIs) is one part.
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_VERSION = re.compile(r"[0-9]+(?:\.[0-9]+)+")
+_MAX_TERM_CHARS = 100  # anything longer is encoded data
+
+_local = threading.local()  # a stemmer is not safe to share
+
+
+def stem(word: str) -> str:
+    try:
+        stemmer = _local.stemmer
+    except AttributeError:
+        stemmer = _local.stemmer = Stemmer.Stemmer("english", 0)
+    return str(stemmer.stemWord(word))
+
+
+class Token(NamedTuple):
+    whole: str
+    # One term for each run of letters and digits. Case plays no part, so phrases can use them.
+    runs: list[str]
+    # The runs split further, at changes of case and at digits; unstemmed.
+    parts: list[str]
+    # Other names for the token: the version in `v2.10.3`, the platform in `ASP.NET`.
+    also: list[str]
+
+
+def read_token(token: str) -> Token:
+    lower = token.lower()
+    if token.isalpha() and token[1:] == lower[1:]:
+        whole = stem(lower[:_MAX_TERM_CHARS])
+        return Token(whole, [whole], [lower[:_MAX_TERM_CHARS]], [])
+    runs = [run[:_MAX_TERM_CHARS] for run in RUN.findall(token)]
+    also = _VERSION.findall(lower) if "." in lower else []
+    if lower[0] == "." or lower[-1] in "+#":
+        whole = lower
+        if len(runs) > 1:
+            also.append(lower[lower.rindex(runs[-1].lower()) :])
+    else:
+        whole = lower if also else stem("".join(runs).lower())
+    if lower.endswith(".net") or lower.startswith(".net"):
+        also.append(".net")
+    whole = whole[:_MAX_TERM_CHARS]
+    return Token(
+        whole,
+        [stem(run.lower()) for run in runs],
+        [part.lower() for run in runs for part in _parts(run)],
+        [name for name in also if name != whole],
+    )
+
+
+def _parts(run: str) -> list[str]:
+    parts: list[str] = _PART.findall(run)
+    # `K8s`, `x86` and hashes are not made of words.
+    wordlike = sum(len(part) for part in parts if len(part) > 1 and part.isalpha())
+    return parts if wordlike * 2 >= len(run) or run.isalpha() else [run]
+
+
+@cache
+def _irregular() -> dict[str, str]:
+    rows = (line.split() for line in read_text("irregular.txt").splitlines() if line[:1] != "#")
+    return {form: base for base, *forms in rows for form in forms}
+
+
+def base_forms(word: str) -> list[str]:
+    """The stems under which a dictionary may list a word that stemming leaves apart: won, largest."""
+    word = word.lower()
+    if word in _irregular():
+        return [stem(_irregular()[word])]
+    if len(word) > 5 and word.endswith("est"):
+        return [stem(word[:-3].removesuffix("i") + "y" * word.endswith("iest")), stem(word[:-2])]
+    return []
+
+
+def inflections(base: str) -> list[str]:
+    return [form for form, its_base in _irregular().items() if its_base == base]

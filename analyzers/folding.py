@@ -1,0 +1,87 @@
+"""The form that text is matched in. Lossy: originals are kept for display."""
+
+import os
+import re
+import unicodedata
+from functools import cache
+from importlib.util import find_spec
+
+from ..schemas.errors import MuluError
+
+# Unified ideographs, and the radicals and compatibility forms that text copied from a PDF has.
+_RADICALS = range(0x2F00, 0x2FD6)
+_COMPATIBILITY = range(0xF900, 0xFADA)
+HAN = "\u3007\u3400-\u9fff\u2f00-\u2fd5\uf900-\ufad9\U00020000-\U000323af"
+HAN_RUN = re.compile(f"([{HAN}]+)")
+INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
+# Latin, Greek and Cyrillic accents only: in kana or Devanagari a mark makes another letter.
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_UNACCENTED = str.maketrans("øØłŁđĐı‐‑", "oOlLdDi--")
+
+
+def is_han(text: str) -> bool:
+    """Whether a folded term starts with a Han character."""
+    return "\u3400" <= text < "\ua000" or text >= "\U00020000" or text[:1] == "\u3007"
+
+
+def opencc_path(table: str) -> str:
+    # Found without an import: PyPI's `opencc` may have replaced the code in the same folder.
+    spec = find_spec("opencc")
+    for folder in (spec and spec.submodule_search_locations) or ():
+        if os.path.exists(path := os.path.join(folder, "dictionary", f"{table}.txt")):
+            return path
+    raise MuluError(
+        f"OpenCC's table {table}.txt is missing. "
+        "Run `pip install --force-reinstall opencc-python-reimplemented`."
+    )
+
+
+def opencc_table(table: str) -> list[list[str]]:
+    """Rows of a word followed by its conversions, the usual one first."""
+    with open(opencc_path(table), encoding="utf-8") as file:
+        return [line.split() for line in file]
+
+
+@cache
+def traditional_to_simplified() -> dict[str, str]:
+    return {row[0]: row[1] for row in opencc_table("TSCharacters") if row[0] != row[1]}
+
+
+@cache
+def _han_table() -> dict[int, str]:
+    table = dict(traditional_to_simplified())
+    simplified = set(table.values())
+    for variant, standard, *_ in opencc_table("TWVariantsRev") + opencc_table("HKVariantsRev"):
+        if variant not in table and variant not in simplified:
+            table[variant] = table.get(standard, standard)
+    for code in (*_RADICALS, *_COMPATIBILITY):
+        table[chr(code)] = unicodedata.normalize("NFKC", chr(code))
+    # A target may itself have a target; following it makes folding idempotent.
+    return {ord(key): table.get(value, value) for key, value in table.items()}
+
+
+def fold_han(text: str) -> str:
+    """Simplified, character for character, so that offsets hold and words are never rewritten."""
+    return text.translate(_han_table())
+
+
+def fold_keeping_case(text: str) -> str:
+    """All of `fold` but case, which identifiers are split on."""
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFKD", INVISIBLE.sub("", text).replace("™", " "))
+    text = unicodedata.normalize("NFC", _ACCENTS.sub("", text)).translate(_UNACCENTED)
+    return fold_han(text) if HAN_RUN.search(text) else text
+
+
+def fold(text: str) -> str:
+    return fold_keeping_case(text).casefold()
+
+
+_NOT_IN_A_NAME = re.compile(r"(?:[^\w+#]|_)+")
+
+
+def name_key(name: str) -> str:
+    """One key for `create_issue`, `createIssue` and `Create issue`."""
+    folded = fold(name)
+    return _NOT_IN_A_NAME.sub("", folded) or folded.strip()

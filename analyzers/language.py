@@ -1,0 +1,43 @@
+"""A text's language, from the text alone."""
+
+import re
+from functools import cache
+
+from .folding import HAN_RUN, traditional_to_simplified
+
+_LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
+_OTHER_LETTER = re.compile("[\u0370-\u1dff\u3041-\u30fa\uac00-\ud7a3]")
+_SAMPLE_CHARS = 20_000
+# Chinese technical prose is full of English terms; English prose has next to no Han.
+_HAN_PER_LATIN_WORD = 0.35
+
+
+def detect_language(text: str) -> str:
+    """`en`, `zh-Hans`, `zh-Hant` or `und`. Any Latin-script text counts as English."""
+    text = text[:_SAMPLE_CHARS]
+    if text.isascii():
+        return "en" if _LATIN_WORD.search(text) else "und"
+    han = "".join(HAN_RUN.findall(text))
+    other = len(_OTHER_LETTER.findall(text))
+    if not han and not other:
+        return "en" if _LATIN_WORD.search(text) else "und"
+    latin = len(_LATIN_WORD.findall(text))
+    if other * 3 > len(han) and other > latin:
+        return "und"
+    if not han or len(han) < latin * _HAN_PER_LATIN_WORD:
+        return "en"
+    traditional, simplified = _script_characters()
+    used = set(han)
+    return "zh-Hant" if len(used & traditional) > len(used & simplified) else "zh-Hans"
+
+
+@cache
+def _script_characters() -> tuple[frozenset[str], frozenset[str]]:
+    table = traditional_to_simplified()
+    # Characters such as 后 and 台 are at home in both scripts, and Big5 has those.
+    simplified = (char for char in set(table.values()) if not char.encode("big5", "ignore"))
+    return frozenset(table), frozenset(simplified)
+
+
+def is_chinese(lang: str) -> bool:
+    return lang.startswith("zh")

@@ -1,0 +1,47 @@
+"""jieba's cuts for a short text, without the fifth of a second that its dictionary takes to load.
+
+A cut depends only on the dictionary words inside the text and on the dictionary's total frequency.
+So an empty segmenter that is given just those cuts as the full one does; a test holds them equal.
+"""
+
+import sys
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
+from typing import Any
+
+from . import lexicon
+from .chinese import Cut, load_cut
+
+_EXTENSION = "rjieba.rjieba"
+_REST_OF_THE_DICTIONARY = "\0"
+
+
+@cache
+def _segmenter_class() -> Any:
+    """Load rjieba's extension alone: importing the package builds the default segmenter."""
+    package = find_spec("rjieba")
+    if _EXTENSION not in sys.modules and package:
+        spec = PathFinder.find_spec(_EXTENSION, package.submodule_search_locations)
+        if spec and spec.loader:
+            module = module_from_spec(spec)
+            spec.loader.exec_module(module)
+            sys.modules[_EXTENSION] = module
+    return sys.modules[_EXTENSION].Jieba
+
+
+def load_query_cut(segmenter: str, user_words: dict[str, int]) -> Cut:
+    if segmenter == "jieba":
+        return load_cut(segmenter, user_words)
+    total = lexicon.total_frequency() + sum(user_words.values())
+
+    def cut(run: str) -> list[str]:
+        words = lexicon.dictionary_words_in(run)
+        words.update((word, frequency) for word, frequency in user_words.items() if word in run)
+        words[_REST_OF_THE_DICTIONARY] = total - sum(words.values())
+        small = _segmenter_class().empty()
+        for word, frequency in words.items():
+            small.add_word(word, frequency, None)
+        return list(small.cut(run))
+
+    return cut

@@ -1,0 +1,42 @@
+"""SSR's signals (arXiv:2610.21113), with jieba's words added for Han text."""
+
+import math
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, islice, pairwise, zip_longest
+from operator import itemgetter
+
+from .folding import fold
+
+
+def ordered_signals(parts: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Unigrams by falling count, then bigrams. `parts` are tokens with stop words removed."""
+    counts = Counter(chain.from_iterable(parts))
+    for _, equals in groupby(counts.most_common(), key=itemgetter(1)):
+        yield from _in_turns(sorted(map(itemgetter(0), equals)))
+    pairs = set(map("_".join, chain.from_iterable(map(pairwise, parts))))
+    yield from _in_turns(sorted(pairs))
+
+
+def _in_turns(by_code_point: list[str]) -> list[str]:
+    """Code points alone would cut all the Chinese of a mixed page first."""
+    first_han = bisect_left(by_code_point, "\x80")
+    if first_han in (0, len(by_code_point)):
+        return by_code_point
+    turns = zip_longest(by_code_point[:first_han], by_code_point[first_han:])
+    return list(filter(None, chain.from_iterable(turns)))
+
+
+def capped_signals(parts: Sequence[Sequence[str]], cap: int) -> tuple[list[str], bool]:
+    """The signals kept, and whether any were cut. A cap of 0 keeps all."""
+    signals = list(islice(ordered_signals(parts), cap + 1 if cap else None))
+    return (signals[:cap], True) if 0 < cap < len(signals) else (signals, False)
+
+
+def structured_signal(prefix: str, value: str) -> str:
+    return f"{prefix}:{' '.join(fold(value).split())[:200]}"
+
+
+def signal_weight(records: int, frequency: int) -> float:
+    return math.log((records + 1) / (frequency + 1)) + 1
