@@ -1,0 +1,102 @@
+"""Agent Cards to records."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ValidationError
+
+from ...analyzers.language import detect_language
+from ...analyzers.signals import structured_signal
+from ...schemas.card import AgentCard
+from ...schemas.errors import InputError
+from ...schemas.record import Record, Section, digest_of, record_id
+from ...schemas.validation import describe
+from .dialects import strip_urls
+from .entries import one_line, read_entries
+from .json_files import canonical
+
+_WRAPPERS = ("agentCard", "agent_card", "agents", "cards", "result")
+_ENDPOINT_KEYS = ("url", "supportedInterfaces", "supported_interfaces")
+
+
+def read_cards(
+    source: str, path: str, values: list[Any], warn: Callable[[str], None]
+) -> list[Record]:
+    cards = [card for value in values for card in _unwrap(value)]
+    return read_entries(cards, "card", lambda card: _record(source, path, card), warn)
+
+
+def _unwrap(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return [card for item in value for card in _unwrap(item)]
+    if isinstance(value, dict) and "skills" not in value:
+        for key in _WRAPPERS:
+            if isinstance(value.get(key), dict | list):
+                return _unwrap(value[key])
+    return [value]
+
+
+def _validate(raw: Any) -> AgentCard:
+    if not isinstance(raw, dict):
+        raise InputError("it is not an Agent Card: a card is an object with `name` and `skills`")
+    capabilities = raw.get("capabilities")
+    if isinstance(capabilities, dict) and "skills" in capabilities and "skills" not in raw:
+        raw = {**raw, "skills": capabilities["skills"]}
+    missing = [] if "name" in raw else ["`name`"]
+    # Real cards lack `skills` or an endpoint, but other conventions lack A2A's other marks too.
+    marked = isinstance(capabilities, dict) or "protocolVersion" in raw
+    if "skills" not in raw and not (marked and any(key in raw for key in _ENDPOINT_KEYS)):
+        missing.append("`skills`")
+    if missing:
+        is_tool_list = "tools" in raw or "inputSchema" in raw
+        way_out = "move it to a `tools` source" if is_tool_list else "correct or `exclude` it"
+        raise InputError(f"it is not an Agent Card: it has no {' or '.join(missing)}; {way_out}")
+    try:
+        return AgentCard.model_validate(raw)
+    except ValidationError as error:
+        raise InputError(f"it is not a valid Agent Card: {describe(error)}") from None
+
+
+def _record(source: str, path: str, raw: Any) -> Record:
+    card = _validate(raw)
+    tags = [tag for skill in card.skills for tag in skill.tags]
+    skills = [
+        {
+            "id": skill.id or skill.name,
+            "name": one_line(skill.name or skill.id),
+            "description": one_line(skill.description),
+            "tags": skill.tags,
+        }
+        for skill in card.skills
+    ]
+    # One line a skill, so that the line of a match names the skill.
+    lines = [one_line(" · ".join([skill.description, *skill.examples])) for skill in card.skills]
+    sections = [Section(str(skill["name"]), line, 1) for line, skill in enumerate(skills, 1)]
+    names = [section.name for section in sections]
+    values = {
+        "tag": tags,
+        "skill": [name for skill in card.skills for name in (skill.id, skill.name)],
+        "in": card.input_modes + [mode for skill in card.skills for mode in skill.input_modes],
+        "out": card.output_modes + [mode for skill in card.skills for mode in skill.output_modes],
+        "cap": [name for name, supported in card.capabilities.items() if supported is True],
+    }
+    signals = [structured_signal(key, v) for key, found in values.items() for v in found if v]
+    text = canonical(raw)
+    summary = strip_urls(" \n".join([card.description, *names, *tags]))
+    body = strip_urls(" \n".join([*lines, one_line(card.organization)]))
+    return Record(
+        id=record_id(source, path, card.name),
+        kind="agent",
+        source=source,
+        path=path,
+        title=card.name,
+        aliases=[],
+        summary=summary,
+        body=body,
+        text=text,
+        lang=detect_language(f"{card.name} {summary} {body}"),
+        sections=sections,
+        signals=list(dict.fromkeys(signals)),
+        detail={"description": card.description, "endpoint": card.endpoint, "skills": skills},
+        digest=digest_of("agent", text),
+    )

@@ -1,0 +1,23 @@
+"""The bytes of one file or listing to its records."""
+
+from ...schemas.record import Record
+from .encoding import decode
+
+
+def read_records(
+    source: str, kind: str, path: str, content: bytes
+) -> tuple[list[Record], list[str]]:
+    """The records and any warnings. Raises InputError when nothing in the file can be used."""
+    warnings: list[str] = []
+    text = decode(content, warnings.append)
+    # Imported here so that editing one page does not pay for pydantic.
+    if kind == "wiki":
+        from .wiki import read_page
+
+        return [read_page(source, path, text, warnings.append)], warnings
+    from .cards import read_cards
+    from .json_files import parse_values
+    from .tools import read_tools
+
+    read = read_cards if kind == "cards" else read_tools
+    return read(source, path, parse_values(text), warnings.append), warnings
