@@ -1,0 +1,140 @@
+"""A record as one engine document. Pure data, so that worker processes can prepare it."""
+
+import json
+import re
+import zlib
+from typing import NamedTuple
+
+from ...analyzers.analyzer import Analyzer
+from ...analyzers.folding import name_key
+from ...analyzers.signals import capped_signals
+from ...schemas import fields
+from ...schemas.record import Record, Section, digest_of
+
+PART_SEPARATOR = "\f"
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_SERVER_PREFIX = re.compile(r".*(?:[/.:]|__)(?=.)", re.DOTALL)
+
+
+class Document(NamedTuple):
+    texts: list[tuple[str, str]]
+    numbers: list[tuple[str, int]]
+    record: bytes
+    analysis: bytes
+
+
+class Analysed(NamedTuple):
+    """What ranking needs of a record, stored beside it. Parts are name, summary and body."""
+
+    id: str
+    kind: str
+    lang: str
+    digest: str
+    family: str
+    navigation: bool
+    length: int
+    exact: list[str]
+    signals: list[str]
+    structured: list[str]
+    words: list[str]
+    han: list[str]
+
+
+def file_key(source: str, file: str) -> str:
+    return digest_of(source, ascii(file))
+
+
+def key_of(digest: str) -> int:
+    return int(digest[:15], 16)
+
+
+def copy_key(source: str, digest: str) -> str:
+    return f"{source}={digest}"
+
+
+def to_document(record: Record, family: str, analyzer: Analyzer, max_signals: int) -> Document:
+    """`family` is what a page has in common with its translations; empty for other kinds."""
+    names = [record.title, *record.aliases]
+    parts = [analyzer.terms(text) for text in (" \n".join(names), record.summary, record.body)]
+    signals, capped = capped_signals([part.signal_tokens for part in parts], max_signals)
+    words = PART_SEPARATOR.join([part.words for part in parts])
+    han = PART_SEPARATOR.join([part.han for part in parts])
+    length = words.count(" ")
+    has_han = " " in han
+    if record.kind == "tool":
+        names.append(_SERVER_PREFIX.sub("", record.title, count=1))
+    exact = [key for key in dict.fromkeys(map(name_key, names)) if key]
+    spaced_signals = " ".join(signals)
+    texts = [
+        (fields.WORDS.name, "".join([p.in_order for p in parts] + [p.extras for p in parts])),
+        (fields.NAME.name, parts[0].words),
+        (fields.SIGNALS.name, spaced_signals),
+        (fields.ID.name, record.id),
+        (fields.SOURCE.name, record.source),
+        (fields.KIND.name, record.kind),
+        (fields.LANG.name, record.lang),
+        (fields.PATH.name, record.path),
+        (fields.FILE.name, file_key(record.source, record.file)),
+        (fields.GROUP.name, f"{record.source} {record.kind} {record.lang}"),
+        *[(fields.STRUCTURED.name, signal) for signal in record.signals],
+        *[(fields.EXACT.name, key) for key in exact],
+    ]
+    if has_han:
+        characters = " ".join(set(han))
+        texts.append((fields.GRAMS.name, "".join([part.bigrams for part in parts]) + characters))
+    if family:
+        texts += [
+            (fields.KIN.name, family),
+            (fields.KIN.name, copy_key(record.source, record.digest)),
+        ]
+    numbers = [
+        (fields.ID_KEY.name, key_of(digest_of(record.id))),
+        (fields.DIGEST_KEY.name, key_of(record.digest)),
+        (fields.LENGTH.name, length),
+        (fields.CAPPED.name, int(capped)),
+        (fields.HAS_HAN.name, int(has_han)),
+    ]
+    navigation = record.detail.get("navigation", False)
+    head = [record.id, record.kind, record.lang, record.digest, family, navigation, length]
+    analysis = _pack(_to_json([*head, exact, record.signals]), spaced_signals, words, han * has_han)
+    return Document(texts, numbers, _pack_record(record), analysis)
+
+
+def _pack(*texts: str) -> bytes:
+    """The engine does not verify what it reads, so each stored value has its own checksum."""
+    payload = b"\xff".join([text.encode(errors="surrogatepass") for text in texts])
+    return zlib.crc32(payload).to_bytes(4, "little") + payload
+
+
+def _unpack(packed: bytes) -> list[str]:
+    payload = packed[4:]
+    if zlib.crc32(payload).to_bytes(4, "little") != packed[:4]:
+        raise ValueError("a stored record fails its checksum")
+    return [text.decode(errors="surrogatepass") for text in payload.split(b"\xff")]
+
+
+_SHORT_FIELDS = tuple(name for name in Record.__slots__ if name not in ("body", "text"))
+
+
+def _pack_record(record: Record) -> bytes:
+    head = _to_json({name: getattr(record, name) for name in _SHORT_FIELDS})
+    return _pack(head, record.body, record.text)
+
+
+def unpack_record(packed: bytes) -> Record:
+    head, body, text = _unpack(packed)
+    record = Record(**json.loads(head), body=body, text=text)
+    record.sections = [Section(*section) for section in record.sections]
+    return record
+
+
+def unpack_analysis(packed: bytes) -> Analysed:
+    head, signals, words, han = _unpack(packed)
+    id, kind, lang, digest, family, navigation, length, exact, structured = json.loads(head)
+    return Analysed(
+        *(id, kind, lang, digest, family, navigation, length, exact),
+        signals=signals.split(),
+        structured=structured,
+        words=words.split(PART_SEPARATOR),
+        han=han.split(PART_SEPARATOR) if han else ["", "", ""],
+    )

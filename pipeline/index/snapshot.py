@@ -1,0 +1,157 @@
+"""Reading one generation. Safe to share between threads."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tantivy
+
+from ...schemas import fields
+from ...schemas.errors import IndexDamagedError, IndexUnavailableError
+from ...schemas.fields import EngineField
+from ...schemas.query import EVERYTHING, Node, Term, within
+from ...schemas.record import Record
+from . import engine
+from .documents import Analysed, unpack_analysis, unpack_record
+from .generations import Generation, load_generation, read_pointer
+
+Address = tantivy.DocAddress
+_Value = TypeVar("_Value")
+_REMEMBERED = 50_000
+
+
+class Snapshot:
+    def __init__(self, generation: Generation) -> None:
+        self.generation = generation
+        self.manifest = generation.manifest
+        self.records = generation.records
+        self._slots = generation.slots
+        self._remembered: dict[Hashable, Any] = {}
+        _raise_first(generation.damage(thorough=False))
+        self._stamp = self._stamp_files()
+        with engine.failures_as_damage():
+            self._searcher = engine.open_index(generation.folder).searcher()
+
+    def _stamp_files(self) -> list[tuple[int, int]]:
+        stats = [(self.generation.folder / name).stat() for name in self.manifest.checksums]
+        return [(info.st_size, info.st_mtime_ns) for info in stats]
+
+    def is_untouched(self) -> bool:
+        """Reading a mapped file that has since been cut would kill the process."""
+        try:
+            return self._stamp_files() == self._stamp
+        except OSError:
+            return False
+
+    def confirm_intact(self) -> None:
+        """Before "no match" is believed: a bit can rot without changing any file's mtime."""
+        searched = [
+            n for n in self.manifest.checksums if n.endswith((".term", ".idx", ".pos", ".del"))
+        ]
+        damage = self.remember("damage", lambda: self.generation.damage(True, searched))
+        # The files of a generation that was replaced a moment ago are gone, not damaged.
+        if damage and read_pointer(self.generation.folder.parent) == self.generation.folder:
+            _raise_first(damage)
+
+    def remember(self, key: Hashable, compute: Callable[[], _Value]) -> _Value:
+        """Keep a value that depends on this generation alone."""
+        try:
+            value: _Value = self._remembered[key]
+        except KeyError:
+            if len(self._remembered) >= _REMEMBERED:
+                self._remembered = {}
+            value = self._remembered[key] = compute()
+        return value
+
+    def _compile(self, node: Node) -> tantivy.Query:
+        return engine.compile_query(node, self._searcher, self._slots)
+
+    def count(self, node: Node) -> int:
+        with engine.failures_as_damage():
+            return int(self._searcher.search(self._compile(node), 1).count)  # type: ignore[attr-defined]
+
+    def frequency(self, field: EngineField, term: str, exact_up_to: int | None = None) -> int:
+        """Live records with the term. Above `exact_up_to`, deleted ones are only estimated away."""
+        with engine.failures_as_damage():
+            with_deleted = self._searcher.doc_freq(field.name, term)
+        if not with_deleted or self._slots == self.records:
+            return with_deleted
+        if exact_up_to is not None and with_deleted > exact_up_to:
+            return math.ceil(with_deleted * self.records / self._slots)
+        return self.remember((field.name, term), lambda: self.count(Term(field, term)))
+
+    def top(self, node: Node, limit: int, whole_tie: bool = False) -> list[tuple[float, Address]]:
+        """The best matches. A tie at the cut is broken by id hash, or with `whole_tie` kept whole."""
+        with engine.failures_as_damage():
+            compiled = self._compile(node)
+            fetch = limit + 16
+            while True:
+                hits = self._searcher.search(compiled, fetch, count=False).hits
+                if len(hits) <= limit:
+                    return hits
+                # Scores are 32-bit sums, whose last digits depend on the order of the terms.
+                floor, ceiling = hits[limit - 1][0] * (1 - 1e-5), hits[limit - 1][0] * (1 + 1e-5)
+                if len(hits) < fetch or hits[-1][0] < floor:
+                    break
+                fetch = min(fetch * 16, self._slots + 1)
+        above = [hit for hit in hits if hit[0] > ceiling]
+        tied = [hit for hit in hits if floor <= hit[0] <= ceiling]
+        if whole_tie:
+            return above + tied
+        keys = self.numbers(fields.ID_KEY, [address for _, address in tied])
+        order = sorted(range(len(tied)), key=keys.__getitem__)
+        return above + [tied[at] for at in order[: limit - len(above)]]
+
+    def addresses(self, node: Node = EVERYTHING) -> list[Address]:
+        """Every match, in no set order."""
+        with engine.failures_as_damage():
+            found = self._searcher.search(
+                self._compile(node), max(self.count(node), 1), count=False
+            )
+        return [address for _, address in found.hits]
+
+    def numbers(self, field: EngineField, addresses: list[Address]) -> list[Any]:
+        with engine.failures_as_damage():
+            return self._searcher.fast_field_values(field.name, addresses)
+
+    def values(self, field: EngineField, prefix: str = "") -> list[str]:
+        """The field's terms, perhaps with some of deleted records."""
+        with engine.failures_as_damage():
+            return [term for term, _ in self._searcher.terms_with_prefix(field.name, prefix)]
+
+    def _stored(self, address: Address, name: str) -> bytes:
+        return bytes(self._searcher.doc(address).get_first(name) or b"")
+
+    def analysed(self, address: Address) -> Analysed:
+        with engine.failures_as_damage():
+            return unpack_analysis(self._stored(address, engine.STORED_ANALYSIS))
+
+    def record(self, address: Address) -> Record:
+        with engine.failures_as_damage():
+            return unpack_record(self._stored(address, engine.STORED_RECORD))
+
+    def find(self, record_id: str, allowed: Node = EVERYTHING) -> Record | None:
+        found = self.addresses(within(Term(fields.ID, record_id), allowed))
+        return self.record(found[0]) if found else None
+
+    def all_records(self, node: Node = EVERYTHING) -> Iterator[Record]:
+        return map(self.record, self.addresses(node))
+
+
+def _raise_first(damage: list[tuple[str, str]]) -> None:
+    if damage:
+        raise IndexDamagedError(*damage[0])
+
+
+def current_snapshot(state: Path, held: Snapshot | None = None) -> Snapshot:
+    """`held` if it is still current, else the generation that the pointer names."""
+    while True:
+        folder = read_pointer(state)
+        if held and held.generation.folder == folder and held.is_untouched():
+            return held
+        try:
+            return Snapshot(load_generation(folder))
+        except (IndexUnavailableError, FileNotFoundError):
+            if read_pointer(state) == folder:  # else a sync replaced it while it was being opened
+                raise

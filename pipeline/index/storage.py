@@ -1,0 +1,58 @@
+"""Small files that are replaced whole and carry their own checksum."""
+
+import json
+import os
+import zlib
+from pathlib import Path
+from typing import Any
+
+
+def seal(value: Any) -> bytes:
+    """One line of JSON: `{"crc32":"…","data":…}`, where the checksum covers the bytes of `data`."""
+    data = json.dumps(value, separators=(",", ":")).encode()
+    return b'{"crc32":"%08x","data":%s}\n' % (zlib.crc32(data), data)
+
+
+def unseal(line: bytes) -> Any:
+    """Raises ValueError unless the line is just as `seal` wrote it."""
+    data = line[27:-2]
+    if line[:27] != b'{"crc32":"%08x","data":' % zlib.crc32(data) or line[-2:] != b"}\n":
+        raise ValueError("its checksum does not match")
+    return json.loads(data)
+
+
+def read_sealed(path: Path) -> Any:
+    return unseal(path.read_bytes())
+
+
+def replace_file(path: Path, content: bytes, durable: bool = True) -> None:
+    """On failure the old file stays. A kill can leave `<name>.tmp`, which the next sync removes."""
+    temporary = path.with_name(path.name + ".tmp")
+    try:
+        with open(temporary, "wb") as file:
+            file.write(content)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
+    if durable:
+        flush_folder(path.parent)
+
+
+def flush_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def file_crc(path: Path) -> int:
+    crc, buffer = 0, memoryview(bytearray(1 << 20))
+    with open(path, "rb", buffering=0) as file:
+        while size := file.readinto(buffer):
+            crc = zlib.crc32(buffer[:size], crc)
+    return crc
