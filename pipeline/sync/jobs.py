@@ -1,0 +1,62 @@
+"""One file to its engine documents. Runs in a worker process, or in the main one for a few files."""
+
+from typing import Any, NamedTuple
+
+from ...analyzers.analyzer import Analyzer
+from ...analyzers.chinese import load_cut
+from ...schemas.errors import InputError, MuluError
+from ...schemas.record import Record, content_hash
+from ..index.documents import Document, to_document
+from ..sources.files import read_file
+from ..sources.paths import tidy_path, without_language
+from ..sources.reader import read_records
+from .changes import Job
+from .file_table import FileEntry, mark_of
+
+
+class Outcome(NamedTuple):
+    job: Job
+    # If it is not `confirmed`, the file gave no records and its last good ones are to be kept.
+    entry: FileEntry
+    signature: str | None
+    documents: list[Document]
+
+    @classmethod
+    def failure(cls, job: Job, cause: str) -> "Outcome":
+        return cls(job, FileEntry("", 0, "", [cause], confirmed=False), None, [])
+
+
+class Preparer:
+    def __init__(self, analysis: dict[str, Any]) -> None:
+        self._analyzer = Analyzer(lambda: load_cut(analysis["segmenter"], analysis["user_words"]))
+        self._max_signals = analysis["max_signals"]
+
+    def document(self, record: Record) -> Document:
+        family = f"{record.source}:{without_language(record.path)}" if record.kind == "page" else ""
+        return to_document(record, family, self._analyzer, self._max_signals)
+
+    def run(self, job: Job) -> Outcome:
+        """Never raises on account of the file."""
+        content, signature = job.content, None
+        if content is None:
+            try:
+                content, signature = read_file(job.location, job.kind)
+            except InputError as error:
+                return Outcome.failure(job, str(error))
+        file_hash = content_hash(content)
+        try:
+            records, problems = read_records(job.source, job.kind, tidy_path(job.file), content)
+            for record in records:
+                record.file, record.file_hash = job.file, file_hash
+            documents = list(map(self.document, records))
+        except InputError as error:
+            entry = FileEntry(file_hash, len(content), "", [str(error)], confirmed=False)
+            return Outcome(job, entry, signature, [])
+        except (MuluError, ImportError, KeyboardInterrupt, SystemExit):
+            raise  # a fault of the installation, not of this file
+        except BaseException as error:  # a parser's panic is not an Exception
+            cause = f"it could not be analysed ({error!r:.200}); report this, and `exclude` it"
+            return Outcome.failure(job, cause)
+        marks = "".join(map(mark_of, records))
+        entry = FileEntry(file_hash, len(content), marks, problems, True, job.validators)
+        return Outcome(job, entry, signature, documents)

@@ -1,0 +1,95 @@
+"""What a run costs, measured as it goes so that a killed run leaves its figures too."""
+
+import resource
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from ...schemas.runs import Cost
+
+_BEAT_S = 0.25
+
+
+def memory_bytes(peak: bool) -> int:
+    """This process's resident memory: now, or the most so far."""
+    # Preferred on Linux, where getrusage starts a child at its parent's peak.
+    with suppress(OSError), open("/proc/self/status", "rb") as status:
+        for line in status:
+            if line.startswith(b"VmHWM" if peak else b"VmRSS"):
+                return int(line.split()[1]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
+def _ended_children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+class Meter:
+    def __init__(self, cost: Cost) -> None:
+        self.cost = cost
+        self._began = time.perf_counter(), time.process_time(), _ended_children_cpu_s()
+        self._peak_before = memory_bytes(peak=True)
+        self._own_peak = 0
+        self._workers: dict[int, tuple[float, int]] = {}
+        self._stage: tuple[str, float] | None = None
+        self._lock = threading.RLock()
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        self._enter(name)
+        try:
+            yield
+        finally:
+            self._enter(None)
+
+    def _enter(self, name: str | None) -> None:
+        with self._lock:
+            now = time.perf_counter()
+            if self._stage:
+                ended, since = self._stage
+                spent = self.cost.stages.get(ended, 0) + now - since
+                # A new dict, because the heartbeat may be reading the old one.
+                self.cost.stages = {**self.cost.stages, ended: round(spent, 4)}
+            self._stage = (name, now) if name else None
+
+    def worker_used(self, pid: int, cpu_s: float, peak_bytes: int) -> None:
+        with self._lock:
+            self._workers[pid] = cpu_s, peak_bytes
+
+    def update(self) -> None:
+        with self._lock:
+            self._enter(self._stage and self._stage[0])
+            wall, cpu, children = self._began
+            workers_cpu = sum(cpu_s for cpu_s, _ in self._workers.values())
+            # In a long-lived process the lifetime peak may belong to earlier work.
+            peak = memory_bytes(peak=True)
+            own = peak if peak > self._peak_before else memory_bytes(peak=False)
+            self._own_peak = max(self._own_peak, own)
+            others_cpu = max(workers_cpu, _ended_children_cpu_s() - children)
+            self.cost.wall_s = round(time.perf_counter() - wall, 4)
+            self.cost.cpu_s = round(time.process_time() - cpu + others_cpu, 4)
+            self.cost.peak_rss_bytes = self._own_peak + sum(p for _, p in self._workers.values())
+
+    @contextmanager
+    def beating(self, save: Callable[[], None]) -> Iterator[None]:
+        stop = threading.Event()
+
+        def beat() -> None:
+            while not stop.wait(_BEAT_S):
+                self.update()
+                with suppress(OSError):  # a full disk is for the run itself to report
+                    save()
+
+        thread = threading.Thread(target=beat, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+            self.update()

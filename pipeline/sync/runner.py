@@ -1,0 +1,187 @@
+"""A run from start to end: the lock, the ledger entry, and recovery from earlier runs."""
+
+import shutil
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+
+from ...analyzers.lexicon import compile_if_missing
+from ...schemas.errors import IndexUnavailableError, MuluError
+from ...schemas.runs import Problem, Recovery, Run
+from ...schemas.settings import Settings
+from ..configuration import remember_validation
+from ..index.generations import (
+    generation_folders,
+    load_generation,
+    read_pointer,
+    remove_generations,
+)
+from . import ledger
+from .baseline import Baseline, examine, with_salvaged_table
+from .indexing import Options, bring_up_to_date, reason_to_rebuild
+from .lock import writer_lock
+from .meter import Meter
+
+FINISHED = ("ok", "partial")
+
+
+def synchronize(settings: Settings, options: Options) -> Run:
+    if options.dry_run:
+        return _rehearse(settings, options)
+    try:
+        with writer_lock(settings.state, options.wait):
+            return _record(settings, options)
+    except OSError as error:
+        raise _write_error(settings.state, error) from None
+
+
+def _write_error(state: Path, error: OSError) -> MuluError:
+    return MuluError(
+        f"{error.filename or state} cannot be written ({error.strerror or error}). The last good "
+        "index is untouched. Check free space and permissions, then run `mulu sync` again."
+    )
+
+
+def _new_run(state: Path, earlier: list[Run], options: Options) -> Run:
+    # Numbers go on from the index's if the ledger is lost, so that none is used twice.
+    numbers = [run.id for run in earlier] + [published_run(state)]
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    run = Run(max(numbers) + 1, started, "rebuild" if options.rebuild else "sync")
+    run.dry_run = options.dry_run
+    if not generation_folders(state):
+        run.kind = "build"
+    return run
+
+
+def published_run(state: Path) -> int:
+    try:
+        return load_generation(read_pointer(state)).manifest.run
+    except IndexUnavailableError:
+        return 0
+
+
+def _rehearse(settings: Settings, options: Options) -> Run:
+    history = ledger.read_ledger(settings.state)
+    earlier = history.with_unfinished(settings.state)
+    run = _new_run(settings.state, earlier, options)
+    meter = Meter(run.cost)
+    baseline = examine(settings.state, any(run.outcome in FINISHED for run in earlier))
+    _classify(run, settings, baseline, history, earlier, options)
+    bring_up_to_date(settings, baseline, run, meter, options)
+    run.new_problems = _new_problems(run, earlier)
+    meter.update()
+    return run
+
+
+def _record(settings: Settings, options: Options) -> Run:
+    state = settings.state
+    _clear_litter(state)
+    history = ledger.read_ledger(state)
+    ledger.repair(state, history)
+    earlier = list(history.runs)
+    if killed := history.unfinished:
+        killed.outcome = "interrupted"
+        killed.error = "It was killed; its figures are those it last saved."
+        ledger.append(state, killed, earlier[-1] if earlier else None)
+        earlier.append(killed)
+    run = _new_run(state, earlier, options)
+    meter = Meter(run.cost)
+    try:
+        ledger.note_running(state, run, durable=True)
+        with meter.beating(lambda: ledger.note_running(state, run, durable=False)):
+            _work(settings, options, history, earlier, run, meter)
+    except BaseException as error:
+        run.outcome = "failed" if isinstance(error, Exception) else "interrupted"
+        run.error = str(_write_error(state, error) if isinstance(error, OSError) else error) or None
+        with suppress(OSError):
+            _clear_litter(state)
+            ledger.append(state, run, earlier[-1] if earlier else None)
+        raise
+    run.new_problems = _new_problems(run, earlier)
+    if run.recovery:
+        run.recovery.redone = _work_of([run])
+    ledger.append(state, run, earlier[-1] if earlier else None)
+    ledger.keep_reserve(state)
+    return run
+
+
+def _work(
+    settings: Settings,
+    options: Options,
+    history: ledger.Ledger,
+    earlier: list[Run],
+    run: Run,
+    meter: Meter,
+) -> None:
+    with meter.stage("check"):
+        had_index = any(run.outcome in FINISHED for run in earlier)
+        baseline = with_salvaged_table(examine(settings.state, had_index))
+        _classify(run, settings, baseline, history, earlier, options)
+        ledger.note_running(settings.state, run, durable=False)
+    generation = bring_up_to_date(settings, baseline, run, meter, options)
+    with meter.stage("caches"):
+        remember_validation(settings.folder)
+        compile_if_missing()
+    if settings.embedding and generation:
+        from .embedding import embed_missing
+
+        with meter.stage("embed"):
+            embed_missing(settings, generation, run)
+
+
+def _classify(
+    run: Run,
+    settings: Settings,
+    baseline: Baseline,
+    history: ledger.Ledger,
+    earlier: list[Run],
+    options: Options,
+) -> None:
+    """Settle the run's kind and cause, and what it has to repair."""
+    run.records = baseline.records
+    reason = reason_to_rebuild(baseline, settings)
+    run.full = options.rebuild or reason is not None
+    run.kind = "rebuild" if options.rebuild else "sync"
+    if reason:
+        run.kind, run.cause = "rebuild" if baseline.folder else "build", reason
+
+    published = baseline.generation.manifest.run if baseline.generation else 0
+    faults = baseline.damage + history.damage + ledger.missing_run(history, published)
+    broken = list(takewhile(lambda r: r.outcome in ("failed", "interrupted"), reversed(earlier)))[
+        ::-1
+    ]
+    if not faults and not broken:
+        return
+    # A run that was killed after it swapped the pointer lost nothing.
+    lost = _work_of([failed for failed in broken if failed.id > published])
+    damage = [f"{fault.path} {fault.message}" for fault in faults]
+    run.kind, run.recovery = "recovery", Recovery([failed.id for failed in broken], damage, lost)
+    causes = [
+        f"run {r.id} {'failed' if r.outcome == 'failed' else 'was interrupted'}" for r in broken
+    ]
+    run.cause = "; ".join(causes[-3:] + damage[:3])
+
+
+def _work_of(runs: list[Run]) -> dict[str, float]:
+    measures = ("files_analyzed", "bytes_read", "wall_s", "cpu_s")
+    return {name: round(sum(getattr(run.cost, name) for run in runs), 4) for name in measures}
+
+
+def _new_problems(run: Run, earlier: list[Run]) -> list[Problem]:
+    last = next((r for r in reversed(earlier) if r.outcome in FINISHED), None)
+    known = set(last.problems if last else ())
+    return [problem for problem in run.problems if problem not in known]
+
+
+def _clear_litter(state: Path) -> None:
+    """First of all, since on a full disk the litter may be what fills it."""
+    for path in state.glob("*.tmp"):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink()
+    # Without a sound pointer, any generation may be the one to recover from.
+    with suppress(IndexUnavailableError):
+        if (current := read_pointer(state)).is_dir():
+            remove_generations(state, keep=current)
