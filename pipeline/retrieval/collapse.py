@@ -1,0 +1,88 @@
+"""One page, one hit: identical copies and translations of a page fold into it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ...analyzers.language import is_chinese
+from ...schemas import fields
+from ...schemas.query import Node, OneOf, within
+from ..index.documents import Analysed, copy_key
+from .lookup import Candidate, Lookup
+from .scoring import Item
+
+_MAX_MEMBERS = 200
+
+
+@dataclass
+class Group:
+    shown: Candidate
+    # Members that the ranker found too, best first.
+    ranked: list[Candidate] = field(default_factory=list)
+    copies: list[str] = field(default_factory=list)
+    translations: list[str] = field(default_factory=list)
+
+
+def _kin(record: Analysed) -> list[str]:
+    return (
+        [record.family, copy_key(record.id.partition(":")[0], record.digest)]
+        if record.family
+        else []
+    )
+
+
+def group_candidates(candidates: list[Candidate]) -> list[Group]:
+    """Best first. Kinship carries over, so a copy of a translation is in the same group."""
+    leader: dict[str, str] = {}
+
+    def root(key: str) -> str:
+        while (parent := leader.setdefault(key, key)) != key:
+            key = parent
+        return key
+
+    for candidate in candidates:
+        if kin := _kin(candidate.record):
+            leader[root(kin[1])] = root(kin[0])
+    groups: dict[str | Candidate, Group] = {}
+    for candidate in candidates:
+        key = root(candidate.record.family) if candidate.record.family else candidate
+        groups.setdefault(key, Group(candidate)).ranked.append(candidate)
+    return list(groups.values())
+
+
+def complete(
+    lookup: Lookup, group: Group, visible: Node, as_hit: Callable[[Candidate], Candidate | None]
+) -> None:
+    """Show the member in the query's language, and list the rest that the caller may see.
+
+    `as_hit` gives a member that the ranker did not reach its score, or None if it does not match.
+    """
+    best, snapshot = group.shown, lookup.snapshot
+    keys = list({key for member in group.ranked for key in _kin(member.record)})
+    if not keys:
+        return
+    members = {(c.address.segment_ord, c.address.doc): c for c in group.ranked}
+    for _, address in snapshot.top(within(OneOf(fields.KIN, keys), visible), _MAX_MEMBERS):
+        if (place := (address.segment_ord, address.doc)) not in members:
+            members[place] = lookup.candidate(address)
+
+    def distance(member: Candidate) -> int:
+        wanted, lang = lookup.plan.lang, member.record.lang
+        return 0 if wanted in (lang, "und") else 1 if is_chinese(lang) == is_chinese(wanted) else 2
+
+    unranked = sorted(
+        (m for m in members.values() if m not in group.ranked), key=lambda m: m.record.id
+    )
+    for member in sorted(group.ranked + unranked, key=distance):
+        if distance(member) >= distance(best):
+            break
+        if chosen := (member if member in group.ranked else as_hit(member)):
+            chosen.add(Item(best.score - chosen.score, "translation", best.record.id))
+            chosen.coverage = max(lookup.coverage(chosen), lookup.coverage(best))
+            group.shown = chosen
+            break
+    shown = group.shown.record
+    others = sorted(
+        (m.record for m in members.values() if m.record.id != shown.id), key=lambda r: r.id
+    )
+    group.copies = [record.id for record in others if record.digest == shown.digest]
+    group.translations = [record.id for record in others if record.digest != shown.digest]

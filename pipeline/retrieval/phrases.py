@@ -1,0 +1,50 @@
+"""Quoted phrases: the engine narrows by position, and the record's text has the last word."""
+
+import re
+from functools import lru_cache
+
+from ...analyzers import english
+from ...analyzers.analyzer import PIECE, other_script_terms, unwrap
+from ...analyzers.folding import fold
+from ...schemas import fields
+from ...schemas.query import Combined, Node, sequence
+from ...schemas.record import Record
+from .plan import substring_node
+
+
+def phrase_node(phrase: str) -> Node:
+    nodes: list[Node] = []
+    terms: list[str] = []
+    for piece in [*PIECE.finditer(phrase), None]:
+        if piece and piece.lastgroup == "latin":
+            terms += english.read_token(piece[0]).runs
+            continue
+        if terms:
+            nodes.append(sequence(fields.WORDS, terms))
+            terms = []
+        if piece:
+            han = piece.lastgroup == "han"
+            nodes.append(
+                substring_node(piece[0])
+                if han
+                else sequence(fields.WORDS, other_script_terms(piece))
+            )
+    return Combined(must=nodes)
+
+
+@lru_cache(maxsize=64)
+def _pattern(phrase: str) -> re.Pattern[str]:
+    """The phrase's words in order, unstemmed, with only spaces and punctuation between them."""
+    patterns = []
+    for piece in PIECE.finditer(fold(phrase)):
+        if piece.lastgroup == "latin":
+            patterns.append(f"(?<![a-z0-9]){re.escape(piece[0])}(?![a-z0-9])")
+        else:
+            patterns.append("\n*".join(map(re.escape, piece[0])))
+    return re.compile(r"[\W_]*?".join(patterns))
+
+
+def has_phrases(record: Record, phrases: list[str]) -> bool:
+    parts = (record.title, *record.aliases, *record.summary.split(" \n"), record.body)
+    texts = [unwrap(fold(part)) for part in parts]
+    return all(any(map(_pattern(phrase).search, texts)) for phrase in phrases)

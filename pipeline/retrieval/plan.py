@@ -1,0 +1,162 @@
+"""Query text to a plan: its words, the forms that each may take in a record, and its phrases."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...analyzers import english
+from ...analyzers.analyzer import PIECE, Analyzer, other_script_terms
+from ...analyzers.chinese import bigrams
+from ...analyzers.folding import HAN_RUN, fold_keeping_case, is_han, name_key
+from ...analyzers.language import detect_language
+from ...analyzers.word_lists import COMMON_WORDS, STOP_WORDS
+from ...schemas import fields
+from ...schemas.query import Phrase, Term, sequence
+from .tuning import TUNING
+
+_QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
+_SENTENCE_WORDS = 5
+_MAX_WORDS = 256
+LITERAL = "query"
+
+
+class Form(NamedTuple):
+    """One way for a query word to appear: a Han substring, or terms in a row."""
+
+    text: str
+    terms: tuple[str, ...]
+    origin: str = LITERAL
+    trust: float = 1.0
+
+    @property
+    def han(self) -> bool:
+        return len(self.terms) == 1 and is_han(self.terms[0])
+
+    @property
+    def as_substring(self) -> bool:
+        """A lone character inside another word is seldom what a translation meant."""
+        return self.han and (self.origin == LITERAL or len(self.terms[0]) > 1)
+
+    def node(self) -> Term | Phrase:
+        if self.as_substring:
+            return substring_node(self.terms[0])
+        return sequence(fields.WORDS, self.terms)
+
+
+def substring_node(run: str) -> Term | Phrase:
+    return sequence(fields.GRAMS, bigrams(run)) if len(run) > 1 else Term(fields.GRAMS, run)
+
+
+@dataclass(eq=False, slots=True)
+class Word:
+    text: str
+    # How a lexicon spells it.
+    key: str
+    forms: list[Form]
+    weight: float = 1.0
+    stop: bool = False
+    # Whether it directly follows the previous word, with no punctuation between them.
+    joined: bool = False
+    # A part of a word adds to a hit's score but cannot make the hit.
+    part_of: "Word | None" = None
+    parts: list["Word"] = field(default_factory=list)
+
+    @property
+    def han(self) -> bool:
+        return is_han(self.key)
+
+
+@dataclass
+class Plan:
+    text: str
+    lang: str
+    # In the query's order, stop words included.
+    sequence: list[Word]
+    phrases: list[str]
+    name: str
+    runs: list[str]
+    # The distinct words that count, each followed by its parts. Set by `settle`.
+    words: list[Word] = field(default_factory=list)
+
+    @property
+    def chinese(self) -> bool:
+        return self.lang.startswith("zh")
+
+    def settle(self) -> None:
+        distinct: dict[str, Word] = {}
+        whole = [word for word in self.sequence if not word.stop]
+        for word in whole + [part for word in whole for part in word.parts]:
+            first = distinct.setdefault(word.key, word)
+            if first is not word and not word.part_of:
+                first.forms += [form for form in word.forms if form not in first.forms]
+                first.weight = min(first.weight + word.weight * TUNING.repeat, 2.0)
+        self.words = list(distinct.values())[:_MAX_WORDS]
+
+
+def read_query(text: str, analyzer: Analyzer) -> Plan:
+    folded = fold_keeping_case(text)
+    words = split_words(folded, analyzer)
+    phrases = [
+        "".join(groups) for groups in _QUOTED.findall(folded) if PIECE.search("".join(groups))
+    ]
+    # In a sentence, quotation marks cite a value or a name. Only a keyword query means "exactly".
+    if phrases and len(split_words(_QUOTED.sub(" ", folded), analyzer)) >= _SENTENCE_WORDS:
+        phrases = []
+    return Plan(
+        text, detect_language(text), words, phrases, name_key(text), HAN_RUN.findall(folded)
+    )
+
+
+def split_words(folded: str, analyzer: Analyzer) -> list[Word]:
+    words: list[Word] = []
+    end = 0
+    for piece in PIECE.finditer(folded):
+        if piece.lastgroup == "latin":
+            found = _latin_words(piece[0])
+        elif piece.lastgroup == "han":
+            found = [plain_word(word, word) for word in analyzer.segment(piece[0])]
+        else:
+            terms = tuple(other_script_terms(piece))
+            found = [Word(piece[0], piece[0].casefold(), [Form(piece[0], terms)])]
+            found[0].parts = [as_part(plain_word(t, t), found[0]) for t in terms if len(terms) > 1]
+        for word in found:
+            word.joined = word is not found[0] or not folded[end : piece.start()].strip()
+        words += found
+        end = piece.end()
+    return words
+
+
+def plain_word(text: str, term: str) -> Word:
+    lower = text.lower()
+    # In capitals, US, IT and WHO are names.
+    stop = lower in STOP_WORDS and not (text.isupper() and lower in ("us", "it", "who"))
+    weight = TUNING.common_word if lower in COMMON_WORDS else 1.0
+    return Word(text, term, [Form(text, (term,))], weight, stop)
+
+
+def as_part(part: Word, whole: Word) -> Word:
+    part.part_of = whole
+    part.weight *= TUNING.part
+    return part
+
+
+def _latin_words(text: str) -> list[Word]:
+    token = english.read_token(text)
+    if "-" in text and text.replace("-", "").isalpha():
+        # Words with a hyphen between them, which a record may also write as one.
+        words = [word for run in text.split("-") for word in _latin_words(run)]
+        for word in words:
+            word.forms.append(Form(text, (token.whole,)))
+        return words
+    word = plain_word(text, token.whole)
+    if text[0] == "." or text[-1] in "+#":
+        return [word]
+    parts = [plain_word(part, english.stem(part)) for part in token.parts]
+    if len(parts) > 1:
+        word.forms.append(Form(text, tuple(part.key for part in parts)))
+        if 1 < len(token.runs) != len(parts):
+            word.forms.append(Form(text, tuple(token.runs)))
+        word.parts = [as_part(part, word) for part in parts if not part.stop]
+    if text[0] in "vV" and token.also == [text[1:]]:
+        word.forms.append(Form(text, (text[1:],)))
+    return [word]

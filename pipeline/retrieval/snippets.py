@@ -1,0 +1,205 @@
+"""Where in a record the query matched: its best sections and lines, and a highlighted excerpt."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from typing import NamedTuple
+
+from ...analyzers.analyzer import Analyzer
+from ...analyzers.folding import HAN, fold_han, is_han
+from ...analyzers.word_lists import STOP_WORDS
+from ...schemas.record import Record, Section
+from .lookup import Candidate, Lookup, query_analyzer
+
+_SNIPPET_WIDTH = 200  # in terminal cells, of which a Han character takes two
+_LEAD = 0.25
+_OCCURRENCES = 200
+_LONGEST_LINE = 100_000
+_TOKEN = re.compile(f"[^\\W{HAN}]+(?:[+#]+|(?:\\.[0-9]+)+)?")
+_WRAP_IN_HAN = re.compile(f"\n(?<=[{HAN}，。、；：]\n)(?=[{HAN}])")
+_BLANK = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+
+Span = tuple[int, int]
+
+
+class Place(NamedTuple):
+    """A section that matched, or the text before the first one, with its best line."""
+
+    section: Section | None
+    line: int
+
+
+class Excerpt(NamedTuple):
+    snippet: str
+    highlights: list[Span]
+    section: str | None = None
+    line: int | None = None
+    skill: str | None = None
+
+
+class Locator:
+    """Finds one hit's matched terms again in its text."""
+
+    def __init__(self, lookup: Lookup, candidate: Candidate, record: Record) -> None:
+        self._candidate, self._record = candidate, record
+        self._analyzer: Analyzer = query_analyzer(lookup.snapshot)
+        # Each matched term, with the query word that it stands for and its weight.
+        self._terms: dict[str, tuple[int, float]] = {}
+        for place, matches in lookup.evidence(candidate).matches.items():
+            word = lookup.plan.words[place]
+            for form, _, _ in matches:
+                weight = (
+                    word.weight * form.trust * lookup.scorer.form_idf[place][form] / len(form.terms)
+                )
+                for term in form.terms:
+                    if len(form.terms) == 1 or term not in STOP_WORDS:
+                        self._terms.setdefault(term, (place, weight))
+        for number, phrase in enumerate(lookup.plan.phrases, 1):
+            terms = self._analyzer.terms(phrase)
+            for term in terms.han.split() + [t for t in terms.in_order.split() if not is_han(t)]:
+                self._terms.setdefault(term, (-number, 1.0 + 5 * is_han(term)))
+
+    def _worth(self, terms: set[str]) -> float:
+        best: dict[int, float] = {}
+        for term in terms:
+            place, weight = self._terms[term]
+            best[place] = max(best.get(place, 0), weight)
+        return sum(sorted(best.values()))
+
+    def _lines(self) -> dict[int, set[str]]:
+        """From the stored terms, which keep the body's lines, so nothing is analysed again."""
+        words = " " + self._candidate.record.words[2].replace("\n", "\n ")
+        lines: defaultdict[int, set[str]] = defaultdict(set)
+        for term in self._terms:
+            text, needle = (
+                (self._candidate.record.han[2], term) if is_han(term) else (words, f" {term} ")
+            )
+            line, counted = 1, 0
+            for _ in range(_OCCURRENCES):
+                if (at := text.find(needle, counted)) < 0:
+                    break
+                line += text.count("\n", counted, at)
+                lines[line].add(term)
+                counted = at + 1
+        return lines
+
+    def places(self) -> list[Place]:
+        """The matching sections of a page, best first."""
+        record, lines = self._record, self._lines()
+        starts = [section.line for section in record.sections]
+        if len(lines) > 1 and record.sections and record.sections[0].name == record.title:
+            lines.pop(starts[0], None)  # the title is shown anyway
+        by_section: defaultdict[int, list[int]] = defaultdict(list)
+        for line in sorted(lines):
+            by_section[bisect_right(starts, line) - 1].append(line)
+        ranked = []
+        for index, numbers in by_section.items():
+            section = record.sections[index] if index >= 0 else None
+            worths = [self._worth(lines[number]) for number in numbers]
+            in_heading = worths[0] if section and numbers[0] == section.line else 0
+            whole = self._worth(set().union(*(lines[number] for number in numbers)))
+            worth = whole + max(worths) + in_heading / 2 + min(len(numbers), 5) * 0.02 * whole
+            ranked.append((-worth, index, Place(section, numbers[worths.index(max(worths))])))
+        places = [place for _, _, place in sorted(ranked)]
+        if (line := self._candidate.line) and not places:
+            return [Place(record.section_at(line), line)]
+        return places
+
+    def skills(self) -> list[int]:
+        """The places of an agent's matching skills, best first."""
+        lines = self._record.body.split("\n")
+        worths = []
+        for index, skill in enumerate(self._record.detail["skills"]):
+            named = self._worth_of(" ".join([skill["name"], *skill["tags"]]))
+            worths.append((-named - self._worth_of(f"{skill['name']} {lines[index]}"), index))
+        return [index for worth, index in sorted(worths) if worth]
+
+    def _worth_of(self, text: str) -> float:
+        return self._worth({term for _, _, term in self._spans(text[:_LONGEST_LINE])})
+
+    def excerpt(self) -> Excerpt:
+        record = self._record
+        description = record.detail.get("description", "")
+        if record.kind == "agent" and (skills := self.skills()):
+            skill = record.detail["skills"][skills[0]]
+            text = f"{skill['name']}: {record.body.split(chr(10))[skills[0]]}"
+            return Excerpt(*self._window(text), skill["name"], None, skill["id"])
+        lines = record.body.split("\n")
+        if record.kind != "page":
+            excerpt = Excerpt(*self._window(description))
+            if not excerpt.highlights and (places := self.places()):
+                return Excerpt(*self._window(lines[places[0].line - 1]))
+            return excerpt if excerpt.snippet else Excerpt(*self._window(record.title))
+        places = self.places()
+        first = next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
+        section, line = places[0] if places else (record.section_at(first), first)
+        text = description if description and not places else _passage(lines, line)
+        return Excerpt(*self._window(text or record.title), section.name if section else None, line)
+
+    def _spans(self, text: str) -> list[tuple[int, int, str]]:
+        spans = []
+        folded = text if text.isascii() else fold_han(text)
+        for term in filter(is_han, self._terms):
+            at = -1
+            while (at := folded.find(term, at + 1)) >= 0:
+                spans.append((at, at + len(term), term))
+        terms_of = self._analyzer.token_terms
+        for token in _TOKEN.finditer(text):
+            for term in terms_of(token[0]):
+                if term in self._terms:
+                    spans.append((*token.span(), term))
+        return sorted(spans)
+
+    def focus(self, line: str) -> int:
+        """The column at which a long line matches best."""
+        spans = self._spans(line[:_LONGEST_LINE]) if len(line) > _SNIPPET_WIDTH // 4 else []
+        return self._densest(spans, _SNIPPET_WIDTH // 2) if spans else 0
+
+    def _densest(self, spans: list[tuple[int, int, str]], reach: int) -> int:
+        worths = [
+            self._worth({term for _, end, term in spans[n : n + 30] if end <= start + reach})
+            for n, (start, _, _) in enumerate(spans[:_OCCURRENCES])
+        ]
+        return spans[worths.index(max(worths))][0]
+
+    def _window(self, text: str) -> tuple[str, list[Span]]:
+        text = _BLANK.sub(" ", _WRAP_IN_HAN.sub("", text[:_LONGEST_LINE])).strip()
+        cells = (len(text) + len(text.encode())) / 2
+        width = int(_SNIPPET_WIDTH * len(text) / max(cells, 1))
+        spans = self._spans(text)
+        start = 0
+        if len(text) > width and spans:
+            anchor = self._densest(spans, int(width * (1 - _LEAD)))
+            start = max(0, min(anchor - int(width * _LEAD), len(text) - width))
+            if start and (space := text.find(" ", start - 1, min(anchor, start + 15))) >= 0:
+                start = space + 1
+        end = start + width
+        if end < len(text) and (space := text.rfind(" ", end - 15, end + 1)) > start:
+            end = space
+        shift = bool(start) - start
+        snippet = "…" * bool(start) + text[start:end] + "…" * (end < len(text))
+        return snippet, _merged(
+            [(a + shift, b + shift) for a, b, _ in spans if start <= a and b <= end]
+        )
+
+
+def _passage(lines: list[str], line: int) -> str:
+    """The line, after the wrapped one before it, and enough of what follows to fill a snippet."""
+    start = line - 1
+    if start and lines[start - 1].strip() and not lines[start - 1].endswith(" "):
+        start -= 1
+    end, size = line, len(lines[line - 1])
+    while end < len(lines) and size < _SNIPPET_WIDTH * 0.6:
+        size += len(lines[end].strip())
+        end += 1
+    return "\n".join(lines[start:end])
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in spans:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
