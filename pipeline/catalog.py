@@ -1,0 +1,281 @@
+"""Catalog, the library's front door."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Sequence
+from datetime import date
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+from ..schemas.errors import DeniedError, NotFoundError
+from ..schemas.record import Record
+from ..schemas.replies import Analysis, Authorization, Context, SearchReply, Shown
+from ..schemas.settings import Settings
+from .configuration import load_settings, write_config
+from .index.snapshot import Snapshot, current_snapshot
+from .retrieval.access import Access, access_for, all_of
+from .retrieval.filters import Filters, Values
+from .retrieval.freshness import is_stale
+from .sources.encoding import without_surrogates
+
+# What only some commands need is imported where it is used, to keep each one quick to start.
+if TYPE_CHECKING:
+    from ..schemas.runs import Check, History, Run, Status
+    from .retrieval.search import Found, Request
+
+Folder = str | os.PathLike[str]
+_NO_SUCH_RECORD = "There is no such record. Search for it to get its id."
+
+
+class Catalog:
+    """The index that one mulu.toml describes.
+
+    It may be kept open and shared between threads: every call reads the settings and the policy
+    afresh, and sees the latest finished sync.
+    """
+
+    def __init__(self, folder: Folder) -> None:
+        path = Path(folder).expanduser().absolute()
+        self.folder = path.parent if path.name == "mulu.toml" else path
+        self._held: Snapshot | None = None
+        load_settings(self.folder)
+
+    @classmethod
+    def open(cls, folder: Folder = ".") -> Self:
+        """`folder` holds mulu.toml."""
+        return cls(folder)
+
+    @classmethod
+    def init(
+        cls,
+        folder: Folder = ".",
+        *,
+        wiki: Folder | Sequence[Folder] = (),
+        cards: Folder | Sequence[Folder] = (),
+        tools: Folder | Sequence[Folder] = (),
+    ) -> Self:
+        """Write mulu.toml, never over an existing one. With no source, `folder` is the wiki."""
+        paths = {
+            kind: [
+                os.fspath(p) for p in ([given] if isinstance(given, str | os.PathLike) else given)
+            ]
+            for kind, given in (("wiki", wiki), ("cards", cards), ("tools", tools))
+        }
+        write_config(Path(folder).expanduser(), paths if any(paths.values()) else {"wiki": ["."]})
+        return cls(folder)
+
+    def close(self) -> None:
+        self._held = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self.close()
+
+    def sync(
+        self,
+        *,
+        dry_run: bool = False,
+        verify: bool = False,
+        strict: bool = False,
+        wait: float = 0,
+        allow_mass_delete: bool = False,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> "Run":
+        """Bring the index up to date, recovering it if need be. `progress` gets files done and due."""
+        return self._run(
+            dry_run=dry_run,
+            verify=verify,
+            strict=strict,
+            wait=wait,
+            allow_mass_delete=allow_mass_delete,
+            progress=progress,
+        )
+
+    def rebuild(
+        self,
+        *,
+        strict: bool = False,
+        wait: float = 0,
+        allow_mass_delete: bool = False,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> "Run":
+        """Build a new generation from every file, and swap it in."""
+        return self._run(
+            rebuild=True,
+            strict=strict,
+            wait=wait,
+            allow_mass_delete=allow_mass_delete,
+            progress=progress,
+        )
+
+    def _run(self, **options: Any) -> "Run":
+        from .sync.indexing import Options
+        from .sync.runner import synchronize
+
+        return synchronize(self._settings(), Options(**options))
+
+    def status(self) -> "Status":
+        from .sync import health
+
+        return health.status(self._settings())
+
+    def check(self) -> "Check":
+        from .sync import health
+
+        return health.check(self._settings())
+
+    def runs(self, *, since: str | date | None = None) -> "History":
+        from .sync import health
+
+        return health.history(self._settings().state, since)
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        kind: Values = None,
+        source: Values = None,
+        tag: Values = None,
+        lang: Values = None,
+        path: Values = None,
+        signal: Values = None,
+        ranker: str = "blend",
+        explain: bool = False,
+        no_translate: bool = False,
+        no_collapse: bool = False,
+        min_coverage: float = 0.0,
+        caller: str | None = None,
+        purpose: str | None = None,
+    ) -> SearchReply:
+        from .retrieval.search import Request
+
+        filters = Filters(kind, source, tag, lang, path, signal)
+        request = Request(
+            query, k, filters, ranker, not no_translate, not no_collapse, min_coverage
+        )
+        return self._find(request, caller, purpose).reply(explain)
+
+    def context(
+        self,
+        query: str,
+        budget: int,
+        k: int = 10,
+        *,
+        tokenizer: str | None = None,
+        kind: Values = None,
+        source: Values = None,
+        tag: Values = None,
+        lang: Values = None,
+        path: Values = None,
+        signal: Values = None,
+        ranker: str = "blend",
+        no_translate: bool = False,
+        no_collapse: bool = False,
+        min_coverage: float = 0.0,
+        caller: str | None = None,
+        purpose: str | None = None,
+    ) -> Context:
+        """At most `k` candidates, as text of at most `budget` tokens."""
+        from .retrieval.context import pack
+        from .retrieval.search import Request
+        from .retrieval.tokens import check_budget, load_tokenizer
+
+        check_budget(budget)
+        filters = Filters(kind, source, tag, lang, path, signal)
+        request = Request(
+            query, k, filters, ranker, not no_translate, not no_collapse, min_coverage
+        )
+        return pack(self._find(request, caller, purpose), budget, load_tokenizer(tokenizer))
+
+    def show(
+        self,
+        id: str,
+        *,
+        section: str | None = None,
+        lines: str | tuple[int, int] | None = None,
+        budget: int | None = None,
+        tokenizer: str | None = None,
+        caller: str | None = None,
+        purpose: str | None = None,
+    ) -> Shown:
+        """A record's stored text. A hidden id raises the same NotFoundError as a missing one."""
+        from .retrieval.reading import read_record
+        from .retrieval.tokens import load_tokenizer
+
+        settings, access, snapshot = self._enter(caller, purpose)
+        if (record := _visible_record(snapshot, access, id, "discover")) is None:
+            raise NotFoundError(_NO_SUCH_RECORD)
+        stale = is_stale(record, snapshot, settings)
+        return read_record(record, stale, section, lines, budget, load_tokenizer(tokenizer))
+
+    def authorize(
+        self,
+        id: str,
+        digest: str | None = None,
+        *,
+        caller: str | None = None,
+        purpose: str | None = None,
+    ) -> Authorization:
+        """Whether the caller may invoke the record now. mulu never makes the call itself."""
+        try:
+            settings, access, snapshot = self._enter(caller, purpose)
+        except DeniedError as error:
+            return Authorization(False, str(error))
+        if not access.restricted:
+            return Authorization(
+                False, "There is no policy to grant `invoke`. Name one in mulu.toml."
+            )
+        if (record := _visible_record(snapshot, access, id, "discover")) is None:
+            return Authorization(False, _NO_SUCH_RECORD)
+        if _visible_record(snapshot, access, id, "invoke") is None:
+            return Authorization(False, "The policy does not grant `invoke` on this record.")
+        if is_stale(record, snapshot, settings):
+            return Authorization(
+                False, "The record is stale. Ask again after the next `mulu sync`."
+            )
+        if digest is not None and digest != record.digest:
+            return Authorization(False, "The record's digest has changed. Read it again first.")
+        checked = "" if digest else " No digest was given, so none was compared."
+        return Authorization(
+            True, f"The policy grants `invoke`, and the record is current.{checked}"
+        )
+
+    def analyze(self, text: str) -> Analysis:
+        """The terms and signals of a text, under the configured settings."""
+        from .analysis_settings import analyze_text
+
+        return analyze_text(text, self._settings())
+
+    def _settings(self) -> Settings:
+        return load_settings(self.folder)
+
+    def _enter(self, caller: str | None, purpose: str | None) -> tuple[Settings, Access, Snapshot]:
+        """Permission comes first, so that a denied caller learns nothing of the index."""
+        settings = self._settings()
+        access = access_for(settings, caller, purpose)
+        snapshot = self._held = current_snapshot(settings.state, self._held)
+        return settings, access, snapshot
+
+    def _find(self, request: "Request", caller: str | None, purpose: str | None) -> "Found":
+        from .retrieval.search import find
+
+        settings, access, snapshot = self._enter(caller, purpose)
+        return find(settings, snapshot, access, request)
+
+
+def _visible_record(snapshot: Snapshot, access: Access, id: str, action: str) -> Record | None:
+    # Only a path is in NFC; a card's or tool's name is as it was given.
+    path, mark, name = without_surrogates(id).partition("#")
+    record_id = unicodedata.normalize("NFC", path) + mark + name
+    if (record := snapshot.find(record_id, all_of(access.nodes(snapshot, action)))) is None:
+        snapshot.confirm_intact()
+    return record

@@ -1,0 +1,82 @@
+"""The `mulu` group, and the one place where an error becomes a message and an exit code."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from ...schemas.errors import MuluError
+from .output import print_json, warn
+
+# A command's module is imported only when it is run.
+_MODULES = {
+    "getting_started": ("demo", "init"),
+    "upkeep": ("sync", "rebuild", "status", "check", "runs"),
+    "lookups": ("search", "show", "analyze", "context", "authorize"),
+    "serve": ("serve",),
+    "experiments": ("eval",),
+}
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in _MODULES.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module, names in _MODULES.items():
+            if cmd_name in names:
+                found = vars(import_module(f".{module}", __package__)).values()
+                return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
+        return None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-C",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Change to this folder first.",
+)
+@click.version_option(package_name="mulu")
+def cli(folder: Path | None) -> None:
+    """Search a Chinese/English wiki, Agent Cards and MCP tools. Try `mulu demo`."""
+    if folder:
+        os.chdir(folder)
+
+
+def main() -> NoReturn:
+    # As Ctrl-C, so that a run which systemd or `timeout` stops still tidies up and is recorded.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = cli.main(prog_name="mulu", standalone_mode=False)
+        sys.stdout.flush()
+    except MuluError as error:
+        code = _fail(error.code, str(error), error.exit_code)
+    except click.ClickException as error:
+        error.show()
+        code = _fail("usage", error.format_message(), error.exit_code, shown=True)
+    except (click.Abort, KeyboardInterrupt):
+        code = _fail("interrupted", "Interrupted. The last good index is untouched.", _INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 1
+    except OSError as error:
+        code = _fail("failed", f"{error.filename or 'A file'}: {error.strerror or error}.", 1)
+    sys.exit(code or 0)
+
+
+def _fail(code: str, message: str, exit_code: int, shown: bool = False) -> int:
+    if not shown:
+        warn(message, label="error")
+    arguments = sys.argv[1:]
+    if "--json" in arguments[: arguments.index("--") if "--" in arguments else None]:
+        print_json({"error": {"code": code, "message": message}})
+    return exit_code

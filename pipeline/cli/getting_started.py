@@ -1,0 +1,70 @@
+"""`demo` and `init`."""
+
+import shlex
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from ...data import FOLDER
+from ..catalog import Catalog
+from .hit_view import print_reply
+from .options import json_option
+from .output import plain, print_json, styled
+from .run_view import describe_run
+
+_LOOKUPS = (
+    ("Words inside unspaced Chinese", "数据库备份"),
+    ("Simplified finds Traditional", "防火墙"),
+    ("Taiwan vocabulary finds the mainland's", "記憶體不足"),
+    ("Chinese finds an English page", "限流"),
+    ("Pinyin, when nothing else matches", "shujuku"),
+    ("An agent, by its skill", "发票识别"),
+    ("A tool, from a whole question", "北京明天天气怎么样"),
+)
+_CONTEXT = ("create an issue for a bug", 300)
+
+
+@click.command()
+@json_option
+def demo(as_json: bool) -> None:
+    """Index the bundled sample in a temporary folder and show lookups."""
+    sample = Path(FOLDER, "demo")
+    with tempfile.TemporaryDirectory(prefix="mulu-demo-") as folder:
+        catalog = Catalog.init(
+            folder, wiki=sample / "wiki", cards=sample / "cards", tools=sample / "tools"
+        )
+        run = catalog.sync()
+        replies = {query: catalog.search(query, k=1) for _, query in _LOOKUPS}
+        context = catalog.context(*_CONTEXT, k=3, kind="tool")
+    if as_json:
+        searches = {query: asdict(reply) for query, reply in replies.items()}
+        print_json({"sync": asdict(run), "searches": searches, "context": asdict(context)})
+        return
+    click.echo(f"{styled('$ mulu sync', bold=True)}\n{describe_run(run)}")
+    for point, query in _LOOKUPS:
+        click.echo(f"\n{styled(f'$ mulu search {query} -k 1', bold=True)}  # {point}")
+        print_reply(replies[query])
+    command = f"$ mulu context {shlex.quote(_CONTEXT[0])} --budget {_CONTEXT[1]} -k 3 --kind tool"
+    click.echo(f"\n{styled(command, bold=True)}  # For an agent\n{context.text}")
+    click.echo("\nFor your own pages: mulu init --wiki DIR && mulu sync")
+
+
+@click.command()
+@click.option("--wiki", multiple=True, type=click.Path(), metavar="DIR", help="Markdown pages.")
+@click.option(
+    "--cards", multiple=True, type=click.Path(), help="A2A Agent Cards: a file or folder."
+)
+@click.option("--tools", multiple=True, type=click.Path(), help="MCP tool lists: a file or folder.")
+@json_option
+def init(as_json: bool, **sources: tuple[str, ...]) -> None:
+    """Write mulu.toml here. Each option may repeat; with none, this folder is the wiki.
+
+    Example: mulu init --wiki ~/wiki --tools tools.json
+    """
+    config = Catalog.init(Path.cwd(), **sources).folder / "mulu.toml"
+    if as_json:
+        print_json({"config": str(config)})
+    else:
+        click.echo(f"Wrote {plain(config)}. Next: mulu sync")

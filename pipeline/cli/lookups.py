@@ -1,0 +1,140 @@
+"""`search`, `show`, `analyze`, `context` and `authorize`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...schemas.errors import ConfigError, DeniedError
+from ...schemas.record import KINDS
+from ..analysis_settings import analyze_text
+from ..configuration import find_folder
+from ..retrieval.search import RANKERS
+from .hit_view import print_notes, print_reply
+from .options import caller_options, json_option, open_catalog, together, tokenizer_option
+from .output import plain, print_json, warn
+
+_query_options = together(
+    click.argument("query", nargs=-1, required=True),
+    click.option("-k", default=10, metavar="N", show_default=True, help="At most this many."),
+    click.option("--kind", multiple=True, type=click.Choice(KINDS), help="Only this kind."),
+    click.option("--source", multiple=True, metavar="NAME", help="Only this source."),
+    click.option("--tag", multiple=True, metavar="TAG", help="Only with this tag."),
+    click.option("--lang", multiple=True, metavar="LANG", help="en, zh, zh-Hans, zh-Hant or und."),
+    click.option("--path", multiple=True, metavar="GLOB", help="Only paths that match."),
+    click.option(
+        "--signal", multiple=True, metavar="S", help="Only with this signal, such as in:image/png."
+    ),
+    click.option("--ranker", type=click.Choice(RANKERS), default="blend", help="Default: blend."),
+    click.option("--no-translate", is_flag=True, help="Use no dictionary or glossary."),
+    click.option("--no-collapse", is_flag=True, help="List copies and translations apart."),
+    click.option(
+        "--min-coverage", default=0.0, metavar="X", help="Drop hits below this, from 0 to 1."
+    ),
+    caller_options,
+    json_option,
+)
+
+
+@click.command()
+@_query_options
+@click.option("--explain", is_flag=True, help="List each term's share of the score.")
+def search(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Find pages, agents and tools, in either language.
+
+    Example: mulu search 記憶體不足 -k 5 --kind page
+    """
+    reply = open_catalog().search(" ".join(query), **options)
+    if as_json:
+        print_notes({}, False, reply.warnings)
+        print_json(reply)
+    else:
+        print_reply(reply)
+
+
+@click.command()
+@_query_options
+@click.option("--budget", type=int, required=True, metavar="N", help="Tokens for the whole text.")
+@tokenizer_option
+def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Serialize the best candidates for a model, within a token budget.
+
+    Example: mulu context "create an issue" --budget 600 --kind tool
+    """
+    reply = open_catalog().context(" ".join(query), **options)
+    if as_json:
+        print_notes({}, False, reply.warnings)
+        print_json(reply)
+        return
+    print_notes(reply.substitutions, reply.weak, reply.warnings)
+    if reply.status == "ok":
+        click.echo(reply.text)
+        counts = f"{len(reply.included)} included, {len(reply.shortened)} shortened, {len(reply.omitted)} omitted"
+        click.echo(f"{reply.tokens} tokens ({plain(reply.tokenizer)}); {counts}", err=True)
+    else:
+        click.echo("Nothing fitted. Raise --budget." if reply.omitted else "No match.", err=True)
+
+
+@click.command()
+@click.argument("id")
+@click.option("--section", metavar="NAME", help="Only this heading's section, or this skill.")
+@click.option("--lines", metavar="A:B", help="Only these lines, counted from 1.")
+@click.option("--budget", type=int, metavar="N", help="Cut the text to this many tokens.")
+@tokenizer_option
+@caller_options
+@json_option
+def show(as_json: bool, **options: Any) -> None:
+    """Print one record's text.
+
+    Example: mulu show wiki:ops/backup.md --lines 10:40
+    """
+    shown = open_catalog().show(**options)
+    if as_json:
+        print_json(shown)
+        return
+    click.echo(plain(shown.text, lines=True))
+    if shown.truncated:
+        warn(f"cut by the budget at line {shown.lines[1]} of {shown.total_lines}", label="note")
+    if shown.stale:
+        warn("this record is stale. Run `mulu sync`.")
+
+
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@json_option
+def analyze(text: tuple[str, ...], as_json: bool) -> None:
+    """Show a text's terms, and the signals that the cap keeps and drops.
+
+    Example: mulu analyze K8s调度
+    """
+    try:
+        find_folder(Path.cwd())
+    except ConfigError:
+        analysis = analyze_text(" ".join(text), None)
+    else:
+        analysis = open_catalog().analyze(" ".join(text))
+    if as_json:
+        print_json(analysis)
+        return
+    for name, values in asdict(analysis).items():
+        click.echo(plain(f"{name.replace('_', ' ')} ({len(values)}): {' '.join(values)}"))
+
+
+@click.command()
+@click.argument("id")
+@click.option("--digest", metavar="D", help="The digest that the caller was shown.")
+@caller_options
+@json_option
+def authorize(as_json: bool, **options: Any) -> int:
+    """Check, just before a call, that the caller may make it. Exits 6 if not.
+
+    Example: mulu authorize 'tools:tracker.json#create_issue' --caller ana
+    """
+    verdict = open_catalog().authorize(**options)
+    if as_json:
+        error = {"error": {"code": DeniedError.code, "message": verdict.reason}}
+        print_json(asdict(verdict) | ({} if verdict.allowed else error))
+    else:
+        click.echo(plain(f"{'allowed' if verdict.allowed else 'denied'}: {verdict.reason}"))
+    return 0 if verdict.allowed else DeniedError.exit_code

@@ -1,0 +1,103 @@
+"""`sync`, `rebuild`, `status`, `check` and `runs`."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from ...schemas.errors import IndexUnavailableError
+from ...schemas.runs import Run
+from .options import json_option, open_catalog, together
+from .output import print_json, warn
+from .run_view import describe_run, print_history, print_problems, print_status, progress_bar
+
+_DONE_IN_PART = 3
+
+_run_options = together(
+    click.option("--strict", is_flag=True, help="Exit 3 if any file has a problem."),
+    click.option(
+        "--quiet", is_flag=True, help="Print only new problems, unless the exit code is not 0."
+    ),
+    click.option(
+        "--wait",
+        type=click.FloatRange(min=0),
+        default=0,
+        metavar="S",
+        help="Wait for another writer.",
+    ),
+    click.option(
+        "--allow-mass-delete", is_flag=True, help="Let a source lose over half its records."
+    ),
+    json_option,
+)
+
+
+def _perform(method: Callable[..., Run], as_json: bool, quiet: bool, **options: Any) -> int:
+    with progress_bar(not quiet) as progress:
+        run = method(progress=progress, **options)
+    code = 0 if run.outcome == "ok" else _DONE_IN_PART
+    silent = quiet and not code
+    print_problems(run.new_problems if silent else run.problems)
+    if silent and run.recovery and run.recovery.damage:
+        warn(f"recovered from damage: {'; '.join(run.recovery.damage)}")
+    if as_json:
+        print_json(run)
+    elif not silent:
+        click.echo(describe_run(run))
+    return code
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Report what would change, and write nothing.")
+@click.option("--verify", is_flag=True, help="Hash every file, whatever its times say.")
+@_run_options
+def sync(**options: Any) -> int:
+    """Bring the index up to date, recovering it if need be.
+
+    Example: mulu sync --quiet --wait 600
+    """
+    return _perform(open_catalog().sync, **options)
+
+
+@click.command()
+@_run_options
+def rebuild(**options: Any) -> int:
+    """Build a new index from every file, and swap it in."""
+    return _perform(open_catalog().rebuild, **options)
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show what is indexed and what is pending."""
+    (print_json if as_json else print_status)(open_catalog().status())
+
+
+@click.command()
+@json_option
+def check(as_json: bool) -> int:
+    """Verify every stored byte. Exits 5 on damage."""
+    report = open_catalog().check()
+    damage = [f"{problem.path} {problem.message}" for problem in report.problems]
+    for message in damage:
+        warn(message, label="error")
+    if as_json:
+        error = {"code": "index_damaged", "message": f"{'; '.join(damage)}. {report.remedy}"}
+        print_json(asdict(report) | ({"error": error} if damage else {}))
+    else:
+        click.echo(
+            report.remedy or f"No damage in {report.files_checked} index files or the ledger."
+        )
+    return 0 if report.ok else IndexUnavailableError.exit_code
+
+
+@click.command()
+@click.option("--since", metavar="DATE", help="Only runs from this local date or time on.")
+@json_option
+def runs(since: str | None, as_json: bool) -> None:
+    """Show the cost of each run, and totals by kind.
+
+    Example: mulu runs --since 2026-01-01
+    """
+    (print_json if as_json else print_history)(open_catalog().runs(since=since))
