@@ -1,0 +1,99 @@
+"""`serve`."""
+
+import click
+
+from ...schemas.errors import UsageError
+from .options import caller_options, json_option, open_catalog, tokenizer_option
+from .output import plain, print_json
+
+
+@click.command()
+@click.option("--http", is_flag=True, help="Serve Streamable HTTP at /mcp, not stdio.")
+@click.option(
+    "--host", default="127.0.0.1", metavar="ADDRESS", show_default=True, help="For --http."
+)
+@click.option(
+    "--port",
+    default=8765,
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="Default: 8765; 0 takes a free one.",
+)
+@click.option(
+    "--allow-host",
+    multiple=True,
+    metavar="NAME",
+    help="A further name by which clients reach --http.",
+)
+@click.option(
+    "--budget",
+    default=1500,
+    metavar="N",
+    show_default=True,
+    help="Tokens in a reply, unless the call names a budget.",
+)
+@click.option(
+    "--max-budget",
+    default=8000,
+    metavar="N",
+    show_default=True,
+    help="Tokens in a reply, whatever the call names.",
+)
+@tokenizer_option
+@caller_options
+@click.option(
+    "--new-token", is_flag=True, help="Print a new bearer token and its line for the policy."
+)
+@json_option
+def serve(
+    http: bool,
+    host: str,
+    port: int,
+    allow_host: tuple[str, ...],
+    budget: int,
+    max_budget: int,
+    tokenizer: str | None,
+    caller: str | None,
+    purpose: str | None,
+    new_token: bool,
+    as_json: bool,
+) -> None:
+    """Offer search, read and authorize to an agent, as an MCP server.
+
+    Example: mulu serve --caller ana --tokenizer o200k_base
+    """
+    if new_token:
+        _print_new_token(caller or "NAME", as_json)
+        return
+    try:
+        from ..server.replies import Replies
+        from ..server.transports import serve_http, serve_stdio
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"`mulu serve` needs {error.name}. Install mulu with its `mcp` extra."
+        ) from None
+
+    def announce(url: str) -> None:
+        if as_json:
+            print_json({"url": url})
+            click.get_text_stream("stdout").flush()
+        else:
+            click.echo(f"Serving MCP at {url}", err=True)
+
+    replies = Replies(open_catalog(), tokenizer, budget, max_budget)
+    if http:
+        serve_http(replies, caller, purpose, host, port, allow_host, announce)
+    else:
+        serve_stdio(replies, caller, purpose)
+
+
+def _print_new_token(caller: str, as_json: bool) -> None:
+    from ..server.bearer import new_token
+
+    token, digest = new_token()
+    if as_json:
+        print_json({"token": token, "token_sha256": digest})
+        return
+    click.echo(f"Give the client this token, which is stored nowhere:\n\n  {token}\n")
+    click.echo(f"Add its hash to [caller.{plain(caller)}] in the policy:\n")
+    click.echo(f'  token_sha256 = ["{digest}"]')
