@@ -1,0 +1,209 @@
+"""Vectors by model and text, and the texts that make up each record, in one SQLite file.
+
+SQLite does not notice a changed byte inside a row, so each row has a checksum of its own.
+"""
+
+import json
+import os
+import shutil
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ...schemas.errors import IndexUnavailableError
+from ...schemas.record import digest_of
+from ...schemas.runs import Problem
+from .chunks import CHUNKING_VERSION
+
+# The format's version is in the name, so that no release mistakes another's file for damage.
+CACHE_NAME = "vectors-1.sqlite"
+_PAGE_BYTES = 4096
+_SCHEMA = f"""
+    PRAGMA page_size = {_PAGE_BYTES};
+    BEGIN;
+    CREATE TABLE vectors (model TEXT, text_hash TEXT, vector BLOB, crc INTEGER,
+        PRIMARY KEY (model, text_hash));
+    CREATE TABLE records (recipe TEXT, digest_key INTEGER, chunks TEXT, crc INTEGER,
+        PRIMARY KEY (recipe, digest_key));
+    COMMIT;
+"""
+_BUSY_S = 60
+_LONGEST_GAP = 20_000
+_DAMAGE_CODES = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+# A chunk's first line in the record's body, and the hash of its text.
+Part = tuple[int, str]
+
+
+class CacheError(IndexUnavailableError):
+    def __init__(self, fault: str, damaged: bool = True) -> None:
+        check = "" if damaged else "Check free space and permissions. "
+        super().__init__(f"The vector cache {CACHE_NAME} {fault}. {check}Run `mulu sync`.")
+        self.fault, self.damaged = fault, damaged
+
+
+def model_of(config: dict[str, Any]) -> str:
+    """Not the URL: the same model at another address gives the same vectors."""
+    return str(config["model"]) + (f" {config['dimensions']}" if config["dimensions"] else "")
+
+
+def recipe_of(config: dict[str, Any]) -> str:
+    """All that decides which vectors a record has."""
+    cut = f"{CHUNKING_VERSION} {config['max_input_bytes']}"
+    return digest_of(model_of(config), cut, config["document_prefix"])[:16]
+
+
+class VectorCache:
+    """One model's part of the file. A record is listed only once all of its vectors are there."""
+
+    def __init__(self, database: sqlite3.Connection, config: dict[str, Any]) -> None:
+        self._database = database
+        self._model, self._recipe = model_of(config), recipe_of(config)
+
+    def dimensions(self) -> int | None:
+        query = "SELECT length(vector) / 4 FROM vectors WHERE model = ? LIMIT 1"
+        row = self._database.execute(query, [self._model]).fetchone()
+        return row[0] if row else None
+
+    def text_hashes(self) -> set[str]:
+        query = "SELECT text_hash FROM vectors WHERE model = ?"
+        return {text_hash for (text_hash,) in self._database.execute(query, [self._model])}
+
+    def vector(self, text_hash: str) -> bytes:
+        query = "SELECT * FROM vectors WHERE model = ? AND text_hash = ?"
+        row = self._database.execute(query, [self._model, text_hash]).fetchone()
+        if not _is_sound(row):
+            raise CacheError("has a vector that is missing or fails its checksum")
+        return bytes(row[2])
+
+    def records(self) -> dict[int, list[Part]]:
+        query = "SELECT * FROM records WHERE recipe = ?"
+        rows = self._database.execute(query, [self._recipe]).fetchall()
+        if not all(map(_is_sound, rows)):
+            raise CacheError("has a record that fails its checksum")
+        return {key: json.loads(chunks) for _, key, chunks, _ in rows}
+
+    def add(self, vectors: dict[str, bytes], records: dict[int, list[Part]]) -> None:
+        """In one commit."""
+        with self._database:
+            _insert(self._database, "vectors", [(self._model, *item) for item in vectors.items()])
+            rows = [(self._recipe, key, json.dumps(parts)) for key, parts in records.items()]
+            _insert(self._database, "records", rows)
+
+    def forget(self, keys: Iterable[int]) -> None:
+        """Unlist records. Their vectors stay, since the text may come back."""
+        with self._database:
+            self._database.execute("DELETE FROM records WHERE recipe != ?", [self._recipe])
+            query = "DELETE FROM records WHERE recipe = ? AND digest_key = ?"
+            self._database.executemany(query, [(self._recipe, key) for key in keys])
+
+
+def _crc(row: tuple[Any, ...]) -> int:
+    value = row[2] if isinstance(row[2], bytes) else str(row[2]).encode()
+    return zlib.crc32(value, zlib.crc32(f"{row[0]}\0{row[1]}\0".encode()))
+
+
+def _is_sound(row: tuple[Any, ...] | None) -> bool:
+    return row is not None and len(row) == 4 and _crc(row) == row[3]
+
+
+def _insert(database: sqlite3.Connection, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
+    query = f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?)"
+    database.executemany(query, ((*row[:3], _crc(row)) for row in rows))
+
+
+@contextmanager
+def _connect(path: Path, mode: str = "rw") -> Iterator[sqlite3.Connection]:
+    """Readers too open it for writing, to roll back what a killed sync left half written."""
+    try:
+        uri = f"{path.absolute().as_uri()}?mode={mode}"
+        with closing(sqlite3.connect(uri, _BUSY_S, uri=True)) as database:
+            database.text_factory = lambda raw: raw.decode(errors="replace")
+            yield database
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        damaged = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 255 in _DAMAGE_CODES
+        raise CacheError(f"cannot be used ({error})", damaged) from None
+
+
+@contextmanager
+def open_cache(state: Path, config: dict[str, Any], reading: bool = False) -> Iterator[VectorCache]:
+    with _connect(state / CACHE_NAME) as database:
+        if reading:
+            database.execute("BEGIN")  # one lock for all rows, instead of one for each
+        yield VectorCache(database, config)
+
+
+def cache_damage(state: Path) -> list[Problem]:
+    """Reads every row. No file is no damage: the next sync makes one."""
+    try:
+        if (state / CACHE_NAME).exists():
+            _verify(state / CACHE_NAME)
+    except CacheError as error:
+        return [Problem(CACHE_NAME, error.fault)]
+    return []
+
+
+def _verify(path: Path) -> None:
+    with _connect(path) as database:
+        database.execute("BEGIN")
+        if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            raise CacheError("fails SQLite's integrity check")
+        for query in (
+            "SELECT model, text_hash, vector, crc FROM vectors",
+            "SELECT recipe, digest_key, chunks, crc FROM records",
+        ):
+            if not all(map(_is_sound, database.execute(query))):
+                raise CacheError("has a row that fails its checksum")
+
+
+def make_sound(state: Path) -> str | None:
+    """Create the file, or replace a damaged one by its sound vectors and say what was wrong.
+
+    Only for a writer that holds the lock.
+    """
+    path, fault = state / CACHE_NAME, None
+    try:
+        if path.exists():
+            _verify(path)
+            return None
+    except CacheError as error:
+        if not error.damaged:
+            raise
+        fault = error.fault
+    fresh, wreck = state / "vectors.tmp", state / "vectors-damaged.tmp"
+    for leftover in (fresh, state / "vectors.tmp-journal", state / f"{CACHE_NAME}-journal"):
+        leftover.unlink(missing_ok=True)
+    with _connect(fresh, "rwc") as database:
+        database.executescript(_SCHEMA)
+    if fault:
+        shutil.copyfile(path, wreck)
+        _graft_first_page(fresh, wreck)
+        with _connect(fresh) as database, _connect(wreck) as damaged, database:
+            _insert(database, "vectors", _sound_vectors(damaged))
+        wreck.unlink()
+    os.replace(fresh, path)
+    return fault
+
+
+def _graft_first_page(fresh: Path, wreck: Path) -> None:
+    """SQLite reads no row of a file that was cut short or whose header or schema is damaged."""
+    page = bytearray(fresh.read_bytes()[:_PAGE_BYTES])
+    page[28:32] = bytes(4)  # the number of pages; zero has it taken from the file's size
+    with open(wreck, "r+b") as file:
+        file.write(page)
+
+
+def _sound_vectors(database: sqlite3.Connection) -> Iterator[tuple[Any, ...]]:
+    """Row by row, because a scan ends at the first bad page. Row numbers have no gaps."""
+    number = last_sound = 0
+    while (number := number + 1) - last_sound < _LONGEST_GAP:
+        try:
+            row = database.execute("SELECT * FROM vectors WHERE rowid = ?", [number]).fetchone()
+        except sqlite3.DatabaseError:
+            continue
+        if _is_sound(row):
+            last_sound = number
+            yield row

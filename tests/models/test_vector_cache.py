@@ -1,0 +1,94 @@
+import random
+import subprocess
+import sys
+
+import pytest
+from mulu.pipeline.models.vector_cache import (
+    CACHE_NAME,
+    CacheError,
+    cache_damage,
+    make_sound,
+    open_cache,
+)
+
+CONFIG = {"model": "m", "dimensions": None, "max_input_bytes": 1200, "document_prefix": ""}
+VECTORS = {f"hash{n}": random.Random(n).randbytes(1536) for n in range(100)}
+
+
+@pytest.fixture
+def state(tmp_path):
+    folder = tmp_path / "odd ?#% name"
+    folder.mkdir()
+    assert make_sound(folder) is None
+    with open_cache(folder, CONFIG) as cache:
+        cache.add(VECTORS, {7: [(1, "hash0"), (9, "hash1")]})
+    return folder
+
+
+def stored(state, config=CONFIG):
+    with open_cache(state, config) as cache:
+        return {text_hash: cache.vector(text_hash) for text_hash in cache.text_hashes()}
+
+
+def flip(content, at):
+    return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+
+def test_what_is_added_is_read_back(state):
+    assert (cache_damage(state), make_sound(state), stored(state)) == ([], None, VECTORS)
+    with open_cache(state, CONFIG) as cache:
+        assert (cache.dimensions(), cache.records()) == (384, {7: [[1, "hash0"], [9, "hash1"]]})
+
+
+def test_no_file_is_no_damage(tmp_path):
+    assert cache_damage(tmp_path) == []
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("change", [{"model": "other"}, {"dimensions": 384}])
+def test_another_model_shares_nothing(state, change):
+    assert stored(state, CONFIG | change) == {}
+
+
+def test_a_changed_vector_is_never_returned(state):
+    path = state / CACHE_NAME
+    path.write_bytes(flip(path.read_bytes(), path.read_bytes().index(VECTORS["hash5"])))
+    with pytest.raises(CacheError, match=r"checksum.*mulu sync"):
+        stored(state)
+
+
+@pytest.mark.parametrize(
+    ("damage", "at_least"),
+    [
+        pytest.param(lambda c: flip(c, c.index(VECTORS["hash5"])), 99, id="vector"),
+        pytest.param(lambda c: flip(c, c.index(b'[[1, "hash0"]') + 2), 100, id="record"),
+        pytest.param(lambda c: bytes(4096) + c[4096:], 100, id="header"),
+        pytest.param(
+            lambda c: c.replace(b"text_hash TEXT", b"text_ha\xffh TEXT"), 100, id="schema"
+        ),
+        pytest.param(lambda c: c[:81920] + bytes(4096) + c[86016:], 98, id="page"),
+        pytest.param(lambda c: c[: len(c) // 2], 40, id="cut"),
+        pytest.param(lambda c: b"", 0, id="emptied"),
+        pytest.param(lambda c: random.Random(0).randbytes(len(c)), 0, id="overwritten"),
+    ],
+)
+def test_damage_is_found_and_the_sound_vectors_are_saved(state, damage, at_least):
+    path = state / CACHE_NAME
+    path.write_bytes(damage(path.read_bytes()))
+    (problem,) = cache_damage(state)
+    assert (problem.path, make_sound(state)) == (CACHE_NAME, problem.message)
+    saved = stored(state)
+    assert saved.items() <= VECTORS.items()
+    assert len(saved) >= at_least
+    assert cache_damage(state) == []
+    assert list(state.iterdir()) == [path]
+
+
+def test_a_write_that_was_killed_half_way_is_rolled_back(state):
+    script = (
+        "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]);"
+        "db.execute('PRAGMA cache_size = 1'); db.execute('UPDATE vectors SET crc = 0'); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", script, state / CACHE_NAME], check=True)
+    assert (state / f"{CACHE_NAME}-journal").exists()
+    assert (cache_damage(state), stored(state)) == ([], VECTORS)
