@@ -1,0 +1,145 @@
+"""After the keyword commit: embed what the vector cache lacks. A failure here undoes nothing."""
+
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...schemas import fields
+from ...schemas.record import Record, digest_of
+from ...schemas.runs import Problem, Recovery, Run
+from ...schemas.settings import Settings
+from ..index.generations import Generation
+from ..index.snapshot import Snapshot
+from ..index.storage import file_crc, read_sealed, replace_file, seal
+from ..models.chunks import chunks_of
+from ..models.vector_cache import (
+    CACHE_NAME,
+    CacheError,
+    Part,
+    VectorCache,
+    make_sound,
+    open_cache,
+    recipe_of,
+)
+
+# The client and the page reader are slow to import, and a sync with no change needs neither.
+if TYPE_CHECKING:
+    from ..models.batches import Batches
+
+_RECEIPT = "vectors-receipt.json"
+
+
+def embed_missing(settings: Settings, generation: Generation, run: Run) -> None:
+    config, state = settings.embedding or {}, settings.state
+    with suppress(OSError, ValueError):
+        if read_sealed(state / _RECEIPT) == _receipt(state, generation, config):
+            return
+    try:
+        if fault := make_sound(state):
+            _note_recovery(run, f"{CACHE_NAME} {fault}")
+        with open_cache(state, config) as cache:
+            problems = _fill(cache, config, Snapshot(generation), run)
+        if not problems:
+            replace_file(state / _RECEIPT, seal(_receipt(state, generation, config)), durable=False)
+    except CacheError as error:
+        problems = [Problem(CACHE_NAME, str(error))]
+    except OSError as error:
+        cause = CacheError(f"cannot be written ({error.strerror})", damaged=False)
+        problems = [Problem(CACHE_NAME, str(cause))]
+    if problems:
+        run.problems = run.problems + problems
+        run.outcome = "partial"
+
+
+def _receipt(state: Path, generation: Generation, config: dict[str, Any]) -> list[Any]:
+    """Says that these very bytes hold every vector of this generation."""
+    made = [generation.folder.name, generation.manifest.run, list(generation.manifest.checksums)]
+    return [digest_of(str(made)), recipe_of(config), file_crc(state / CACHE_NAME)]
+
+
+def _note_recovery(run: Run, damage: str) -> None:
+    run.cause = f"{run.cause}; {damage}" if run.recovery else damage
+    run.kind, run.recovery = "recovery", run.recovery or Recovery()
+    run.recovery.damage.append(damage)
+
+
+def _fill(
+    cache: VectorCache, config: dict[str, Any], snapshot: Snapshot, run: Run
+) -> list[Problem]:
+    addresses = snapshot.addresses()
+    wanted = dict(zip(snapshot.numbers(fields.DIGEST_KEY, addresses), addresses, strict=True))
+    listed = cache.records().keys()
+    cache.forget(listed - wanted.keys())
+    if not (missing := sorted(wanted.keys() - listed)):
+        return []
+    from ..models.batches import Batches
+
+    batches = Batches(config, run.cost, cache.dimensions())
+    queue = _Queue(cache, batches)
+    # To the end even if the endpoint is down, since a record may need no new vector.
+    for key in missing:
+        record = snapshot.record(wanted[key])
+        chunks = chunks_of(record, _written_title(record), config["max_input_bytes"])
+        queue.put(key, [(line, config["document_prefix"] + text) for line, text in chunks])
+    queue.finish()
+
+    problems = []
+    for key, parts in queue.waiting.items():
+        if refusal := next((batches.refused[h] for _, h in parts if h in batches.refused), None):
+            record = snapshot.record(wanted[key])
+            message = f"{record.id} has no vectors. {refusal}"
+            problems.append(Problem(record.path, message, record.source))
+    if batches.failure:
+        message = f"{batches.failure} Keywords are up to date, and the next sync embeds the rest."
+        problems.append(Problem("[embedding]", message))
+    return problems
+
+
+def _written_title(record: Record) -> str:
+    """An untitled page goes by its file's name, which a rename would change."""
+    if record.kind != "page":
+        return record.title
+    from ..sources.wiki import read_page
+
+    return read_page(record.source, "", record.text, lambda warning: None).title
+
+
+class _Queue:
+    """Gathers texts into batches, and lists each record in the commit that completes it."""
+
+    def __init__(self, cache: VectorCache, batches: "Batches") -> None:
+        self._cache, self._batches = cache, batches
+        self._known = cache.text_hashes()
+        self._unsent: dict[str, str] = {}
+        self._complete: dict[int, list[Part]] = {}
+        self.waiting: dict[int, list[Part]] = {}
+
+    def put(self, key: int, chunks: list[tuple[int, str]]) -> None:
+        parts = [(line, digest_of(text)) for line, text in chunks]
+        new = {h: c[1] for (_, h), c in zip(parts, chunks, strict=True) if h not in self._known}
+        if not new:
+            self._complete[key] = parts
+        elif not self._batches.failure:
+            self.waiting[key] = parts
+            self._unsent |= {h: text for h, text in new.items() if h not in self._batches.refused}
+            while len(self._unsent) >= self._batches.size:
+                self._send()
+
+    def finish(self) -> None:
+        while self._unsent:
+            self._send()
+        self._commit({})
+
+    def _send(self) -> None:
+        batch = {h: self._unsent.pop(h) for h in list(islice(self._unsent, self._batches.size))}
+        for vectors in self._batches.embed(batch):
+            self._commit(vectors)
+
+    def _commit(self, vectors: dict[str, bytes]) -> None:
+        self._known.update(vectors)
+        for key, parts in list(self.waiting.items()):
+            if all(text_hash in self._known for _, text_hash in reversed(parts)):
+                self._complete[key] = self.waiting.pop(key)
+        self._cache.add(vectors, self._complete)
+        self._complete = {}
