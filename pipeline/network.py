@@ -149,7 +149,10 @@ def _follow(
         reply = _exchange(message, limits, deadline, until)
         if reply.status not in _REDIRECTS or "location" not in reply.headers:
             return reply
-        old, new = message.url, message.url.join(reply.headers["location"])
+        try:
+            old, new = message.url, message.url.join(reply.headers["location"])
+        except (httpx.InvalidURL, ValueError):
+            raise InputError("it redirects to an invalid address") from None
         # Another port is another service, which must not get this one's secrets either.
         same = (old.scheme, old.port) == (new.scheme, new.port)
         upgraded = (new.scheme, old.port, new.port) == ("https", None, None)
@@ -169,7 +172,7 @@ def _exchange(
     deadline: float,
     until: Callable[[bytearray], bool] | None,
 ) -> Reply:
-    late = InputError(f"it did not answer within {limits.timeout_s:.3g} s")
+    late = InputError("it did not answer in time")
     if (left := deadline - time.monotonic()) <= 0:
         raise late
     try:
