@@ -9,11 +9,10 @@ from .quoting import enclose, quote
 from .search import Found
 from .snippets import Locator
 from .summaries import BARE, ESSENTIAL, summarize
-from .tokens import Tokenizer, largest_fitting
+from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer, largest_fitting
 
 _WHOLE = 10**9
 _UPGRADES = 50
-_MAX_CHARS_PER_TOKEN = 12
 
 
 class _Entry:
@@ -75,7 +74,7 @@ def _allot(entries: list[_Entry], budget: int, fits: Callable[[Sizes], bool]) ->
     """Every allotment returned has been counted and found to fit."""
     if entries and fits(dict.fromkeys(entries, ESSENTIAL)):
         # One size for all: short records are whole, and a huge one gets no more than the others.
-        most = budget * _MAX_CHARS_PER_TOKEN
+        most = budget * MAX_CHARS_PER_TOKEN
         size = largest_fitting(ESSENTIAL, most, lambda size: fits(dict.fromkeys(entries, size)))
         return dict.fromkeys(entries, size)
     # An entry that does not fit even alone, for its long id, must not hold up those below it.

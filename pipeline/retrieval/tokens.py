@@ -3,13 +3,18 @@
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ...schemas.errors import UsageError
 
 ESTIMATE = "estimate"
+# A bound for searches, so that a huge record is never counted whole.
+MAX_CHARS_PER_TOKEN = 12
+# bpe-openai refuses a text of over 200,000 tokens, and a character can take four.
+_CHUNK_CHARS = 40_000
+_LAST_BOUNDARY = re.compile(r".*(?:\n(?=[^\s/])|[A-Za-z](?= [A-Za-z]))", re.DOTALL)
 _OPENAI = ("o200k_base", "cl100k_base")
 _PIECE = re.compile(
     r"(?P<word> ?(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z])))|(?P<digits>[0-9]+)|(?P<space>[ \t]+)"
@@ -25,7 +30,7 @@ class Tokenizer(NamedTuple):
 
 
 def estimate_tokens(text: str) -> int:
-    """Meant to be at or above what common tokenizers count; docs/benchmarks.md has its error."""
+    """Meant to be at or above what common tokenizers count; docs/agents.md has its error."""
     # Keys and hashes, which no vocabulary has words for.
     total = 0.9 * sum(map(len, _RANDOM.findall(text)))
     for piece in _PIECE.finditer(_RANDOM.sub("", text)):
@@ -61,7 +66,9 @@ def load_tokenizer(name: str | None) -> Tokenizer:
             import bpe_openai
 
             encoding = bpe_openai.get_encoding(name)
-            return Tokenizer(name, lambda text: len(encoding.encode(text, disallowed_special=())))
+            return Tokenizer(
+                name, lambda text: sum(len(encoding.encode_ordinary(c)) for c in _chunks(text))
+            )
         if name and name.startswith("hf:"):
             return Tokenizer(name, _hugging_face(name[3:]))
     except ImportError as error:
@@ -70,6 +77,17 @@ def load_tokenizer(name: str | None) -> Tokenizer:
         ) from None
     choices = ", ".join([ESTIMATE, *_OPENAI, "hf:NAME_OR_FILE"])
     raise UsageError(f"`{name}` is not a tokenizer. Use one of: {choices}.")
+
+
+def _chunks(text: str) -> Iterator[str]:
+    """Cut where no token spans the cut, if there is such a place."""
+    start = 0
+    while len(text) - start > _CHUNK_CHARS:
+        boundary = _LAST_BOUNDARY.match(text, start, start + _CHUNK_CHARS)
+        end = boundary.end() if boundary else start + _CHUNK_CHARS
+        yield text[start:end]
+        start = end
+    yield text[start:]
 
 
 def _hugging_face(name: str) -> Callable[[str], int]:
@@ -82,15 +100,15 @@ def _hugging_face(name: str) -> Callable[[str], int]:
             tokenizer = tokenizers.Tokenizer.from_file(path)
         else:
             tokenizer = tokenizers.Tokenizer.from_pretrained(name)
-    except Exception as error:  # the library raises bare Exception
+        # A model's own file often truncates, which would make any text seem to fit.
+        tokenizer.truncation = tokenizer.padding = None
+        compiled = tokenizer.compile()
+    except Exception as error:  # the hub's client has errors of many kinds
         raise UsageError(
             f"The tokenizer hf:{name} cannot be loaded ({str(error)[:200]}). "
             "Give a model's name on Hugging Face, or the path of a tokenizer.json."
         ) from None
-    # A model's own file often truncates, which would make any text seem to fit.
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return lambda text: len(tokenizer.encode(text, add_special_tokens=False).ids)
+    return lambda text: len(compiled.encode(text, add_special_tokens=False).ids)
 
 
 def check_budget(budget: int) -> None:
@@ -99,7 +117,7 @@ def check_budget(budget: int) -> None:
 
 
 def largest_fitting(low: int, high: int, fits: Callable[[int], bool]) -> int:
-    """`low` is known to fit. Counts are only nearly monotonic, so the result is one that was tried."""
+    """`low` is known to fit. Counts are only nearly monotonic, so the result was tried."""
     if fits(high):
         return high
     while high - low > max(1, low // 50):
