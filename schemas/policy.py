@@ -1,14 +1,25 @@
 """policy.toml."""
 
+import unicodedata
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from .validation import StrictModel
 
 _Entry = TypeVar("_Entry")
 Condition = Annotated[list[_Entry], Field(min_length=1)]
 Name = Annotated[str, Field(min_length=1)]
+
+
+def _as_indexed(id: str) -> str:
+    """An id spelt another way would silently deny nothing. Only its path is in NFC."""
+    if ":" not in id:
+        raise ValueError("an id starts with its source, as in `wiki:a.md`")
+    if id.endswith(("*", "*.md")):
+        raise ValueError("an id is no glob; use `paths` or `sources`")
+    path, mark, name = id.partition("#")
+    return unicodedata.normalize("NFC", path) + mark + name
 
 
 class Caller(StrictModel):
@@ -28,7 +39,7 @@ class Rule(StrictModel):
     sources: Condition[Name] | None = None
     kinds: Condition[Literal["page", "agent", "tool"]] | None = None
     paths: Condition[Name] | None = None
-    ids: Condition[Name] | None = None
+    ids: Condition[Annotated[str, AfterValidator(_as_indexed)]] | None = None
 
 
 class Policy(StrictModel):

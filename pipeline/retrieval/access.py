@@ -43,7 +43,9 @@ def _validated(path: Path, content: bytes, sources: tuple[str, ...]) -> "Policy"
                 raise InputError(
                     f"rule {number} names the source `{unknown[0]}`, as mulu.toml does not"
                 )
-            glob_matcher(*(glob.lstrip("!") for glob in rule.paths or ()))
+            if any(glob.startswith("!") for glob in rule.paths or ()):
+                raise InputError(f"rule {number} negates a path with `!`; use a deny rule for that")
+            glob_matcher(*rule.paths or ())
     except (InputError, UsageError, ValidationError) as error:
         cause = describe(error, *MODELS) if isinstance(error, ValidationError) else error
         raise PolicyError(f"{path}: {cause}. Correct the file.") from None
@@ -82,7 +84,11 @@ def all_of(nodes: list[Node]) -> Node:
 
 
 def _scope(rule: "Rule", snapshot: Snapshot) -> Node:
-    conditions = ((fields.SOURCE, rule.sources), (fields.KIND, rule.kinds), (fields.ID, rule.ids))
+    ids = rule.ids or []
+    if rule.effect == "deny":
+        # A server must not slip a denied tool through by listing it twice, as `name~2`.
+        ids = ids + [repeat for id in ids if "#" in id for repeat in _repeats(id, snapshot)]
+    conditions = ((fields.SOURCE, rule.sources), (fields.KIND, rule.kinds), (fields.ID, ids))
     nodes: list[Node] = [OneOf(field, values) for field, values in conditions if values]
     if rule.paths:
         # Allowing `faq.md` must not also allow `private/faq.md`.
@@ -90,6 +96,10 @@ def _scope(rule: "Rule", snapshot: Snapshot) -> Node:
         globs = [f"/{g}" if anchor and not {*"*?[/"} & {*g.rstrip("/")} else g for g in rule.paths]
         nodes.append(paths_node(snapshot, globs))
     return all_of(nodes)
+
+
+def _repeats(id: str, snapshot: Snapshot) -> list[str]:
+    return snapshot.remember(("repeats", id), lambda: snapshot.values(fields.ID, f"{id}~"))
 
 
 def access_for(settings: Settings, caller: str | None, purpose: str | None) -> Access:
