@@ -1,8 +1,11 @@
 """`serve`."""
 
+import sys
+
 import click
 
 from ...schemas.errors import UsageError
+from ..retrieval.search import RANKERS
 from .options import caller_options, json_option, open_catalog, tokenizer_option
 from .output import plain, print_json
 
@@ -39,6 +42,7 @@ from .output import plain, print_json
     show_default=True,
     help="Tokens in a reply, whatever the call names.",
 )
+@click.option("--ranker", type=click.Choice(RANKERS), default="blend", help="Default: blend.")
 @tokenizer_option
 @caller_options
 @click.option(
@@ -52,6 +56,7 @@ def serve(
     allow_host: tuple[str, ...],
     budget: int,
     max_budget: int,
+    ranker: str,
     tokenizer: str | None,
     caller: str | None,
     purpose: str | None,
@@ -66,7 +71,7 @@ def serve(
         _print_new_token(caller or "NAME", as_json)
         return
     try:
-        from ..server.replies import Replies
+        from ..server.replies import Asker, Replies
         from ..server.transports import serve_http, serve_stdio
     except ModuleNotFoundError as error:
         raise UsageError(
@@ -76,15 +81,15 @@ def serve(
     def announce(url: str) -> None:
         if as_json:
             print_json({"url": url})
-            click.get_text_stream("stdout").flush()
+            sys.stdout.flush()
         else:
             click.echo(f"Serving MCP at {url}", err=True)
 
-    replies = Replies(open_catalog(), tokenizer, budget, max_budget)
+    replies = Replies(open_catalog(), tokenizer, budget, max_budget, ranker)
     if http:
-        serve_http(replies, caller, purpose, host, port, allow_host, announce)
+        serve_http(replies, Asker(caller, purpose), host, port, allow_host, announce)
     else:
-        serve_stdio(replies, caller, purpose)
+        serve_stdio(replies, Asker(caller, purpose))
 
 
 def _print_new_token(caller: str, as_json: bool) -> None:
