@@ -1,8 +1,216 @@
 """`eval`: retrieval and selection experiments."""
 
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
+
+from ...schemas.errors import UsageError
+from ...schemas.limits import MAX_K
+from ..configuration import find_folder
+from ..retrieval.search import RANKERS
+from .options import json_option, together, tokenizer_option
+from .output import plain, print_json, print_table, styled, warn
+
+if TYPE_CHECKING:
+    from ..evaluation.inputs import Inputs
+    from ..evaluation.plan import Plan
+    from ..evaluation.retrieval import Setup
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_K, _COUNT = click.IntRange(1, MAX_K), click.IntRange(1)
+_USUAL_K, _USUAL_BUDGET = 20, 2000
+_BUDGETS = (250, 500, 1000, 2000, 4000)
+
+_data_options = together(
+    click.argument(
+        "folders", nargs=-1, metavar="[DIR]...", type=click.Path(True, False, path_type=Path)
+    ),
+    click.option("--queries", type=_FILE, help="CSV or JSON Lines, to run on your own index."),
+    click.option("--split", metavar="S", help="dev, test or all. Default: dev; with a plan, test."),
+    click.option(
+        "--ranker",
+        "rankers",
+        multiple=True,
+        type=click.Choice(RANKERS),
+        help="May repeat. The first is compared with the others.",
+    ),
+    tokenizer_option,
+    click.option("--work", type=_FOLDER, help="BEIR: keep the index and its vectors here."),
+    click.option("--max-signals", type=click.IntRange(0), help="BEIR: the cap; 0 lifts it."),
+    click.option("--embedding", type=_FILE, help="BEIR: use this file's [embedding] table."),
+    json_option,
+)
+_trial_options = together(
+    click.option("--plan", type=_FILE, help="Run the blind test of this frozen plan."),
+    click.option("--sample", type=_COUNT, help="Draw only this many queries."),
+    click.option("--seed", default=0, help="For --sample and --size. Default: 0."),
+)
 
 
 @click.group(name="eval")
 def experiments() -> None:
-    """Measure retrieval and selection on labelled queries."""
+    """Measure retrieval and selection on labelled queries.
+
+    DIR is a BEIR folder; several are pooled. With --queries, it is the folder of a mulu.toml.
+    """
+
+
+@experiments.command()
+@_data_options
+@_trial_options
+@click.option("-k", "ks", multiple=True, type=_K, help="May repeat. Default: 20.")
+@click.option(
+    "--budget", "budgets", multiple=True, type=_COUNT, help="Recall after this cap. May repeat."
+)
+@click.option("--size", type=_COUNT, help="BEIR: draw a catalog of this many records.")
+@click.option("--run", "runs", multiple=True, type=_FILE, help="Another system's TREC run file.")
+@click.option("--out", type=_FOLDER, help="Write rows, TREC files and report.html here.")
+def run(
+    size: int | None, runs: tuple[Path, ...], out: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Score rankers, and other systems' run files, on labelled queries.
+
+    Example: mulu eval run --queries queries.csv --ranker blend --ranker bm25 --out results
+    """
+    inputs, setup, plan = _read_options(sizes=[size] if size else [], **options)
+    from ..evaluation.experiments import retrieve
+
+    # Packing takes longer than searching, so it is done only when asked for, or for the plot.
+    budgets = setup.budgets or ((500, _USUAL_BUDGET) if out else ())
+    setup = setup._replace(ks=setup.ks or [_USUAL_K], budgets=budgets)
+    _print(retrieve(inputs, setup, plan, runs, out), as_json, out)
+
+
+@experiments.command()
+@_data_options
+@click.option("-k", "ks", multiple=True, type=_K, help="To try. Default: 3, 5, 10, 20.")
+@click.option("--budget", "budgets", multiple=True, type=_COUNT, help="Default: 250 to 4000.")
+@click.option(
+    "--tolerance",
+    default=0.01,
+    type=click.FloatRange(0, 1),
+    help="The recall to give up for fewer tokens. Default: 0.01.",
+)
+@click.option(
+    "--plan",
+    "path",
+    default="plan.json",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to freeze the plan. Default: plan.json.",
+)
+@click.option("--out", type=_FOLDER, help="Write rows, TREC files and report.html here.")
+def tune(tolerance: float, path: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+    """Choose K and the token cap on dev, and freeze them in a plan.
+
+    Example: mulu eval tune --queries queries.csv --plan plan.json
+    """
+    inputs, setup, _ = _read_options(**options)
+    from ..evaluation.experiments import tune
+
+    setup = setup._replace(ks=setup.ks or [3, 5, 10, 20], budgets=setup.budgets or _BUDGETS)
+    summary = tune(inputs, setup, tolerance, path, out)
+    _print(summary, as_json, out)
+    if not as_json:
+        plan = summary["plan"]
+        chosen = f"K = {plan['k']} and a cap of {plan['budget']:,} tokens"
+        click.echo(plain(f"Froze {chosen}, chosen for {plan['rankers'][0]}, in {path}."))
+
+
+@experiments.command()
+@_data_options
+@_trial_options
+@click.option("-k", type=_K, help="At most this many candidates. Default: 20.")
+@click.option("--budget", type=_COUNT, help="Tokens of context. Default: 2000.")
+@click.option(
+    "--size", "sizes", multiple=True, type=_COUNT, help="BEIR: a nested catalog. May repeat."
+)
+@click.option("--whole-catalog", is_flag=True, help="Also send every record, as a baseline.")
+@click.option("--url", required=True, help="Requests go to URL/chat/completions.")
+@click.option("--model", required=True, help="The model's name at that endpoint.")
+@click.option("--api-key-env", metavar="NAME", help="The environment variable with the key.")
+@click.option("--timeout", default=120.0, type=click.FloatRange(0.01, 3600), help="Seconds a call.")
+@click.option("--max-tokens", default=100, type=_COUNT, help="For each reply. Default: 100.")
+@click.option(
+    "--price",
+    "prices",
+    nargs=2,
+    type=click.FloatRange(0, 1e9),
+    metavar="IN OUT",
+    help="Per million prompt and completion tokens.",
+)
+@click.option("--out", type=_FOLDER, required=True, help="For rows and report.html; resumes.")
+def select(out: Path, as_json: bool, k: int | None, budget: int | None, **options: Any) -> None:
+    """Have a chat model pick one candidate, or none, for each query.
+
+    Example: mulu eval select --queries queries.csv --url https://HOST/v1 --model NAME --out picks
+    """
+    endpoint = [options.pop(n) for n in ("url", "model", "api_key_env", "timeout", "max_tokens")]
+    extras = {name: options.pop(name) for name in ("whole_catalog", "prices")}
+    inputs, setup, plan = _read_options(
+        ks=[k] if k else [], budgets=[budget] if budget else [], **options
+    )
+    from ..evaluation.experiments import select
+    from ..models.chat import Chat
+
+    if not (inputs.queries or inputs.work):  # so that a resumed run's cost still has its build
+        inputs = replace(inputs, work=out / "work")
+    setup = setup._replace(ks=setup.ks or [_USUAL_K], budgets=setup.budgets or [_USUAL_BUDGET])
+    summary = select(inputs, setup, plan, Chat(*endpoint), out, progress=_progress, **extras)
+    _print(summary, as_json, out)
+
+
+def _read_options(
+    folders: tuple[Path, ...], split: str | None, plan: Path | None = None, **options: Any
+) -> "tuple[Inputs, Setup, Plan | None]":
+    for module in ("numpy", "ir_measures", "matplotlib"):
+        if not find_spec(module):
+            raise UsageError(
+                f"`mulu eval` needs {module}. Install mulu with its `eval` extra: "
+                "in its folder, pip install '.[eval]'."
+            )
+    from ..evaluation.inputs import Inputs
+    from ..evaluation.plan import Plan
+    from ..evaluation.retrieval import Setup
+
+    if not (folders or options["queries"]):
+        raise UsageError("Name a BEIR folder, or give --queries FILE to run on your own index.")
+    rankers, ks, budgets = (options.pop(name) for name in ("rankers", "ks", "budgets"))
+    setup = Setup(rankers, sorted(set(ks)), sorted(set(budgets)), options.pop("tokenizer"))
+    options["sizes"] = sorted(set(options.get("sizes", ())))
+    folders = folders or (find_folder(Path.cwd()),)
+    inputs = Inputs(folders, split or ("test" if plan else "dev"), **options)
+    if not plan:
+        return inputs, setup, None
+    if any(setup) or inputs.sample or inputs.sizes:
+        raise UsageError(
+            "A plan fixes the rankers, K, the budget and the tokenizer, and tests every query on "
+            "the whole catalog. Leave those options out, or leave out --plan."
+        )
+    frozen = Plan.read(plan)
+    return inputs, frozen.setup, frozen
+
+
+def _progress(done: int, due: int) -> None:
+    if sys.stderr.isatty():
+        click.echo(f"\r{done:,} of {due:,} rows", err=True, nl=done == due)
+
+
+def _print(summary: dict[str, Any], as_json: bool, out: Path | None) -> None:
+    from ..evaluation.tables import headline, tables
+
+    for warning in summary["warnings"]:
+        warn(warning)
+    if as_json:
+        print_json(summary)
+        return
+    click.echo("\n".join(map(plain, headline(summary))))
+    for table in tables(summary):
+        click.echo("\n" + styled(table.title, fg="cyan"))
+        print_table(table.header, table.rows, table.left)
+    if out:
+        click.echo(plain(f"The report is {out / 'report.html'}."))

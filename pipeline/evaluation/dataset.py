@@ -7,6 +7,7 @@ from pathlib import Path
 from ...schemas.errors import InputError, UsageError
 from ..catalog import Catalog
 from ..sources.encoding import decode
+from .names import Names
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,14 @@ class Dataset:
     queries: list[Query]
     # The label that judgments and run files use for each record id.
     labels: dict[str, str]
-    # A public set judges each document alone. An own index is searched as its users search it.
-    collapse: bool = False
+    # Only for a person's own index, whose labels are its record ids.
+    names: Names | None = None
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def collapse(self) -> bool:
+        """A public set judges each document alone. An own index is searched as its users do."""
+        return self.names is not None
 
 
 def shuffle_key(seed: object, name: str) -> bytes:

@@ -1,0 +1,175 @@
+"""The three experiments, each from its inputs to a summary that is plain JSON."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ...schemas.errors import UsageError
+from ..configuration import load_settings
+from ..models.chat import Chat
+from ..retrieval.search import RANKERS
+from ..retrieval.tokens import load_tokenizer
+from . import metrics, selection_metrics, trec
+from .cases import judge
+from .costs import Prices, account, build_seconds
+from .dataset import Dataset
+from .inputs import Inputs, hash_of, open_datasets, snapshot_hashes
+from .journal import json_line, open_journal
+from .plan import Plan, cheapest
+from .retrieval import Row, Setup, run_from_file, run_ranker
+from .selection import INSTRUCTION, WHOLE_CATALOG, Selector
+
+Summary = dict[str, Any]
+
+
+def retrieve(
+    inputs: Inputs,
+    setup: Setup,
+    plan: Plan | None = None,
+    run_files: Sequence[Path] = (),
+    out: Path | None = None,
+) -> Summary:
+    """`out` gets the rows, the summary, the report and TREC files."""
+    tokenizer = load_tokenizer(setup.tokenizer).name
+    names = [*RANKERS, *(path.stem for path in run_files)]
+    if clash := next((path for path in run_files if names.count(path.stem) > 1), None):
+        raise UsageError(f"{clash} would share the name `{clash.stem}` with a ranker. Rename it.")
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    with open_datasets(inputs) as (dataset,):
+        summary = _heading("retrieval", inputs, dataset, plan)
+        given = {path.stem: trec.read_run(path, dataset) for path in run_files}
+        cases = [judge(dataset, query) for query in dataset.queries]
+        runs = {name: run_ranker(dataset, cases, name, setup) for name in _rankers(setup, dataset)}
+        runs |= {name: run_from_file(cases, name, run, setup) for name, run in given.items()}
+        for run in runs.values():
+            metrics.score(run, setup.ks)
+        rows, records = [row for run in runs.values() for row in run], len(dataset.labels)
+        summary |= {
+            "records": records,
+            "k": max(setup.ks),
+            "measures": metrics.measures(setup.ks),
+            "tokenizer": tokenizer,
+            "build_s": build_seconds(dataset),
+            "rankers": {n: metrics.summarize(run, setup.ks, records) for n, run in runs.items()},
+            "comparisons": metrics.compare(runs, max(setup.ks)),
+            "cost": account([dataset], (row.latency_s for row in rows)),
+            "warnings": dataset.warnings,
+        }
+    if out:
+        _save_runs(out, runs)
+        _save_report(out, summary, rows)
+    return summary
+
+
+def tune(inputs: Inputs, setup: Setup, tolerance: float, path: Path, out: Path | None) -> Summary:
+    """Try every K with every cap, choose for the first ranker, and freeze the plan at `path`."""
+    if path.exists():
+        raise UsageError(f"{path} exists, and a frozen plan is never replaced. Name another.")
+    if inputs.split in ("test", "all"):
+        raise UsageError("Tuning on the test queries would spoil them. Use --split dev.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    summary = retrieve(inputs, setup, out=out)
+    rankers = list(summary["rankers"])
+    best = cheapest(summary["rankers"][rankers[0]]["after_budget"], tolerance)
+    plan = Plan(
+        rankers=rankers,
+        k=best["k"],
+        budget=best["budget"],
+        tokenizer=setup.tokenizer,
+        tuned_on=inputs.split,
+        hashes=summary["hashes"],
+    )
+    plan.freeze(path)
+    return summary | {"plan": plan.model_dump()}
+
+
+def select(
+    inputs: Inputs,
+    setup: Setup,
+    plan: Plan | None,
+    chat: Chat,
+    out: Path,
+    *,
+    whole_catalog: bool = False,
+    prices: Prices | None = None,
+    progress: Callable[[int, int], None] = lambda done, due: None,
+) -> Summary:
+    """Rows already in `out` are not asked for again."""
+    tokenizer = load_tokenizer(setup.tokenizer).name
+    out.mkdir(parents=True, exist_ok=True)
+    with open_datasets(inputs) as datasets:
+        summary = _heading("selection", inputs, datasets[-1], plan)
+        summary |= {
+            "model": chat.model,
+            "k": setup.ks[0],
+            "budget": setup.budgets[0],
+            "tokenizer": tokenizer,
+        }
+        kept = ("label", "split", "seed", "model", "k", "budget", "tokenizer")
+        conditions = {name: summary[name] for name in kept} | summary["hashes"]
+        conditions["sample"] = hash_of([query.id for query in datasets[0].queries])
+        conditions["request"] = hash_of([INSTRUCTION, chat.url, chat.max_tokens])
+        rankers = _rankers(setup, datasets[0]) + [WHOLE_CATALOG] * whole_catalog
+        due = len(datasets) * len(rankers) * summary["queries"]
+        arms: selection_metrics.Arms = {}
+        with open_journal(out, conditions) as journal:
+            for dataset in datasets:
+                selector, size = Selector(dataset, setup, chat), len(dataset.labels)
+                # Rankers take turns, so that an endpoint's bad minutes fall on all of them.
+                for case in (judge(dataset, query) for query in dataset.queries):
+                    for ranker in rankers:
+                        if (key := (size, ranker, case.query.id)) not in journal.rows:
+                            journal.add(selector.select(case, ranker))
+                        arms.setdefault((size, ranker), []).append(journal.rows[key])
+                        progress(sum(map(len, arms.values())), due)
+        rows, paid = [row for arm in arms.values() for row in arm], list(journal.rows.values())
+        errors = Counter(row.api_error for row in rows if row.api_error).most_common(3)
+        summary |= {
+            "arms": [selection_metrics.summarize(arm) for arm in arms.values()],
+            "comparisons": selection_metrics.compare(arms, rankers[0]),
+            "cost": account(datasets, (row.retrieval_s for row in paid), paid, prices),
+            "warnings": [warning for dataset in datasets for warning in dataset.warnings]
+            + [f"{count} of the calls failed with: {error}" for error, count in errors],
+        }
+    _save_report(out, summary, rows)
+    return summary
+
+
+def _heading(experiment: str, inputs: Inputs, dataset: Dataset, plan: Plan | None) -> Summary:
+    hashes = snapshot_hashes(inputs, dataset)
+    if plan:
+        plan.check(hashes)
+    blind = plan and inputs.split not in (plan.tuned_on, "all")
+    return {
+        "experiment": experiment,
+        "label": "frozen" if blind else "exploratory",
+        "data": [path.resolve().name for path in filter(None, [*inputs.folders, inputs.queries])],
+        "split": inputs.split,
+        "queries": len(dataset.queries),
+        "seed": inputs.seed,
+        "hashes": hashes,
+    }
+
+
+def _rankers(setup: Setup, dataset: Dataset) -> list[str]:
+    has_vectors = load_settings(dataset.catalog.folder).embedding
+    usual = ["blend", "bm25", "signals", *(("vector", "hybrid") if has_vectors else ())]
+    return list(dict.fromkeys(setup.rankers or usual))
+
+
+def _save_runs(out: Path, runs: dict[str, list[Row]]) -> None:
+    lines = (json_line(asdict(row)) for run in runs.values() for row in run)
+    (out / "rows.jsonl").write_bytes(b"".join(lines))
+    trec.write_judgments(out / "qrels.txt", next(iter(runs.values())))
+    for name in runs.keys() & RANKERS:
+        trec.write_run(out / f"mulu-{name}.run", runs[name])
+
+
+def _save_report(out: Path, summary: Summary, rows: Sequence[Any]) -> None:
+    from .report import render  # matplotlib takes a second to import
+
+    (out / "summary.json").write_bytes(json_line(summary))
+    (out / "report.html").write_text(render(summary, rows), encoding="utf-8", errors="replace")
