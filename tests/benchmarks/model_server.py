@@ -27,7 +27,7 @@ class Refusal(Exception):
 
 class Embedder:
     def __init__(self, memo):
-        self.lock = threading.Lock()
+        self.model_lock, self.memo_lock = threading.Lock(), threading.Lock()
         if memo:
             memo.mkdir(parents=True, exist_ok=True)
         path = memo / "embeddings.sqlite" if memo else ":memory:"
@@ -51,23 +51,26 @@ class Embedder:
 
     def recall(self, text):
         query = "SELECT tokens, vector FROM memo WHERE key = ?"
-        return self.memo.execute(query, [key_of(text)]).fetchone()
+        with self.memo_lock:
+            return self.memo.execute(query, [key_of(text)]).fetchone()
 
     def compute(self, texts):
-        limit = self.model.max_seq_length
-        tokens = self.model.tokenizer(texts, truncation=True, max_length=limit)["input_ids"]
-        vectors = self.model.encode(texts, batch_size=4, show_progress_bar=False)
-        with self.memo:
+        with self.model_lock:
+            limit = self.model.max_seq_length
+            tokens = self.model.tokenizer(texts, truncation=True, max_length=limit)["input_ids"]
+            vectors = self.model.encode(texts, show_progress_bar=False)
+        with self.memo_lock, self.memo:
             for text, ids, vector in zip(texts, tokens, vectors, strict=True):
                 row = [key_of(text), len(ids), vector.tobytes()]
-                self.memo.execute("INSERT INTO memo VALUES (?, ?, ?)", row)
+                self.memo.execute("INSERT OR IGNORE INTO memo VALUES (?, ?, ?)", row)
 
     def answer(self, request):
         texts = [request["input"]] if isinstance(request["input"], str) else request["input"]
-        with self.lock:
-            if new := [text for text in dict.fromkeys(texts) if not self.recall(text)]:
-                self.compute(new)
-            rows = [self.recall(text) for text in texts]
+        # By length to spare padding, and a few at a time so that a query can come between.
+        new = sorted((text for text in dict.fromkeys(texts) if not self.recall(text)), key=len)
+        for start in range(0, len(new), 8):
+            self.compute(new[start : start + 8])
+        rows = [self.recall(text) for text in texts]
         data = [
             {"object": "embedding", "index": index, "embedding": array("f", vector).tolist()}
             for index, (_, vector) in enumerate(rows)
