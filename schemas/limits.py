@@ -1,4 +1,4 @@
-"""Bounds on input, each well above real use. docs/reference.md lists them."""
+"""Bounds on input, each well above real use. docs/sources.md lists those on files."""
 
 MAX_PAGE_BYTES = 16 * 2**20
 MAX_CATALOG_BYTES = 128 * 2**20

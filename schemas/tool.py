@@ -24,17 +24,18 @@ class Tool(LenientModel):
         default_factory=dict,
         validation_alias=AliasChoices("inputSchema", "input_schema", "parameters"),
     )
-    arguments: Objects[Argument] = Field(default_factory=list)
+    arguments: Objects[Argument] = Field(
+        default_factory=list, validation_alias=AliasChoices("arguments", "parameters")
+    )
     annotations: Table = Field(default_factory=dict)
 
     @property
     def input_schema(self) -> dict[str, Any]:
-        if self.declared_schema or not self.arguments:
+        named = [argument for argument in self.arguments if argument.name]
+        if self.declared_schema or not named:
             return self.declared_schema
         return {
             "type": "object",
-            "properties": {
-                a.name: {"type": a.type, "description": a.description} for a in self.arguments
-            },
-            "required": [a.name for a in self.arguments if not a.optional],
+            "properties": {a.name: {"type": a.type, "description": a.description} for a in named},
+            "required": [a.name for a in named if not a.optional],
         }

@@ -42,6 +42,9 @@ def _validate(raw: Any) -> AgentCard:
     capabilities = raw.get("capabilities")
     if isinstance(capabilities, dict) and "skills" in capabilities and "skills" not in raw:
         raw = {**raw, "skills": capabilities["skills"]}
+    skills = raw.get("skills")
+    if isinstance(skills, dict) and all(isinstance(skill, dict) for skill in skills.values()):
+        raw = {**raw, "skills": [{"id": key, **skill} for key, skill in skills.items()]}
     missing = [] if "name" in raw else ["`name`"]
     # Real cards lack `skills` or an endpoint, but other conventions lack A2A's other marks too.
     marked = isinstance(capabilities, dict) or "protocolVersion" in raw

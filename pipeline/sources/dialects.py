@@ -5,7 +5,7 @@ import re
 
 _TRIGGERS = re.compile(r"\{[{/%]|%%|\n(?:import|export) ")
 _CODE = (
-    r"(?P<code>^[ \t>]{0,40}(?P<fence>`{3,20}+|~{3,20}+)(?![^\n]*```)"
+    r"(?P<code>^[ \t>]{0,40}+(?:[-*+] +|\d{1,3}[.)] +)?(?P<fence>`{3,20}+|~{3,20}+)(?![^\n]*```)"
     r".*?(?:^[ \t>]{0,40}(?P=fence)|\Z)|`[^`\n]{1,2000}+`)"
 )
 _DIALECT = re.compile(
@@ -13,8 +13,10 @@ _DIALECT = re.compile(
     + r"|(?P<shortcode>\{\{[<%](?:[^{}]|\{(?!\{)|\}(?!\})){0,3000}?[>%]\}\}|\{%[^{}]{0,500}?%\})"
     + r"|\{/\*(?:(?!\{/\*).){0,20000}?\*/\}"  # an MDX comment
     + r"|(?<!\S)%%(?:[^%]|%(?!%)){0,20000}+%%"  # an Obsidian comment
-    + r"""|^import (?:[\w*, ]{0,200}(?:\{[^{}]{0,1000}\})? ?from )?['"][^\n]*"""
-    + r"|^export (?:const|default|function) (?:[^\n]|\n(?!\n)){0,5000}",
+    + r"""|^import (?:[\w*, ]{0,200}(?:\{[^{}]{0,1000}\})? ?from )?['"][^'"\n]*+['"];? *+$"""
+    # Wrapped prose can begin a line with `export default` too, so the rest must look like code.
+    + r"|^export (?:const \w++ ?=|(?:default )?function[ \w]{0,80}\(|default (?:[({]|\w++;?$))"
+    + r"(?:[^\n]|\n(?!\n)){0,5000}+",
     re.MULTILINE | re.DOTALL,
 )
 # A shortcode's syntax is dropped, but these arguments are text that the reader sees.
@@ -31,15 +33,16 @@ def strip_dialects(markdown: str) -> str:
 def _without_syntax(match: re.Match[str]) -> str:
     if match["code"]:
         return match[0]
-    shown = " ".join(_SHOWN_ARGUMENT.findall(match[0])) if match["shortcode"] else ""
-    return shown + _line_ends(match)
+    shown = _SHOWN_ARGUMENT.findall(match[0]) if match["shortcode"] else []
+    return "".join(f"{argument} " for argument in shown) + _line_ends(match)
 
 
 def _line_ends(match: re.Match[str]) -> str:
     return "\n" * match[0].count("\n")
 
 
-_URL_TAIL = r"[!#-&(*-;=?-Z_a-z~]*+"
+_URL_CHARS = r"[!#-&*-;=?-Z_a-z~]*+"
+_URL_TAIL = rf"{_URL_CHARS}(?:\({_URL_CHARS}\){_URL_CHARS})*+"
 _SCHEME_END = re.compile("://" + _URL_TAIL)
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]{1,15}$")
 _DATA_URI = re.compile(r"data:[a-z]{1,20}/[\w.+-]{1,60}[;,]" + _URL_TAIL)
@@ -55,14 +58,27 @@ def strip_urls(text: str) -> str:
     return "".join([p[:-16] + _SCHEME.sub("", p[-16:]) + " " for p in before_urls]) + last
 
 
-_MARKER = re.compile(
-    r":::+[ ]?[a-z]*|\[![A-Za-z-]{2,20}\][+-]?|\^\[[^\] \n]{1,200}/[^\]\n]{1,200}\]"
-)
+# Only at the start of a line: `arn:aws:s3:::bucket` and the glob `[!ab]` are content.
+_OPENER = re.compile(r"^ *+(?::::+ ?[a-z]*|\[![A-Za-z-]{2,20}\][+-]?)", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")  # in pasted logs, where it would join the next word
+_PROVENANCE = re.compile(r"\^\[[^\[\] \n/]{1,200}+/[^\[\]\n]{1,200}+\]")
 
 
 def strip_markers(text: str) -> str:
-    """Remove the openers of admonitions and callouts, and provenance marks."""
-    return _MARKER.sub("", text) if ":::" in text or "[!" in text or "^[" in text else text
+    """Remove the openers of admonitions and callouts, provenance marks and colour codes."""
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
+    if ":::" in text or "[!" in text:
+        text = _OPENER.sub(" ", text)
+    return _PROVENANCE.sub("", text) if "^[" in text else text
+
+
+# `{#id}`, `{.class}` or `{key=value}`. The parser's own option would take `/users/{id}` too.
+_HEADING_ATTRIBUTES = re.compile(r"\{ ?(?:[#.:]|[\w-]++=)[^{}\n]*+\} *+$")
+
+
+def strip_heading_attributes(heading: str) -> str:
+    return _HEADING_ATTRIBUTES.sub("", heading)
 
 
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL | re.I)

@@ -16,15 +16,17 @@ _BOMS = (
 _SAMPLE = 8_000
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_CHINESE_PUNCTUATION = re.compile("[\u3000-\u301f\uff01-\uff5e—…‘’“”·]")
-_HAN_INSIDE_A_WORD = re.compile(r"[A-Za-z][^\x00-\x7f](?![^\x00-\x7f])")
+# GBK and Big5 have these too, so an English page from a Chinese Windows may hold nothing else.
+_MARKS = "\u3000-\u301f\uff01-\uff5e–—…‘’“”·°×→à-ü"
+_COMMON_MARK = re.compile(f"[{_MARKS}]")
+_HAN_INSIDE_A_WORD = re.compile(rf"[A-Za-z][^\x00-\x7f{_MARKS}](?![^\x00-\x7f])")
 
 
 def decode(content: bytes, warn: Callable[[str], None] = lambda _: None) -> str:
     """Text with `\\n` line ends and no BOM. Raises InputError for what is not text."""
     text = _decode(content, warn).lstrip("\ufeff")
     if "\r" in text:
-        text = re.sub(r"\r+\n|\r", "\n", text)
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.removesuffix("\x1a")  # the end-of-file mark of old Windows tools
 
 
@@ -49,9 +51,11 @@ def _decode(content: bytes, warn: Callable[[str], None]) -> str:
 def _decode_with_nuls(content: bytes) -> str:
     """UTF-16 without a BOM, told by the side on which its ASCII characters have their zero."""
     little = content[1::2].count(0) >= content[::2].count(0)
-    text = _try(content, "utf-16-le" if little else "utf-16-be")
-    if text and not _CONTROL.search(text) and ("\n" in text or " " in text or text.isascii()):
-        return text
+    # 一 (U+4E00) has its zero on the other side, so that order gets its turn too.
+    for encoding in ("utf-16-le", "utf-16-be")[:: 1 if little else -1]:
+        text = _try(content, encoding)
+        if text and not _CONTROL.search(text) and ("\n" in text or " " in text or text.isascii()):
+            return text
     text = _try(content, "utf-8")
     if text and len(_CONTROL.findall(text)) * 20 < len(text):  # text with a stray NUL
         return text.replace("\0", "")
@@ -93,7 +97,7 @@ def _is_common(char: str) -> bool:
     return (
         b"\xb0\xa1" <= char.encode("gb2312", "ignore") <= b"\xd7\xf9"
         or b"\xa4\x40" <= char.encode("big5", "ignore") <= b"\xc6\x7e"
-        or bool(_CHINESE_PUNCTUATION.match(char))
+        or bool(_COMMON_MARK.match(char))
     )
 
 

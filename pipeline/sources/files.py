@@ -41,6 +41,8 @@ def list_files(root: Path, source: Source) -> Listing:
         return listing
     extensions = _PAGE_EXTENSIONS if source.kind == "wiki" else _CATALOG_EXTENSIONS
     is_excluded = glob_matcher(*source.exclude) if source.exclude else None
+    # A `!` pattern may bring back a file inside an excluded folder.
+    prunes = not any(pattern.startswith("!") for pattern in source.exclude)
     real_root = os.path.realpath(root)
     # Each folder comes with the real paths of the links that led to it, to notice a loop.
     folders: list[tuple[str, tuple[str, ...]]] = [("", ())]
@@ -65,7 +67,8 @@ def list_files(root: Path, source: Source) -> Listing:
                 wanted = is_folder or name.lower().endswith(extensions)
                 if not wanted and not (is_link and not os.path.exists(entry)):
                     continue
-                if is_excluded and is_excluded(tidy_path(file) + "/" * is_folder):
+                testable = prunes or is_link or not is_folder
+                if is_excluded and testable and is_excluded(tidy_path(file) + "/" * is_folder):
                     continue
                 if is_link and (fault := _link_fault(entry.path, real_root, via)):
                     listing.warnings.append((file, f"skipped: the symlink {fault}"))
@@ -124,7 +127,9 @@ def read_file(location: str, kind: str) -> tuple[bytes, str | None]:
         finally:
             os.close(descriptor)
     except OSError as error:
-        raise InputError(f"it cannot be read ({cause_of(error)}); check that it can") from None
+        raise InputError(
+            f"it cannot be read ({cause_of(error)}); check the file and its permissions"
+        ) from None
     # A second edit within one tick of the file system's clock would leave the same signature.
     tick = 20_000_000 if info.st_ctime_ns % 10**9 else 2 * 10**9
     return content, signature(info) if now - info.st_ctime_ns > tick else None

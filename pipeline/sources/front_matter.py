@@ -1,7 +1,6 @@
 """YAML and TOML front matter. Whatever is wrong with it costs only the front matter."""
 
 import re
-import tomllib
 from collections.abc import Callable
 from typing import Any
 
@@ -10,19 +9,21 @@ import yaml
 from ...schemas.errors import InputError
 from ...schemas.limits import MAX_FRONT_MATTER_CHARS, MAX_NESTING, MAX_YAML_NODES
 from .encoding import without_surrogates
+from .nesting import TOO_DEEP
+from .toml_files import load_toml
 
 _OPENING = re.compile(r"\s{0,20}?^(---|\+\+\+)[ \t]*\n", re.MULTILINE)
 _CLOSING = {
     "---": re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE),
     "+++": re.compile(r"^\+\+\+[ \t]*$", re.MULTILINE),
 }
-_KEY_FIRST = re.compile(r"""(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:\{|["']?[\w][\w .-]*["']?[ \t]*[:=：])""")
+_KEY_FIRST = re.compile(r"""(?:\s|#.*+)*+(?:\{|["']?\w[\w .-]*+["']?[ \t]*+[:=：])""")
 # The base loader keeps `no`, `1.10` and dates as the strings that the author wrote.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def split_front_matter(text: str, warn: Callable[[str], None]) -> tuple[dict[str, Any], str]:
-    """The keys, in lower case, and the text with the block blanked so that lines keep their place."""
+    """The keys in lower case, and the text with the block blanked to keep the line numbers."""
     opening = _OPENING.match(text)
     if not opening:
         return {}, text
@@ -50,17 +51,17 @@ def _parse(block: str, fence: str) -> dict[Any, Any]:
         raise InputError(f"it has over {MAX_FRONT_MATTER_CHARS:,} characters; shorten it")
     try:
         if fence == "+++":
-            return tomllib.loads(block)
-        if "*" in block or sum(map(block.count, "[{-:")) > MAX_NESTING:
+            return load_toml(block)
+        if "*" in block or sum(map(block.count, "[{-:?")) > MAX_NESTING:
             _check_expansion(block)
         keys = yaml.load(block, _LOADER)
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and has a limit of its own
+            raise InputError(TOO_DEEP) from None
         line = f" on line {error.problem_mark.line + 2}" if error.problem_mark else ""
         raise InputError(f"invalid YAML{line} ({error.problem}); try quoting the value") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"it is invalid ({str(error).splitlines()[0]}); correct it") from None
-    except RecursionError:
-        raise InputError(f"it nests over {MAX_NESTING} levels deep; flatten it") from None
     if keys and not isinstance(keys, dict):
         raise InputError("it is not a set of `key: value` lines; put a space after each colon")
     return keys or {}
@@ -84,7 +85,7 @@ def _check_expansion(block: str) -> None:
             sizes[event.anchor] = 1 + len(event.value) // 20
             nodes += sizes[event.anchor]
         if len(open_collections) > MAX_NESTING:
-            raise InputError(f"it nests over {MAX_NESTING} levels deep; flatten it")
+            raise InputError(TOO_DEEP)
         if nodes > MAX_YAML_NODES:
             raise InputError(f"it expands to over {MAX_YAML_NODES:,} values; use fewer aliases")
 

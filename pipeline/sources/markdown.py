@@ -1,6 +1,7 @@
 """Markdown to plain text that has the same lines, so that a match has a line number."""
 
 import re
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import pyromark
@@ -13,7 +14,6 @@ _OPTIONS = (
     | pyromark.Options.ENABLE_FOOTNOTES
     | pyromark.Options.ENABLE_STRIKETHROUGH
     | pyromark.Options.ENABLE_TASKLISTS
-    | pyromark.Options.ENABLE_HEADING_ATTRIBUTES
     | pyromark.Options.ENABLE_WIKILINKS
 )
 _PARSER = pyromark.Markdown(options=_OPTIONS)
@@ -24,7 +24,7 @@ _MAX_HEADING_CHARS = 300
 
 class Parsed(NamedTuple):
     body: str
-    prose: str  # without code: what tells the language
+    prose: str  # without code or URLs: what tells the language
     sections: list[Section]
     hashtags: list[str]
     links: int
@@ -34,7 +34,7 @@ def parse_markdown(markdown: str) -> Parsed:
     reader = _Reader(dialects.strip_dialects(markdown))
     reader.read()
     body = dialects.strip_markers(dialects.strip_urls("".join(reader.pieces)))
-    prose = " ".join(reader.prose)
+    prose = dialects.strip_urls(" ".join(reader.prose))
     hashtags = _HASHTAG.findall("".join(reader.prose)) if "#" in prose else []
     return Parsed(body, prose, reader.sections, hashtags, reader.links)
 
@@ -47,7 +47,6 @@ class _Reader:
         self.sections: list[Section] = []
         self.links = 0
         self._html: list[str] = []
-        self._in_comment = False
 
     def read(self) -> None:
         """One loop with its state in locals, because this is the hottest code of a build."""
@@ -55,7 +54,7 @@ class _Reader:
         count_in_source = self.markdown.encode().count
         counted_to = heading_at = 0
         source_line = line = heading_line = 1
-        in_code = False
+        in_code = in_comment = False
         event: Any
         for event, span in _PARSER.events_with_range(self.markdown):
             if event.__class__ is str:  # a line break or a rule
@@ -68,9 +67,9 @@ class _Reader:
                 if value in _INLINE:
                     continue
                 if value == "HtmlBlock":
-                    self._end_html_block(line)
+                    in_comment = self._end_html_block(line, in_comment)
                 elif value.__class__ is dict and "Heading" in value:
-                    self._add_section("".join(pieces[heading_at:]), heading_line, value["Heading"])
+                    self._end_heading(heading_at, heading_line, value["Heading"])
                 in_code = False
                 add(" ")
                 add_prose("\n")
@@ -86,12 +85,14 @@ class _Reader:
                 if source_line > line:
                     (self._html.append if self._html else add)("\n" * (source_line - line))
                     line = source_line
-            if kind == "Text":
+            if in_comment and kind in ("Text", "Code", "InlineHtml"):
+                _, closed, after = value.partition("-->")
+                in_comment = not closed
+                add(after.replace("\n", " "))
+            elif kind == "Text":
                 if in_code:
                     line += value.count("\n")
                     add(value.replace("\n", " \n"))
-                elif self._in_comment:
-                    self._skip_comment(value)
                 else:
                     add(value if "\n" not in value else value.replace("\n", " "))
                     add_prose(value)
@@ -118,28 +119,37 @@ class _Reader:
         if isinstance(kind, dict) and kind["WikiLink"]["has_pothole"]:
             self.pieces.append(link["dest_url"].replace("\n", " ") + " ")  # `[[target|label]]`
 
-    def _end_html_block(self, last_line: int) -> None:
+    def _end_heading(self, first_piece: int, line: int, level: str) -> None:
+        heading = "".join(self.pieces[first_piece:])
+        if "{" in heading:
+            heading = dialects.strip_heading_attributes(heading)
+            self.pieces[first_piece:] = [heading]
+        self._add_section(heading, line, level)
+
+    def _end_html_block(self, last_line: int, in_comment: bool) -> bool:
+        """Whether a comment is open after the block."""
         fragment = "".join(self._html)
         self._html.clear()
-        first_line = last_line - fragment.count("\n")
-        if self._in_comment:
+        line, counted_to = last_line - fragment.count("\n"), 0
+        if in_comment:
             fragment = "<!--" + fragment
         # A comment that opens in the middle of a block can run on past blank lines.
         still_open = fragment.rfind("<!--") > fragment.rfind("-->")
-        self._in_comment = still_open and "-->" in self.markdown
         fragment = dialects.without_hidden(fragment)
         for heading in dialects.HEADING.finditer(fragment):
-            line = first_line + fragment.count("\n", 0, heading.start())
+            line += fragment.count("\n", counted_to, heading.start())
+            counted_to = heading.start()
             self._add_section(dialects.html_text(heading[2]), line, heading[1])
         text = dialects.html_text(fragment)
         self.pieces.append(text)
         self.prose.append(text)
+        return still_open and self._last_comment_end >= last_line
 
-    def _skip_comment(self, text: str) -> None:
-        _, closed, after = text.partition("-->")
-        self._in_comment = not closed
-        self.pieces.append(after.replace("\n", " "))
+    @cached_property
+    def _last_comment_end(self) -> int:
+        """The line of the last `-->`. A comment that is never closed hides only its own block."""
+        return self.markdown.count("\n", 0, max(self.markdown.rfind("-->"), 0)) + 1
 
     def _add_section(self, heading: str, line: int, level: str) -> None:
-        if name := " ".join(heading.split())[:_MAX_HEADING_CHARS]:
+        if name := " ".join(dialects.strip_urls(heading).split())[:_MAX_HEADING_CHARS]:
             self.sections.append(Section(name, line, int(level[-1])))

@@ -33,13 +33,15 @@ def read_tools(
 def _entries(values: list[Any], server: str, listed: bool) -> Iterator[tuple[str, Any]]:
     """Each tool with its server's name. Successive values may be the pages of one listing."""
     more_to_come = False
+    other_messages = 0
     for value in values:
         if isinstance(value, dict) and ("result" in value or "jsonrpc" in value):
-            if "error" in value:
+            if value.get("error") is not None:
                 raise InputError("it is a JSON-RPC error, not a tool list; list the tools again")
             value = value.get("result")
             if len(values) > 1 and not (isinstance(value, dict) and "tools" in value):
-                continue  # another message of the same session, such as the handshake
+                other_messages += 1  # of the same exchange, such as the handshake
+                continue
         if isinstance(value, list):
             yield from _entries(value, server, listed=True)
         elif isinstance(value, dict) and "tools" in value and "skills" not in value:
@@ -52,6 +54,8 @@ def _entries(values: list[Any], server: str, listed: bool) -> Iterator[tuple[str
             is_card = isinstance(value, dict) and "skills" in value
             way_out = "move it to a `cards` source" if is_card else "correct or `exclude` it"
             raise InputError(f"it is not an MCP tool list: it has no `tools` array; {way_out}")
+    if values and other_messages == len(values):
+        raise InputError("it is not an MCP tool list: no reply has `tools`; list the tools again")
     if more_to_come:
         raise InputError("it is incomplete: it still has `nextCursor`; save every page of the list")
 
@@ -84,10 +88,10 @@ def _record(source: str, path: str, server: str, raw: Any) -> Record:
     schema = tool.input_schema
     title = tool.title or tool.annotations.get("title")
     properties = schema.get("properties")
-    hints = [key for key, claim in tool.annotations.items() if claim is True]
+    hints = sorted(key for key, claim in tool.annotations.items() if claim is True)
     values = {
         "server": [server or source],
-        "param": list(properties) if isinstance(properties, dict) else [],
+        "param": sorted(properties) if isinstance(properties, dict) else [],
         "hint": [hint.removesuffix("Hint") for hint in hints],
     }
     signals = [structured_signal(key, value) for key, found in values.items() for value in found]
@@ -107,12 +111,15 @@ def _record(source: str, path: str, server: str, raw: Any) -> Record:
         lang=lang if lang != "und" else detect_language(f"{tool.name} {body}"),
         signals=list(dict.fromkeys(signals)),
         detail={"description": tool.description, "input_schema": schema},
-        digest=digest_of("tool", text),
+        digest=digest_of("tool", server, text),
     )
 
 
 def _parameter_lines(name: str, schema: Any) -> Iterator[str]:
-    """A line for each parameter, nested ones too. `$ref` is not followed; its target is read."""
+    """A line for each parameter, nested ones too. `$ref` is not followed; its target is read.
+
+    Keys are sorted as for the digest, so that one digest always stands for one text.
+    """
     if isinstance(schema, list):
         for choice in schema:
             yield from _parameter_lines("", choice)
@@ -124,9 +131,9 @@ def _parameter_lines(name: str, schema: Any) -> Iterator[str]:
         words += choices[:_MAX_ENUM_VALUES]
     if line := one_line(" ".join([word for word in words if isinstance(word, str)])):
         yield line
-    for key, nested in schema.items():
+    for key, nested in sorted(schema.items()):
         if key in _NESTED_SCHEMAS:
             yield from _parameter_lines("", nested)
         elif key in ("properties", "$defs", "definitions") and isinstance(nested, dict):
-            for child_name, child in nested.items():
+            for child_name, child in sorted(nested.items()):
                 yield from _parameter_lines(child_name if key == "properties" else "", child)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ...analyzers.language import detect_language
 from ...analyzers.signals import structured_signal
 from ...schemas.record import Record, digest_of, record_id
+from .dialects import strip_urls
 from .front_matter import split_front_matter, texts
 from .markdown import Parsed, parse_markdown
 from .paths import without_language
@@ -18,7 +19,7 @@ _BYLINE = re.compile(
 _BYLINE_WITHIN_CHARS = 1_000
 # A short first line that stands alone, is not a list item or the like, and is not a sentence.
 _BARE_TITLE = re.compile(
-    r"\s*+((?![-+>|`<!\[]|\* |\d+\. )[^\n]{1,120}+)(?<![。.，,；;：:！!])\n\s*\n\S"
+    r"\s*+((?![-+>|`<!\[{#$:]|\* |\d+\. )[^\n]{1,120}+)(?<![。.，,；;：:！!])\n\s*\n\S"
 )
 _LOG_NAME = re.compile(r"log(-\d{4})?")
 _INDEX_NAMES = ("index", "_index", "readme", "summary", "_sidebar", "toc", "home", "目录", "索引")
@@ -65,7 +66,7 @@ def read_page(source: str, path: str, text: str, warn: Callable[[str], None]) ->
         path=path,
         title=title,
         aliases=aliases,
-        summary=" \n".join([description, *tags, *keywords, *headings, stem]),
+        summary=" \n".join([strip_urls(description), *tags, *keywords, *headings, stem]),
         body=parsed.body,
         text=text,
         lang=lang if lang != "und" else detect_language(parsed.body),
@@ -87,11 +88,16 @@ def _title(declared: list[str], markdown: str, parsed: Parsed, has_byline: bool)
         return first_line
     if parsed.sections:
         return parsed.sections[0].name
-    return first_line if _BARE_TITLE.match(markdown) else ""
+    bare = _BARE_TITLE.match(markdown)
+    if not bare:
+        return ""
+    # That line of the body, which is blank if it was an MDX import or the like.
+    line = markdown.count("\n", 0, bare.start(1))
+    return " ".join(parsed.body.split("\n", line + 1)[line].split())
 
 
 def _is_navigation(file_name: str, parsed: Parsed) -> bool:
-    """A list of links, or an llm-wiki's log. The name alone does not tell: Hugo posts are index.md."""
+    """A list of links, or an llm-wiki's log. A name cannot tell: Hugo posts are index.md."""
     if _LOG_NAME.fullmatch(file_name):
         dated = sum(bool(re.match(r"\W*\d{4}-\d\d", s.name)) for s in parsed.sections)
         if dated or parsed.links or re.search(r"\d{4}-\d\d-\d\d", parsed.prose):

@@ -1,0 +1,58 @@
+import codecs
+
+import pytest
+from mulu.pipeline.sources.encoding import decode
+from mulu.schemas.errors import InputError
+
+HANS = "---\ntitle: 备份\n---\n每晚对数据库做全量备份，保留 30 天。\n"
+HANT = "# 防火牆設定\n\n預設拒絕所有連線。\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((HANS, name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        ("一一对应\n", "utf-16-le"),
+        (HANS, "gbk"),
+        (HANS + "𠮷\n", "gb18030"),
+        (HANT, "gbk"),
+        (HANT, "big5"),
+        ("中文", "gbk"),
+        ("中文", "big5"),
+        ("Don’t restart it; it’s a café’s till.\n", "gbk"),
+        ("Don’t restart the café’s naïve Größe till.\n", "cp1252"),
+    ],
+)
+def test_encoding_is_detected(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r", "\r\r\n"])
+def test_line_ends(ending):
+    assert decode(HANS.replace("\n", ending).encode()) == HANS
+
+
+def test_a_few_bad_bytes_cost_only_themselves():
+    warnings = []
+    assert decode(HANS.encode() + b"\xff", warnings.append) == HANS + "\ufffd"
+    assert "not valid UTF-8" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "binary"),
+        (codecs.BOM_UTF16_LE + b"a\0b", "damaged UTF-16"),
+    ],
+)
+def test_what_is_not_text_is_refused(content, cause):
+    with pytest.raises(InputError, match=cause):
+        decode(content)
+
+
+def test_a_page_is_the_same_record_however_it_was_saved(kb):
+    saved = {name: HANS.replace("\n", "\r\n").encode(name) for name in ("gbk", "utf-16")}
+    run = kb.index({"clean.md": HANS, "gbk.MD": saved["gbk"], "wide.Markdown": saved["utf-16"]})
+    hits = kb.catalog.search("数据库", no_collapse=True).hits
+    assert (len(hits), run.problems) == (3, [])
+    assert len({(hit.title, hit.digest, hit.line, hit.snippet) for hit in hits}) == 1
