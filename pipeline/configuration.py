@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import unicodedata
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +16,7 @@ from .index.storage import read_sealed, replace_file, seal
 from .sources.encoding import decode
 
 # Raise this when validation gains a key or a rule, so that older results are not reused.
-_VALIDATION_VERSION = 1
+_VALIDATION_VERSION = 2
 _VALIDATED = "settings-cache.json"
 
 
@@ -43,19 +45,27 @@ def read_bytes(path: Path, error: type[ConfigError] = ConfigError) -> bytes:
 
 
 def parse_toml(content: bytes) -> dict[str, Any]:
-    import tomllib
+    from .sources.toml_files import load_toml
 
+    text = decode(content)
     try:
-        return tomllib.loads(decode(content))
-    except tomllib.TOMLDecodeError as error:
-        hint = (
-            "; write Windows paths in single quotes"
-            if "\\" in str(error) or "hex" in str(error)
-            else ""
-        )
-        raise InputError(f"it is not valid TOML: {error}{hint}") from None
-    except RecursionError:
-        raise InputError("it nests too deeply") from None
+        return load_toml(text)
+    except ValueError as error:
+        raise InputError(f"it is not valid TOML: {error}{_toml_hint(str(error), text)}") from None
+
+
+def _toml_hint(message: str, text: str) -> str:
+    """The usual causes, which tomllib's message does not name."""
+    if "\\" in message or "hex" in message:
+        return "; write Windows paths in single quotes"
+    place = re.search(r"line (\d+), column (\d+)", message)
+    rest = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :] if place else ""
+    if rest.startswith("```"):
+        return "; remove the Markdown fence"
+    if not rest[:1].isascii():  # a curly quote, a full-width comma, a no-break space
+        name = unicodedata.name(rest[0], "unnamed").lower()
+        return f"; U+{ord(rest[0]):04X} ({name}) may stand only inside straight quotes"
+    return ""
 
 
 def load_settings(folder: Path) -> Settings:
@@ -74,10 +84,14 @@ def _validated(folder: Path, content: bytes) -> tuple[str, dict[str, Any]]:
 
     from ..schemas.config import MODELS, Config
     from ..schemas.validation import describe
+    from .sources.paths import glob_matcher
 
     try:
-        return key, Config.model_validate(parse_toml(content)).model_dump()
-    except (InputError, ValidationError) as error:
+        model = Config.model_validate(parse_toml(content))
+        for source in model.source:
+            glob_matcher(*source.exclude)
+        return key, model.model_dump()
+    except (InputError, UsageError, ValidationError) as error:
         cause = describe(error, *MODELS) if isinstance(error, ValidationError) else error
         raise ConfigError(f"{folder / CONFIG_NAME}: {cause}. Correct the file.") from None
 
@@ -93,21 +107,32 @@ def remember_validation(folder: Path) -> None:
 
 def write_config(folder: Path, paths_by_kind: dict[str, list[str]]) -> None:
     """Write a first mulu.toml. An existing one is never touched."""
+    config = folder / CONFIG_NAME
+    taken = UsageError(f"{config} already exists. Edit it to add sources.")
+    if os.path.lexists(config):
+        raise taken
     lines = ["# Paths are relative to this file. Run `mulu sync` after editing it."]
     for kind, paths in paths_by_kind.items():
         for number, path in enumerate(paths, 1):
-            if not (folder / os.path.expanduser(path)).exists():
-                raise UsageError(f"{path} does not exist in {folder}. Check the --{kind} path.")
+            if not path:
+                raise UsageError(f"The --{kind} path is empty. Give a folder or a file.")
+            if re.match("https?://", path):
+                raise UsageError(f"--{kind} takes a path. Set `url` in {CONFIG_NAME} afterwards.")
+            if not os.path.exists(target := folder / os.path.expanduser(path)):
+                raise UsageError(f"{target} does not exist. Check the --{kind} path.")
             name = kind if number == 1 else f"{kind}-{number}"
-            quoted = json.dumps(path, ensure_ascii=False)
+            quoted = json.dumps(path, ensure_ascii=False).replace("\x7f", "\\u007f")
             lines += ["", "[[source]]", f'name = "{name}"', f'kind = "{kind}"', f"path = {quoted}"]
     try:
         content = "\n".join([*lines, ""]).encode()
-        with open(folder / CONFIG_NAME, "xb") as file:
+        folder.mkdir(parents=True, exist_ok=True)
+        with open(config, "xb") as file:
             file.write(content)
     except UnicodeEncodeError:
         raise UsageError("A source's path is not valid UTF-8. Rename it.") from None
     except FileExistsError:
+        raise taken from None
+    except OSError as error:
         raise UsageError(
-            f"{folder / CONFIG_NAME} already exists. Edit it to add sources."
+            f"{config} cannot be written ({error.strerror}). Choose a folder that you can write to."
         ) from None

@@ -1,13 +1,29 @@
 """mulu.toml."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from .embedding import EmbeddingConfig
 from .validation import StrictModel
 
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+
+
+def _shaped(pattern: str, advice: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(advice)
+        return value
+
+    return AfterValidator(check)
+
+
+Name = Annotated[str, _shaped(r"[a-z0-9_-]+", "use only a-z, 0-9, `_` and `-`")]
+Url = Annotated[str, _shaped(r"https?://[^\s/]\S*", "write an http:// or https:// address")]
+# A backslash escapes in a glob, so a Windows path would silently exclude nothing.
+Glob = Annotated[Text, _shaped(r"(?s)(?!.*\\(?:\w|\*[*.])).*", "separate folders with `/`")]
 
 
 class AnalysisConfig(StrictModel):
@@ -18,12 +34,12 @@ class AnalysisConfig(StrictModel):
 
 
 class SourceConfig(StrictModel):
-    name: str = Field(pattern=r"^[a-z0-9_-]+$")
+    name: Name
     kind: Literal["wiki", "cards", "tools"]
     path: Text | None = None
-    url: str | None = Field(None, pattern=r"^https?://[^\s/]+\S*$")
+    url: Url | None = None
     command: list[Text] | None = Field(None, min_length=1)
-    exclude: list[Text] = []
+    exclude: list[Glob] = []
     tenant: Text | None = None
     token_env: Text | None = None
     headers_env: dict[Text, Text] = {}
@@ -43,8 +59,15 @@ class SourceConfig(StrictModel):
 class Config(StrictModel):
     policy: Text | None = None
     analysis: AnalysisConfig = AnalysisConfig()
-    source: list[SourceConfig] = Field(min_length=1)
+    source: list[SourceConfig] = Field([], validate_default=True)
     embedding: EmbeddingConfig | None = None
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _is_array_of_tables(cls, value: Any) -> Any:
+        if not value or isinstance(value, dict):
+            raise ValueError("write at least one `[[source]]` table, with double brackets")
+        return value
 
     @model_validator(mode="after")
     def _sources_agree(self) -> Self:

@@ -14,16 +14,13 @@ class StrictModel(BaseModel):
 
 
 def describe(error: ValidationError, *models: type[BaseModel]) -> str:
-    """`models` supply the keys to suggest for a misspelt one."""
-    known = [key for model in models for key in model.model_fields]
+    """`models`, the outermost first, supply the keys to suggest for a misspelt one."""
     findings = []
     for finding in error.errors()[:_SHOWN]:
         steps = (f"[{s + 1}]" if isinstance(s, int) else f".{s}" for s in finding["loc"])
         place = "".join(steps).lstrip(".")
         if finding["type"] == "extra_forbidden":
-            close = get_close_matches(str(finding["loc"][-1]).lower(), known, n=1)
-            hint = f" (did you mean `{close[0]}`?)" if close else ""
-            findings.append(f"unknown key `{place}`{hint}")
+            findings.append(f"unknown key `{place}`{_hint(str(finding['loc'][-1]), models)}")
         elif finding["type"] == "missing":
             findings.append(f"`{place}` is missing")
         else:
@@ -31,3 +28,12 @@ def describe(error: ValidationError, *models: type[BaseModel]) -> str:
             findings.append(f"`{place}`: {cause}" if place else cause)
     hidden = error.error_count() - _SHOWN
     return "; ".join(findings) + (f"; and {hidden} more" if hidden > 0 else "")
+
+
+def _hint(key: str, models: tuple[type[BaseModel], ...]) -> str:
+    known = [name for model in models for name in model.model_fields]
+    if key in known:  # in TOML, a key belongs to the last table above it
+        is_outermost = key in models[0].model_fields
+        return f" (move it {'above the first' if is_outermost else 'into its own'} table)"
+    close = get_close_matches(key.lower(), known, n=1)
+    return f" (did you mean `{close[0]}`?)" if close else ""

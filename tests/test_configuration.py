@@ -1,0 +1,104 @@
+import os
+
+import pytest
+from mulu.pipeline import Catalog
+from mulu.pipeline.configuration import find_folder, load_settings
+from mulu.schemas.errors import ConfigError, UsageError
+
+SOURCE = '[[source]]\nname = "wiki"\nkind = "wiki"\npath = "知识库"\n'
+
+
+def load(folder, content):
+    (folder / "mulu.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return load_settings(folder)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_defaults_however_the_file_was_saved(tmp_path, encoding):
+    settings = load(tmp_path, SOURCE.replace("\n", "\r\n").encode(encoding))
+    assert settings.resolve(settings.sources["wiki"].path) == tmp_path / "知识库"
+    assert (settings.segmenter, settings.max_signals, settings.policy) == ("rjieba", 64, None)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "at least one `[[source]]`"),
+        (SOURCE.replace("[[source]]", "[source]"), "double brackets"),
+        (SOURCE + "exlude = []", "unknown key `source[1].exlude` (did you mean `exclude`?)"),
+        (SOURCE + 'policy = "p.toml"', "move it above the first table"),
+        ("max_signals = 3\n" + SOURCE, "move it into its own table"),
+        (SOURCE + SOURCE, "two sources are named `wiki`"),
+        (SOURCE.replace('"wiki"', '"My Wiki"', 1), "`source[1].name`: use only a-z"),
+        (SOURCE + 'url = "https://a.example"', "needs exactly one of `path`"),
+        ('[[source]]\nname = "a"\nkind = "cards"\nurl = "a.example"', "http:// or https://"),
+        (SOURCE + 'tenant = "acme"', "needs a `policy`"),
+        (SOURCE + 'exclude = ["[z-a]"]', "not a valid glob"),
+        (SOURCE + r"exclude = ['raw\**']", "separate folders with `/`"),
+        (SOURCE + "[analysis]\nmax_signals = -1", "`analysis.max_signals`"),
+        (SOURCE.replace("知识库", r"C:\wiki"), "single quotes"),
+        (SOURCE + "tenant = “acme”", "U+201C (left double quotation mark)"),
+        (SOURCE + "tenant =\xa0'acme'", "no-break space"),
+        (f"```toml\n{SOURCE}```", "Markdown fence"),
+        (SOURCE + "a = " + "[" * 200 + "]" * 200, "nests over 100"),
+    ],
+)
+def test_a_fault_is_named_with_the_file(tmp_path, content, cause):
+    with pytest.raises(ConfigError) as caught:
+        load(tmp_path, content)
+    assert str(caught.value).startswith(str(tmp_path / "mulu.toml"))
+    assert cause in str(caught.value)
+
+
+def test_an_edit_takes_effect_after_validation_was_remembered(kb):
+    kb.catalog.sync()
+    kb.configure(after="[analysis]\nmax_signals = 2")
+    assert kb.json("analyze", "alpha beta gamma")["signals"] == ["alpha", "beta"]
+
+
+def test_the_nearest_file_upward_is_found(tmp_path):
+    (deep := tmp_path / "a" / "b").mkdir(parents=True)
+    with pytest.raises(ConfigError, match="mulu init"):
+        find_folder(deep)
+    load(tmp_path, SOURCE)
+    assert find_folder(deep) == tmp_path
+    load(deep.parent, SOURCE)
+    assert find_folder(deep) == deep.parent
+
+
+def test_another_users_file_further_up_is_refused(tmp_path, monkeypatch):
+    load(tmp_path, SOURCE)
+    monkeypatch.setattr(os, "getuid", lambda: tmp_path.stat().st_uid + 1)
+    with pytest.raises(ConfigError, match="belongs to another user"):
+        find_folder(tmp_path / "below")
+    assert find_folder(tmp_path) == tmp_path
+
+
+def test_init_names_sources_and_keeps_paths_as_given(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    odd = 'a "b" \\ 🐳\x7f'
+    (tmp_path / odd).mkdir()
+    Catalog.init(tmp_path / "new", wiki=["~", tmp_path / odd], tools="~")
+    settings = load_settings(tmp_path / "new")
+    assert [(s.name, s.kind, s.path) for s in settings.sources.values()] == [
+        ("wiki", "wiki", "~"),
+        ("wiki-2", "wiki", str(tmp_path / odd)),
+        ("tools", "tools", "~"),
+    ]
+    assert settings.resolve("~") == tmp_path
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("nowhere", "does not exist"), ("", "empty"), ("https://a.example", "url")]
+)
+def test_a_failed_init_writes_nothing(tmp_path, path, cause):
+    with pytest.raises(UsageError, match=cause):
+        Catalog.init(tmp_path, cards=path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_init_never_overwrites(tmp_path):
+    (tmp_path / "mulu.toml").write_text("# mine")
+    with pytest.raises(UsageError, match="already exists"):
+        Catalog.init(tmp_path, wiki="nowhere")
+    assert (tmp_path / "mulu.toml").read_text() == "# mine"
