@@ -1,5 +1,6 @@
 """The `mulu` group, and the one place where an error becomes a message and an exit code."""
 
+import io
 import os
 import signal
 import sys
@@ -10,7 +11,7 @@ from typing import NoReturn
 import click
 
 from ...schemas.errors import MuluError
-from .output import print_json, warn
+from .output import plain, print_json, warn
 
 # A command's module is imported only when it is run.
 _MODULES = {
@@ -33,6 +34,17 @@ class _Commands(click.Group):
                 found = vars(import_module(f".{module}", __package__)).values()
                 return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
         return None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if close := get_close_matches(args[0], names, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -61,7 +73,9 @@ def main() -> NoReturn:
     except MuluError as error:
         code = _fail(error.code, str(error), error.exit_code)
     except click.ClickException as error:
-        error.show()
+        usage = io.StringIO()
+        error.show(usage)
+        click.echo(plain(usage.getvalue(), lines=True), nl=False, err=True)  # it quotes arguments
         code = _fail("usage", error.format_message(), error.exit_code, shown=True)
     except (click.Abort, KeyboardInterrupt):
         code = _fail("interrupted", "Interrupted. The last good index is untouched.", _INTERRUPTED)
@@ -70,6 +84,11 @@ def main() -> NoReturn:
         code = 1
     except OSError as error:
         code = _fail("failed", f"{error.filename or 'A file'}: {error.strerror or error}.", 1)
+    except Exception as error:  # a fault of ours; a script still gets its JSON
+        import traceback
+
+        click.echo(plain(traceback.format_exc(), lines=True), nl=False, err=True)
+        code = _fail("failed", f"Unexpected {error!r}. Please report it, with the traceback.", 1)
     sys.exit(code or 0)
 
 

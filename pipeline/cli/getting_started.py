@@ -29,7 +29,10 @@ _CONTEXT = ("create an issue for a bug", 300)
 @click.command()
 @json_option
 def demo(as_json: bool) -> None:
-    """Index the bundled sample in a temporary folder and show lookups."""
+    """Index the bundled sample and show lookups.
+
+    The index goes in a temporary folder, which is removed afterwards.
+    """
     sample = Path(FOLDER, "demo")
     with tempfile.TemporaryDirectory(prefix="mulu-demo-") as folder:
         catalog = Catalog.init(

@@ -10,7 +10,7 @@ from ...schemas.replies import Shown
 from .tokens import Tokenizer, check_budget, largest_fitting
 
 Lines = str | tuple[int, int] | None
-_RANGE = re.compile(r"([0-9]{0,9})(:?)([0-9]{0,9})")
+_RANGE = re.compile(r"(?=.)([0-9]{0,9})(:?)([0-9]{0,9})")
 _LISTED_SECTIONS = 20
 
 
@@ -80,9 +80,11 @@ def _section_index(record: Record, name: str) -> int:
         (name, skill_ids),
         (name_key(name), list(map(name_key, names))),
     ):
-        if wanted in known:
+        if wanted and wanted in known:
             return known.index(wanted)
     listed = "; ".join(names[:_LISTED_SECTIONS])
+    if len(names) > _LISTED_SECTIONS:
+        listed += f"; and {len(names) - _LISTED_SECTIONS} more"
     raise NotFoundError(f"{record.id} has no section `{name}`. It has {listed or 'none'}.")
 
 
