@@ -17,13 +17,13 @@ class Staleness:
         self._behind, self._due = False, 0.0
 
     def is_behind(self) -> bool:
-        """One request looks, while the others take the last answer."""
-        if time.monotonic() >= self._due and self._looking.acquire(blocking=False):
-            started = time.monotonic()
+        """One request looks, while the others take the last answer, or wait for the first."""
+        if self._looking.acquire(blocking=not self._due):
             try:
-                self._behind = self._look()
+                if (started := time.monotonic()) >= self._due:
+                    self._behind = self._look()
+                    self._due = started + (time.monotonic() - started) * _REST_FACTOR
             finally:
-                self._due = started + (time.monotonic() - started) * _REST_FACTOR
                 self._looking.release()
         return self._behind
 

@@ -1,0 +1,149 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mulu.pipeline.retrieval.quoting import NOTICE
+from mulu.pipeline.retrieval.tokens import load_tokenizer
+from mulu.pipeline.server.arguments import MIN_BUDGET, Authorize, Read, Search
+from mulu.pipeline.server.replies import Asker, Replies
+from support import Kb
+
+NOBODY = Asker(None, None)
+PAGE = (
+    "# 备份\n\n## Plan\n\n" + '每晚 backup "全量"\\。' * 150 + "\n\n## Restore\n\nRun the restore."
+)
+SCHEMA = {"properties": {f"p{n}": {"type": "string"} for n in range(60)}}
+
+
+def replies_for(kb, tokenizer=None, budget=1500, max_budget=8000):
+    return Replies(kb.catalog, tokenizer, budget, max_budget, "blend")
+
+
+def ask(replies, model, **arguments):
+    return json.loads(replies.answer(model, arguments, NOBODY)[0])
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    kb = Kb(tmp_path_factory.mktemp("replies"))
+    kb.write("tools/t.json", [{"name": "backup", "description": "备份", "inputSchema": SCHEMA}])
+    headings = "".join(f"## 第{n}节 backup\n\ntext\n\n" for n in range(40))
+    kb.index({"a.md": PAGE, "b.md": headings, "empty.md": "", "old.md": "backup before"})
+    kb.write("wiki/old.md", "changed, so that every reply also carries the stale note")
+    return kb
+
+
+IDS = st.sampled_from(["wiki:a.md", "wiki:b.md", "wiki:old.md", "tools:t.json#backup", "无" * 99])
+CALLS = st.one_of(
+    st.tuples(
+        st.just(Search),
+        st.fixed_dictionaries(
+            {"query": st.sampled_from(["backup", "备份", "zzz"])},
+            optional={"lang": st.text(), "k": st.integers(-1, 9)},
+        ),
+    ),
+    st.tuples(
+        st.just(Read),
+        st.fixed_dictionaries(
+            {"id": IDS},
+            optional={
+                "section": st.sampled_from(["Plan", "无" * 200]),
+                "offset": st.integers(0, 300),
+            },
+        ),
+    ),
+)
+
+
+@settings(max_examples=200)
+@given(CALLS, st.integers(MIN_BUDGET, 600), st.sampled_from([None, "o200k_base"]))
+def test_no_reply_exceeds_its_budget_errors_included(filled, call, budget, tokenizer):
+    model, arguments = call
+    text, _ = replies_for(filled, tokenizer).answer(model, arguments | {"budget": budget}, NOBODY)
+    assert load_tokenizer(tokenizer).count(text) <= budget
+    assert json.loads(text)
+
+
+def test_the_launch_sets_the_default_budget_and_its_ceiling(filled):
+    replies, count = replies_for(filled, budget=200, max_budget=400), load_tokenizer(None).count
+    assert 150 < count(replies.answer(Read, {"id": "wiki:a.md"}, NOBODY)[0]) <= 200
+    assert (
+        350 < count(replies.answer(Read, {"id": "wiki:a.md", "budget": "9999"}, NOBODY)[0]) <= 400
+    )
+
+
+@pytest.mark.parametrize("id", ["wiki:a.md", "tools:t.json#backup"])
+def test_a_cut_record_can_be_read_to_its_end(filled, id):
+    replies, parts, offset = replies_for(filled), [], 0
+    while offset is not None:
+        (record,) = ask(replies, Read, id=id, offset=offset, budget=300)["record"]
+        parts.append(record["text"])
+        offset = record.get("next_offset")
+    assert len(parts) > 2
+    assert "".join(parts) == filled.catalog.show(id).text
+    assert record["digest"] == filled.catalog.show(id).digest
+
+
+def test_reading_a_part(filled):
+    replies = replies_for(filled)
+    (cut,) = ask(replies, Read, id="wiki:a.md", budget=300)["record"]
+    assert cut["sections"] == ["备份", "Plan", "Restore"]
+    (part,) = ask(replies, Read, id="wiki:a.md", section="Restore", lines="", budget=None)["record"]
+    assert (part["text"], part["lines"]) == ("## Restore\n\nRun the restore.", "7:9")
+    assert ask(replies, Read, id="wiki:empty.md")["record"][0]["text"] == ""
+    assert ask(replies, Read, id="wiki:a.md", section="Nope")["notice"] == NOTICE
+
+
+def test_no_match_is_told_apart_from_nothing_fitted(kb):
+    kb.index({"长" * 60 + ".md": "backup"})
+    assert ask(replies_for(kb), Search, query="violin") == {"status": "no_match"}
+    assert ask(replies_for(kb), Search, query="backup", budget=50) == {"status": "over_budget"}
+
+
+def test_replies_say_when_the_index_is_stale(kb):
+    kb.index({"a.md": "backup"})
+    running = replies_for(kb)
+    assert "index_stale" not in ask(running, Search, query="backup")
+    kb.write("wiki/new.md", "violin")
+    assert ask(replies_for(kb), Search, query="violin") == {
+        "status": "no_match",
+        "index_stale": True,
+    }
+    kb.write("wiki/a.md", "backup, edited")
+    search, read = ask(running, Search, query="backup"), ask(running, Read, id="wiki:a.md")
+    assert search["index_stale"] and search["candidates"][0]["stale"]
+    assert read["index_stale"] and read["record"][0]["stale"]
+    kb.catalog.sync()
+    assert "index_stale" not in ask(replies_for(kb), Search, query="backup")
+
+
+def test_faults_of_the_server_are_logged_and_not_told(kb, caplog):
+    kb.index({"a.md": "backup"})
+    replies = replies_for(kb)
+    calls = [(Search, {"query": "a"}), (Read, {"id": "a"}), (Authorize, {"id": "a", "digest": "0"})]
+
+    def codes():
+        answers = [ask(replies, model, **arguments) for model, arguments in calls]
+        assert not any(word in str(answers) for word in (kb.folder.parent.name, ".toml", "hr"))
+        return {answer["error"] for answer in answers}
+
+    shutil.rmtree(kb.state)
+    assert codes() == {"index_missing"}
+    kb.configure('policy = "policy.toml"')
+    kb.write("policy.toml", '[[rule]]\neffect = "deny"\nsources = ["hr"]')
+    assert codes() == {"policy"}
+    assert "names the source `hr`" in caplog.text
+
+
+def test_threads_get_the_same_answers_as_one(filled):
+    replies = replies_for(filled)
+
+    def candidates(query):
+        return ask(replies, Search, query=query)["candidates"]
+
+    queries = ["backup", "备份", "restore"] * 10
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(candidates, queries)) == list(map(candidates, queries))

@@ -1,0 +1,202 @@
+import json
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+from mulu.pipeline.sources import live_http, live_stdio
+from sources import live_servers
+from sources.live_servers import add_source, asgi_server, scripted_server, sdk_server
+from starlette.responses import JSONResponse
+from support import MULU
+
+NAMES = ["a", "b", "c", "d", "e"]
+# Starts a child that ignores SIGTERM, and writes down both processes' ids.
+WITH_A_CHILD = """
+import json, os, signal, subprocess, sys, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+child = subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL)
+open("pids.tmp", "w").write(f"{os.getpid()} {child.pid}")
+os.rename("pids.tmp", "pids")
+"""
+ANSWERING = """
+import json, os, sys
+print("Starting up…", flush=True)
+print("noise " * 50_000, file=sys.stderr, flush=True)
+for line in sys.stdin:
+    message = json.loads(line)
+    if message.get("method") == "tools/list":
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "method": "ping"}), flush=True)
+        assert json.loads(input())["result"] == {}
+    if "id" in message:
+        tools = [{"name": name} for name in os.environ if name.startswith("MULU_TEST")] + [7]
+        print(json.dumps({"id": message["id"], "result": {"tools": tools}}), flush=True)
+"""
+
+
+def listed(kb):
+    return sorted(id.removeprefix("live:#") for id in kb.ids("天气"))
+
+
+def add_script(kb, script, **keys):
+    kb.write("server.py", script)
+    add_source(kb, "tools", command=[sys.executable, "server.py"], **keys)
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def all_ended(kb):
+    for pid in (kb.folder / "pids").read_text().split():
+        with suppress(psutil.NoSuchProcess):
+            if psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE:
+                return False
+    return True
+
+
+def test_lists_every_page_of_an_sdk_server_on_stdio(kb):
+    kb.write("names", " ".join(NAMES))
+    add_source(kb, "tools", command=[sys.executable, live_servers.__file__, "names"], timeout_s=120)
+    run = kb.catalog.sync()
+    assert (run.outcome, run.cost.requests, run.cost.failed_requests) == ("ok", 4, 0)
+    assert listed(kb) == NAMES
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"json_response": True, "stateless_http": True}], ids=["events", "json"]
+)
+def test_follows_an_sdk_server_over_http(kb, options):
+    names = list(NAMES)
+    with asgi_server(sdk_server(lambda: names).streamable_http_app(**options)) as url:
+        add_source(kb, "tools", url=f"{url}/mcp")
+        assert kb.catalog.sync().cost.failed_requests == 0
+        assert listed(kb) == NAMES
+        names.reverse()
+        assert kb.catalog.sync().cost.files_analyzed == 0
+
+        names[:] = ["a", "b", "broken"]
+        run = kb.catalog.sync()
+        assert (run.outcome, run.removed, run.cost.failed_requests) == ("partial", 0, 1)
+        assert "the database is down" in kb.catalog.runs().runs[-1].problems[0].message
+        assert listed(kb) == NAMES
+        assert kb.catalog.show("live:#e").stale
+
+        names[:] = ["a", "b", "c", "d", "f"]
+        run = kb.catalog.sync()
+        assert (run.outcome, run.added, run.removed) == ("ok", 1, 1)
+        assert listed(kb) == names
+
+
+def test_lists_a_server_that_knows_no_handshake(kb):
+    app = sdk_server(lambda: NAMES).streamable_http_app()
+
+    async def modern_only(scope, receive, send):
+        refuse = (
+            scope["type"] == "http"
+            and (b"mcp-protocol-version", b"2026-07-28") not in scope["headers"]
+        )
+        error = {"jsonrpc": "2.0", "id": None, "error": {"code": -32022, "message": "too old"}}
+        await (JSONResponse(error, 400) if refuse else app)(scope, receive, send)
+
+    with asgi_server(modern_only) as url:
+        add_source(kb, "tools", url=f"{url}/mcp")
+        assert kb.catalog.sync().outcome == "ok"
+    assert listed(kb) == NAMES
+
+
+def test_an_event_stream_that_stays_open_is_left_once_it_has_answered(kb):
+    def respond(asked):
+        if "id" not in (message := json.loads(asked.body)):
+            return asked.reply(202)
+        answer = {"id": message["id"], "result": {"tools": [{"name": "a", "description": "天气"}]}}
+        events = (
+            f': hello\r\n\r\ndata: {{"method": "log"}}\r\n\r\ndata: {json.dumps(answer)}\r\n\r\n'
+        )
+        asked.reply(200, events.encode(), Content_Type="text/event-stream")
+        return asked.rfile.read()
+
+    with scripted_server(respond) as server:
+        add_source(kb, "tools", url=server.url)
+        assert kb.catalog.sync().outcome == "ok"
+    assert listed(kb) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "cause"),
+    [
+        (lambda n: {"result": {"tools": [], "nextCursor": "x"}}, "in a circle"),
+        (lambda n: {"result": {"tools": ["x" * 999], "nextCursor": str(n)}}, "is over"),
+        (lambda n: {"result": {}}, "no `tools` array"),
+        (lambda n: {"hello": 1}, "not an MCP answer"),
+        (lambda n: {"error": {"message": "bad key-4711"}}, "bad ***"),
+    ],
+)
+def test_a_listing_that_cannot_end_well_is_given_up(kb, monkeypatch, outcome, cause):
+    def respond(asked):
+        number = json.loads(asked.body).get("id")
+        asked.reply(200, {"jsonrpc": "2.0", "id": number, **outcome(number)})
+
+    monkeypatch.setattr(live_http, "MAX_CATALOG_BYTES", 10_000)
+    with scripted_server(respond) as server:
+        add_source(kb, "tools", url=f"{server.url}/mcp?key=key-4711")
+        (problem,) = kb.catalog.sync().problems
+    assert cause in problem.message
+    assert problem.path == server.url
+
+
+def test_a_command_gets_only_the_variables_named_and_may_be_untidy(kb, monkeypatch):
+    add_script(kb, ANSWERING, env=["MULU_TEST_GIVEN"], timeout_s=120)
+    assert "MULU_TEST_GIVEN is not set" in kb.catalog.sync().problems[0].message
+    monkeypatch.setenv("MULU_TEST_GIVEN", "1")
+    monkeypatch.setenv("MULU_TEST_WITHHELD", "1")
+    run = kb.catalog.sync()
+    assert run.records == 1 and "was skipped" in run.problems[0].message
+    assert kb.catalog.show("live:#MULU_TEST_GIVEN")
+
+
+@pytest.mark.parametrize(
+    ("script", "timeout_s", "cause"),
+    [
+        ("import os; exit('no login for ' + os.environ['MULU_TEST_KEY'])", 60, "no login for ***"),
+        ("import os\nwhile True: os.write(1, b'x' * 9999)", 60, "is over 100,000 bytes"),
+        ("import sys; sys.stdin.read()", 0.2, "did not answer in time"),
+    ],
+    ids=["exits", "floods", "hangs"],
+)
+def test_a_command_that_fails_says_why(kb, monkeypatch, script, timeout_s, cause):
+    monkeypatch.setenv("MULU_TEST_KEY", "key-4711")
+    monkeypatch.setattr(live_stdio, "MAX_CATALOG_BYTES", 100_000)
+    add_script(kb, script, env=["MULU_TEST_KEY"], timeout_s=timeout_s)
+    run = kb.catalog.sync()
+    assert (run.outcome, run.cost.failed_requests) == ("partial", 1)
+    assert cause in run.problems[0].message
+
+
+def test_a_missing_command_costs_only_its_source(kb):
+    add_source(kb, "tools", command=["./absent", "--key=4711"])
+    run = kb.index({"a.md": "backup"})
+    assert (run.outcome, run.added, run.problems[0].path) == ("partial", 1, "absent")
+    assert "cannot be started" in run.problems[0].message
+
+
+@pytest.mark.parametrize("ending", ["", "time.sleep(600)"], ids=["exits", "stays"])
+def test_no_process_outlives_a_listing(kb, ending):
+    add_script(kb, WITH_A_CHILD + ANSWERING + ending, timeout_s=120)
+    kb.catalog.sync()
+    until(lambda: all_ended(kb))
+
+
+def test_no_process_outlives_a_killed_sync(kb):
+    add_script(kb, WITH_A_CHILD + "input(); open('asked', 'w'); time.sleep(600)", timeout_s=600)
+    with subprocess.Popen([*MULU, "-C", kb.folder, "sync"]) as sync:
+        try:
+            until((kb.folder / "asked").exists)
+        finally:
+            sync.kill()
+    until(lambda: all_ended(kb))
