@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...schemas import fields
 from ...schemas.errors import DeniedError, MuluError, UsageError
@@ -10,6 +11,14 @@ from ..retrieval.collapse import Group, complete
 from ..retrieval.lookup import Lookup
 from ..retrieval.search import Found, Request
 from .dataset import Dataset, Query
+
+_CHARGED = (
+    "requests",
+    "failed_requests",
+    "embedding_tokens",
+    "embedding_tokens_estimated",
+    "price",
+)
 
 
 @dataclass
@@ -73,6 +82,12 @@ def search(dataset: Dataset, query: Query, ranker: str, k: int) -> Found:
 
 def _keyword_warnings(dataset: Dataset, query: Query) -> list[str]:
     return dataset.catalog._find(Request(""), query.caller, query.purpose).lookup.warnings
+
+
+def embedding_costs(found: Found) -> list[dict[str, Any]]:
+    """What it cost to embed the query, if that was done. The ledger has only the records' cost."""
+    cost = found.lookup.memo.get("embedding_cost")
+    return [{name: getattr(cost, name) for name in _CHARGED}] if cost and cost.requests else []
 
 
 def labels_of(dataset: Dataset, found: Found) -> list[str]:

@@ -1,10 +1,12 @@
 """What an experiment cost, from the index's ledger to the last failed request."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ...schemas.runs import Cost
 from .dataset import Dataset
+from .retrieval import Row
 from .selection import Selection
 
 # Per million tokens: the prompt's and the completion's.
@@ -28,16 +30,24 @@ class _Item:
         if price is not None:
             self.price = (self.price or 0) + price
 
+    def add_requests(self, cost: Cost) -> None:
+        self.requests += cost.requests
+        self.failed_requests += cost.failed_requests
+        self.billed_tokens += cost.embedding_tokens
+        self.estimated_tokens += cost.embedding_tokens_estimated
+        self.charge(cost.price)
+
 
 def account(
     datasets: Sequence[Dataset],
-    retrieval_s: Iterable[float | None],
-    selections: Sequence[Selection] = (),
+    rows: Sequence[Row | Selection],
     prices: Prices | None = None,
 ) -> dict[str, dict[str, Any]]:
     items = _ledger_items(datasets)
-    items["retrieval"] = _Item(seconds=sum(filter(None, retrieval_s)))
-    if selections:
+    items["retrieval"] = _Item(seconds=sum(row.retrieval_s or 0 for row in rows))
+    for cost in (cost for row in rows for cost in row.embedding_costs):
+        items["retrieval"].add_requests(Cost(**cost))
+    if selections := [row for row in rows if isinstance(row, Selection)]:
         items["selection"] = _selection_item(selections, prices)
     table = {name: asdict(item) for name, item in items.items()}
     columns = {name: [row[name] for row in table.values()] for name in asdict(_Item())}
@@ -53,11 +63,7 @@ def _ledger_items(datasets: Sequence[Dataset]) -> dict[str, _Item]:
             item.failed_seconds += cost.wall_s
         else:
             item.seconds += cost.wall_s
-        item.requests += cost.requests
-        item.failed_requests += cost.failed_requests
-        item.billed_tokens += cost.embedding_tokens
-        item.estimated_tokens += cost.embedding_tokens_estimated
-        item.charge(cost.price)
+        item.add_requests(cost)
     return items
 
 

@@ -55,7 +55,7 @@ def retrieve(
             "build_s": build_seconds(dataset),
             "rankers": {n: metrics.summarize(run, setup.ks, records) for n, run in runs.items()},
             "comparisons": metrics.compare(runs, max(setup.ks)),
-            "cost": account([dataset], (row.latency_s for row in rows)),
+            "cost": account([dataset], rows),
             "warnings": dataset.warnings,
         }
     if out:
@@ -130,7 +130,7 @@ def select(
         summary |= {
             "arms": [selection_metrics.summarize(arm) for arm in arms.values()],
             "comparisons": selection_metrics.compare(arms, rankers[0]),
-            "cost": account(datasets, (row.retrieval_s for row in paid), paid, prices),
+            "cost": account(datasets, paid, prices),
             "warnings": [warning for dataset in datasets for warning in dataset.warnings]
             + [f"{count} of the calls failed with: {error}" for error, count in errors],
         }

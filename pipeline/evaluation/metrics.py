@@ -55,7 +55,7 @@ def summarize(rows: Sequence[Row], ks: Sequence[int], records: int) -> dict[str,
         ],
         "records_scored": scored,
         "never_scored": 1 - scored / records if scored is not None and records else None,
-        "latency": timing(row.latency_s for row in asked),
+        "latency": timing(row.retrieval_s for row in asked),
     }
 
 

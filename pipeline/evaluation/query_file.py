@@ -29,6 +29,10 @@ _HEADINGS = {
 _COLUMN = {heading: column for column, headings in _HEADINGS.items() for heading in headings}
 _NO_ANSWER = ("none", "null", "n/a", "na", "-", "无", "無")
 _BETWEEN_ANSWERS = re.compile(r"[;；|\n]")
+# A code fence or a colour code, copied with the text from a chat or a terminal.
+_PASTED = re.compile(r"^```\w*$|\x1b\[[\d;]*m", re.MULTILINE)
+# A line put after the last, which only a quote left open can draw into a cell.
+_END = "\uffff"
 _Rows = Iterator[tuple[str, dict[str, Any]]]
 
 
@@ -48,15 +52,22 @@ class _Row(BaseModel):
     def _as_list(cls, value: Any) -> Any:
         return value if isinstance(value, list) else [value]
 
-    @field_validator("split", mode="before")
+    @field_validator("kind", "split", mode="before")
     @classmethod
-    def _in_lower_case(cls, value: Any) -> Any:
-        return str(value).strip().lower()
+    def _in_one_spelling(cls, value: Any) -> Any:
+        return unicodedata.normalize("NFKC", str(value)).strip().rstrip(".。").lower()
+
+    @field_validator("id")
+    @classmethod
+    def _without_added_point(cls, value: str) -> str:
+        return re.sub(r"^(\d+)\.0$", r"\1", value)
 
 
 def read_queries(path: Path, names: Names) -> dict[str, list[Query]]:
     """The queries of `dev` and of `test`."""
-    text = read_text(path)
+    text = _PASTED.sub("", read_text(path))
+    if not text.strip():
+        raise UsageError(f"{path} is empty. Add a header row, `query,expected`, and the queries.")
     is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or text.lstrip()[:1] == "{"
     splits: dict[str, list[Query]] = {"dev": [], "test": []}
     seen: set[str] = set()
@@ -117,7 +128,7 @@ def _csv_rows(text: str) -> _Rows:
     columns = list(map(_column, header))
     if repeated := [c for c in columns if c and columns.count(c) > 1]:
         raise InputError(f"two columns are headed as `{repeated[0]}`; rename one")
-    lines = io.StringIO("\n".join(text.split("\n")[start + 1 :]))
+    lines = io.StringIO("\n".join([*text.split("\n")[start + 1 :], _END]))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = start + 2
     try:
@@ -127,9 +138,9 @@ def _csv_rows(text: str) -> _Rows:
                     f"line {line} has more cells than the header; "
                     f"put quotes around a cell that holds {delimiter!r}"
                 )
-            if any(cell.count("\n") > 1 and delimiter in cell for cell in cells) and (
-                text.count('"') % 2
-            ):
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
                 raise InputError(f"line {line} opens a quote that is never closed; close it")
             if any(map(_filled, cells)) and list(map(_column, cells)) != columns:
                 named = zip(columns, map(_as_typed, cells), strict=False)

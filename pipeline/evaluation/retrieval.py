@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...analyzers.language import detect_language
 from ..retrieval.baselines import records_scored
 from ..retrieval.context import pack
 from ..retrieval.tokens import load_tokenizer
-from .cases import Case, labels_of, search
+from .cases import Case, embedding_costs, labels_of, search
 from .dataset import Dataset
 
 # nDCG@10 and MRR@10 are reported whatever K is.
@@ -56,7 +56,8 @@ class Row:
     packed: list[Packed] = field(default_factory=list)
     weak: bool | None = None
     records_scored: int | None = None
-    latency_s: float | None = None
+    retrieval_s: float | None = None
+    embedding_costs: list[dict[str, Any]] = field(default_factory=list)
 
 
 def run_ranker(dataset: Dataset, cases: Sequence[Case], ranker: str, setup: Setup) -> list[Row]:
@@ -85,12 +86,13 @@ def _search_row(dataset: Dataset, case: Case, ranker: str, setup: Setup) -> Row:
         return row
     start = time.perf_counter()
     found = search(dataset, case.query, ranker, setup.depth)
-    row.latency_s = time.perf_counter() - start
+    row.retrieval_s = time.perf_counter() - start
     row.ranked = case.credit(labels_of(dataset, found))
-    row.weak = found.weak
+    row.weak, row.embedding_costs = found.weak, embedding_costs(found)
     row.records_scored = records_scored(found.lookup, ranker)
     for k in setup.ks if setup.budgets else ():
         top = found if k == setup.depth else search(dataset, case.query, ranker, k)
+        row.embedding_costs += embedding_costs(top) if top is not found else []
         for budget in setup.budgets:
             context = pack(top, budget, load_tokenizer(setup.tokenizer))
             included = case.credit(dataset.labels[id] for id in context.included)

@@ -5,7 +5,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..models.chat import Chat
 from ..retrieval.context import pack
@@ -13,7 +13,7 @@ from ..retrieval.quoting import enclose, quote
 from ..retrieval.snippets import Locator
 from ..retrieval.summaries import summarize
 from ..retrieval.tokens import Tokenizer, load_tokenizer
-from .cases import Case, labels_of, search, view_of
+from .cases import Case, embedding_costs, labels_of, search, view_of
 from .dataset import Dataset, Query, shuffle_key
 from .retrieval import Setup
 
@@ -61,6 +61,7 @@ class Selection:
     retrieval_s: float | None = None
     inference_s: float | None = None
     time_to_failure_s: float | None = None
+    embedding_costs: list[dict[str, Any]] = field(default_factory=list)
 
 
 class _Pool(NamedTuple):
@@ -81,7 +82,7 @@ class Selector:
         if case.denied:
             return row
         start = time.perf_counter()
-        pool, retrieved = self._retrieve(query, ranker)
+        pool, retrieved = self._retrieve(query, row)
         row.retrieval_s = time.perf_counter() - start
         row.candidate_ids, row.context_tokens = [labels[id] for id in pool.ids], pool.tokens
         row.candidate_recall = case.is_among(row.candidate_ids) if case.relevant else None
@@ -96,13 +97,14 @@ class Selector:
         row.outcome = _outcome(row, case.is_among(retrieved))
         return row
 
-    def _retrieve(self, query: Query, ranker: str) -> tuple[_Pool, list[str]]:
+    def _retrieve(self, query: Query, row: Selection) -> tuple[_Pool, list[str]]:
         """What the model gets, and the labels that were found before the budget cut any."""
-        if ranker == WHOLE_CATALOG:
+        if row.ranker == WHOLE_CATALOG:
             if (who := (query.caller, query.purpose)) not in self._catalogs:
                 self._catalogs[who] = _whole_catalog(self._dataset, query, self._tokenizer)
             return self._catalogs[who], []
-        found = search(self._dataset, query, ranker, self._setup.ks[0])
+        found = search(self._dataset, query, row.ranker, self._setup.ks[0])
+        row.embedding_costs = embedding_costs(found)
         context = pack(found, self._setup.budgets[0], self._tokenizer)
         pool = _Pool(context.text, context.tokens, context.included)
         return pool, labels_of(self._dataset, found)

@@ -15,7 +15,7 @@ class Table(NamedTuple):
 
 
 def headline(summary: dict[str, Any]) -> list[str]:
-    data = f"{', '.join(summary['data'])}: {summary['queries']:,} {summary['split']} queries"
+    data = f"{', '.join(summary['data'])}: {summary['queries']:,} queries ({summary['split']})"
     if summary["experiment"] == "selection":
         data += f", K {summary['k']}, at most {summary['budget']:,} tokens, {summary['model']}"
     else:

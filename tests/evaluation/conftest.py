@@ -1,0 +1,48 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from mulu.pipeline.cli.experiments import experiments
+
+
+@pytest.fixture
+def evaluate():
+    """`mulu eval` in this process. It returns the JSON, or the tables, and raises any error."""
+
+    def run(*arguments, text=False):
+        words = [*map(str, arguments), *([] if text else ["--json"])]
+        result = CliRunner().invoke(experiments, words, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout if text else json.loads(result.stdout)
+
+    return run
+
+
+@pytest.fixture
+def beir(tmp_path):
+    """Write a BEIR folder. `queries` maps each text to its answers, and gets ids from q1."""
+
+    def write(documents, queries, name="set", tools=False, splits=("dev",)):
+        folder = tmp_path / name
+        (folder / "qrels").mkdir(parents=True, exist_ok=True)
+        corpus = [
+            {"_id": id, **(text if isinstance(text, dict) else {"text": text})}
+            for id, text in documents.items()
+        ]
+        asked = [{"_id": f"q{n}", "text": text} for n, text in enumerate(queries, 1)]
+        for file, lines in (("corpus", corpus), ("queries", asked)):
+            (folder / f"{file}.jsonl").write_text("\n".join(map(json.dumps, lines)))
+        judged = [f"q{n}\t{id}\t1" for n, ids in enumerate(queries.values(), 1) for id in ids]
+        for split in splits:
+            (folder / f"qrels/{split}.tsv").write_text("\n".join(["q\tdoc\tscore", *judged]))
+        if tools:
+            listed = [{"name": id, "description": text} for id, text in documents.items()]
+            (folder / "tools.json").write_text(json.dumps({"tools": listed}))
+        return folder
+
+    return write
+
+
+@pytest.fixture
+def json_lines():
+    return lambda path: [json.loads(line) for line in path.read_bytes().splitlines()]
