@@ -1,0 +1,94 @@
+"""Every ranker on every labelled set, as Markdown tables.
+
+    python tests/benchmarks/all_rankers.py DATA [SET]... [--embedding FILE] [--work DIR]
+
+DATA holds labelled/, with a BEIR folder for each set. --embedding adds `vector` and `hybrid`.
+Exits 1 unless `signals` and `signals-scan` give the same top 20 for every query.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from statistics import mean
+
+from mulu.pipeline.evaluation import metrics
+from mulu.pipeline.evaluation.cases import judge
+from mulu.pipeline.evaluation.inputs import Inputs, open_datasets
+from mulu.pipeline.evaluation.retrieval import Setup, run_ranker
+
+K = 20
+
+
+def measure(inputs, rankers):
+    with open_datasets(inputs) as (dataset,):
+        cases = [judge(dataset, query) for query in dataset.queries]
+        runs = {name: run_ranker(dataset, cases, name, Setup([], [K], [])) for name in rankers}
+    for warning in dataset.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    for rows in runs.values():
+        metrics.score(rows, [K])
+    records = len(dataset.labels)
+    pairs = zip(runs["signals"], runs["signals-scan"], strict=True)
+    return {
+        "records": records,
+        "queries": len(cases),
+        "same": sum(indexed.ranked == scanned.ranked for indexed, scanned in pairs),
+        "gain": metrics.compare({name: runs[name] for name in ("blend", "bm25")}, K)[0],
+        **{name: metrics.summarize(rows, [K], records) for name, rows in runs.items()},
+    }
+
+
+def print_table(header, rows):
+    print(f"| {' | '.join(header)} |\n|---{'|--:' * (len(header) - 1)}|")
+    print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n", end="\n\n")
+
+
+def print_tables(sets, rankers):
+    def quality(results, name):
+        return " / ".join(f"{mean(r[name][m] for r in results):.3f}" for m in ("nDCG@10", "R@10"))
+
+    def gain(found):
+        mark = " (inconclusive)" * (found["verdict"] == "inconclusive")
+        return "{difference:+.3f} [{low:+.3f}, {high:+.3f}]".format(**found) + mark
+
+    rows = [
+        [name, *(quality([result], ranker) for ranker in rankers), gain(result["gain"])]
+        for name, result in sets.items()
+    ]
+    rows.append(["mean", *(quality(sets.values(), ranker) for ranker in rankers), ""])
+    print_table(["Set", *(f"`{name}`" for name in rankers), "`blend` - `bm25`, nDCG@10"], rows)
+    indexed = ("signals", "bm25", "blend")
+    rows = [
+        [name, f"{result['records']:,}", f"{result['same']:,} of {result['queries']:,}"]
+        + [f"{result[ranker]['never_scored']:.1%}" for ranker in indexed]
+        for name, result in sets.items()
+    ]
+    never_scored = ["Never scored: `signals`", "`bm25`", "`blend`"]
+    print_table(["Set", "Records", "Queries ranked as by the scan", *never_scored], rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sets", nargs="*", help="default: all")
+    parser.add_argument("--embedding", type=Path, help="a TOML file with an [embedding] table")
+    parser.add_argument("--work", type=Path, help="a folder that keeps the indexes")
+    options = parser.parse_args()
+    labelled = options.data / "labelled"
+    names = options.sets or sorted(path.parent.name for path in labelled.glob("*/corpus.jsonl"))
+    if not names:
+        parser.error(f"{labelled} holds no BEIR folder")
+    rankers = ["blend", "bm25", "signals", "signals-scan"]
+    rankers += ["vector", "hybrid"] if options.embedding else []
+    sets = {}
+    for name in names:
+        print(name, file=sys.stderr)
+        work = options.work and options.work / name
+        inputs = Inputs([labelled / name], work=work, embedding=options.embedding)
+        sets[name] = measure(inputs, rankers)
+    print_tables(sets, rankers)
+    return any(result["same"] < result["queries"] for result in sets.values())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
