@@ -24,7 +24,7 @@ _MAX_HEADING_CHARS = 300
 
 class Parsed(NamedTuple):
     body: str
-    prose: str  # without code or URLs: what tells the language
+    prose: str  # without code: what tells the language
     sections: list[Section]
     hashtags: list[str]
     links: int
@@ -34,7 +34,9 @@ def parse_markdown(markdown: str) -> Parsed:
     reader = _Reader(dialects.strip_dialects(markdown))
     reader.read()
     body = dialects.strip_markers(dialects.strip_urls("".join(reader.pieces)))
-    prose = dialects.strip_urls(" ".join(reader.prose))
+    prose = " ".join(reader.prose)
+    if not prose.isascii():  # the words of bare URLs can outnumber a Chinese page's own
+        prose = dialects.strip_urls(prose)
     hashtags = _HASHTAG.findall("".join(reader.prose)) if "#" in prose else []
     return Parsed(body, prose, reader.sections, hashtags, reader.links)
 
