@@ -22,6 +22,12 @@ class PolicyError(ConfigError):
     code = "policy"
 
 
+class WriteError(MuluError):
+    """The state folder cannot be written, most often because the disk is full."""
+
+    code = "write_failed"
+
+
 class BusyError(MuluError):
     code = "busy"
     exit_code = 4

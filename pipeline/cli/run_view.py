@@ -52,6 +52,8 @@ def describe_run(run: Run) -> str:
     what = f"{run.kind} (dry run)" if run.dry_run else run.kind
     counts = f"{run.added:,} added, {run.updated:,} updated, {run.removed:,} removed"
     lines = [f"{what} {run.outcome}: {run.records:,} records ({counts})", describe_cost(run.cost)]
+    if run.compacted:
+        lines.append("The index was compacted.")
     if run.cause != "requested" and run.kind != "build":
         lines.append(f"Cause: {plain(run.cause)}")
     return "\n".join(lines)
@@ -73,6 +75,7 @@ def print_status(status: Status) -> None:
         return ", ".join(f"{name} {count:,}" for name, count in by.items()) or "none"
 
     pending, last, build = status.pending, status.last_run, status.last_full_build
+    files = f"{pending.added} new, {pending.updated} changed, {pending.removed} deleted"
     rebuild = f"; a rebuild, as {pending.rebuild}" if pending.rebuild else ""
     rows = {
         "Records": f"{status.records:,} ({in_bytes(status.index_bytes)})",
@@ -80,7 +83,7 @@ def print_status(status: Status) -> None:
         "By kind": counts(status.by_kind),
         "By language": counts(status.by_lang),
         "Cut by signal cap": f"{status.capped_share:.1%}",
-        "Pending files": f"{pending.added} new, {pending.updated} changed, {pending.removed} deleted{rebuild}",
+        "Pending files": files + rebuild,
         "Last run": f"{_local(last.started)}, {last.kind} {last.outcome}" if last else "none",
         "Last good run": "none" if status.last_good_age_s is None else _age(status.last_good_age_s),
         "Last full build": f"{_local(build.started)}, {describe_cost(build.cost)}"

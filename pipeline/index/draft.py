@@ -4,14 +4,14 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import tantivy
 
 from ...schemas import fields
-from ...schemas.errors import MuluError
+from ...schemas.errors import WriteError
 from . import engine
 from .documents import Document
 from .generations import (
@@ -24,6 +24,7 @@ from .generations import (
     Group,
     Manifest,
     generation_folders,
+    remove_generation,
 )
 from .storage import file_crc, flush_folder, replace_file, seal
 
@@ -45,16 +46,18 @@ def link_or_copy(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _failures_as_write_errors(folder: Path) -> Iterator[None]:
+def failures_as_write_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
         if not engine.is_engine_failure(error):
             raise
-        free = shutil.disk_usage(folder).free >> 20
-        raise MuluError(
-            f"The index could not be written to {folder.parent}, which has {free} MiB free: {error}. "
-            "The last good index is untouched. Make room and run `mulu sync` again."
+        free = shutil.disk_usage(folder.parent).free >> 20
+        # The engine often says only that its thread died, most likely of an I/O error.
+        cause = "a write failed" if "writer was killed" in str(error) else error
+        raise WriteError(
+            f"The index could not be written to {folder.parent}, which has {free} MiB free: "
+            f"{cause}. The last good index is untouched. Make room and run `mulu sync` again."
         ) from None
 
 
@@ -87,11 +90,11 @@ class Draft:
         return self._writer
 
     def remove_file(self, file_key: str) -> None:
-        with _failures_as_write_errors(self.folder):
+        with failures_as_write_errors(self.folder):
             self._open().delete_documents_by_term(fields.FILE.name, file_key)
 
     def add(self, documents: list[Document]) -> None:
-        with _failures_as_write_errors(self.folder):
+        with failures_as_write_errors(self.folder):
             writer = self._open()
             for texts, numbers, record, analysis in documents:
                 document = tantivy.Document()
@@ -111,7 +114,7 @@ class Draft:
         unconfirmed: dict[str, list[str]],
     ) -> Generation:
         """Commit and seal. The manifest is written last, and marks the generation as whole."""
-        with _failures_as_write_errors(self.folder):
+        with failures_as_write_errors(self.folder):
             writer = self._open()
             writer.commit()
             self._writer = None
@@ -126,7 +129,9 @@ class Draft:
         for name in set(os.listdir(self.folder)) - {*checksums, ".tantivy-meta.lock"}:
             (self.folder / name).unlink()
         size = sum(checksum.size for checksum in checksums.values())
-        ratio = self._base.manifest.fresh_ratio if self._base else size / max(source_bytes, 1)
+        # An index that was built nearly empty starts with a ratio that says nothing.
+        ratio = size / max(source_bytes, 1)
+        ratio = min(ratio, self._base.manifest.fresh_ratio) if self._base else ratio
         manifest = Manifest(
             FORMAT_VERSION, self._run, analysis, groups, unconfirmed, ratio, meta, checksums
         )
@@ -145,9 +150,17 @@ class Draft:
 
     def discard(self) -> None:
         # Never retry a failed commit: the engine would apply its deletes without its adds.
-        self._writer = self._index = None
+        writer, self._writer, self._index = self._writer, None, None
         if self._started:
-            shutil.rmtree(self.folder, ignore_errors=True)
+            with suppress(OSError):
+                remove_generation(self.folder)
+        if writer:
+            # A traceback may hold the writer for long, and its open files hold their disk space.
+            try:
+                writer.wait_merging_threads()
+            except BaseException as error:  # expected, now that its folder is gone
+                if not engine.is_engine_failure(error):
+                    raise
 
 
 def _count_groups(searcher: tantivy.Searcher) -> list[Group]:

@@ -5,16 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import tantivy
 from tantivy import Occur, Query
 
 from ...schemas import query
 from ...schemas.errors import IndexDamagedError
-from ...schemas.fields import FIELDS
+from ...schemas.fields import FIELDS, EngineField
 
 STORED_RECORD = "record"
 STORED_ANALYSIS = "analysis"
+
+
+def _detail(field: EngineField) -> str:
+    return "position" if field.positions else "freq" if field.scoring == "bm25" else "basic"
 
 
 @cache
@@ -24,16 +29,22 @@ def schema() -> tantivy.Schema:
         if field.holds == "number":
             builder.add_unsigned_field(field.name, fast=True)
             continue
-        detail = "position" if field.positions else "freq" if field.scoring == "bm25" else "basic"
         builder.add_text_field(
             field.name,
             fast=field.holds == "label",
             tokenizer_name="whitespace" if field.holds == "words" else "raw",
-            index_option=detail,
+            index_option=_detail(field),
         )
     builder.add_bytes_field(STORED_RECORD, stored=True)
     builder.add_bytes_field(STORED_ANALYSIS, stored=True)
     return builder.build()
+
+
+def has_our_schema(meta: dict[str, Any]) -> bool:
+    """The engine refuses to write to an index whose fields differ, whatever its format number."""
+    stored = [(f["name"], f["options"].get("indexing", {}).get("record")) for f in meta["schema"]]
+    ours = [(f.name, None if f.holds == "number" else _detail(f)) for f in FIELDS]
+    return stored == [*ours, (STORED_RECORD, None), (STORED_ANALYSIS, None)]
 
 
 def open_index(folder: Path) -> tantivy.Index:
@@ -66,7 +77,7 @@ def compile_query(node: query.Node, searcher: tantivy.Searcher, slots: int) -> Q
                 detail = "freq" if field.scoring == "bm25" else "basic"
                 return Query.term_query(schema(), field.name, text, detail)
             case query.Scored(query.Term(field, text) as term, weight, False):
-                # Divide the engine's own IDF out: it counts deleted documents and knows no language.
+                # Divide the engine's IDF out: it counts deleted documents and knows no language.
                 frequency = searcher.doc_freq(field.name, text)
                 idf = math.log(1 + (slots - frequency + 0.5) / (frequency + 0.5))
                 return Query.boost_query(build(term), weight / idf)

@@ -7,11 +7,13 @@ folder that nothing points to, and records, file hashes and checksums change tog
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...schemas.errors import IndexDamagedError, IndexMissingError, IndexUnavailableError
+from . import engine
 from .storage import file_crc, read_sealed, replace_file, seal
 
 FORMAT_VERSION = 1
@@ -48,7 +50,7 @@ class Manifest(NamedTuple):
     groups: list[Group]
     # Per source, the files whose records the last sync kept without confirming them.
     unconfirmed: dict[str, list[str]]
-    # Index bytes per source byte after the last full build, which tells when to compact.
+    # The fewest index bytes per source byte since the last full build, which tells when to compact.
     fresh_ratio: float
     # A copy of the engine's meta.json, to salvage records when that file is damaged.
     engine: dict[str, Any]
@@ -73,7 +75,7 @@ class Generation(NamedTuple):
         return sum(segment["max_doc"] for segment in self.manifest.engine["segments"])
 
     def damage(self, thorough: bool, names: Iterable[str] | None = None) -> list[tuple[str, str]]:
-        """Each damaged file with what is wrong. Unless thorough, trust an unchanged size and mtime."""
+        """Each damaged file and its fault. Unless thorough, trust an unchanged size and mtime."""
         found = []
         for name in self.manifest.checksums if names is None else names:
             expected = self.manifest.checksums[name]
@@ -83,7 +85,8 @@ class Generation(NamedTuple):
                 if info.st_size != expected.size:
                     fault = f"has {info.st_size} bytes instead of {expected.size}"
                 elif thorough or info.st_mtime_ns != expected.mtime_ns:
-                    fault = file_crc(self.folder / name) != expected.crc and "fails its checksum"
+                    is_intact = file_crc(self.folder / name) == expected.crc
+                    fault = None if is_intact else "fails its checksum"
             except OSError as error:
                 fault = _unreadable(error)
             if fault:
@@ -103,18 +106,28 @@ def generation_folders(state: Path) -> list[Path]:
     return [state / name for name in sorted(names, key=lambda name: int(name[4:]))]
 
 
+def whole_generations(state: Path) -> list[Path]:
+    """Those that were finished, oldest first."""
+    return [folder for folder in generation_folders(state) if (folder / MANIFEST).exists()]
+
+
 def read_pointer(state: Path) -> Path:
     try:
-        return state / str(read_sealed(state / POINTER)["generation"])
+        name = read_sealed(state / POINTER)["generation"]
     except PermissionError:
         raise IndexUnavailableError(
             f"{state} is private to its owner. Run as that user, or go through `mulu serve`."
         ) from None
+    except (FileNotFoundError, NotADirectoryError) as error:
+        name = None
+        # A first build may have written the pointer, and then a draft, in the meantime.
+        if generation_folders(state) and not (state / POINTER).exists():
+            raise IndexDamagedError(POINTER, _unreadable(error)) from None
     except (OSError, ValueError) as error:
-        missing = isinstance(error, FileNotFoundError | NotADirectoryError)
-        if missing and not any((f / MANIFEST).exists() for f in generation_folders(state)):
-            raise IndexMissingError(f"There is no index in {state} yet. Run `mulu sync`.") from None
         raise IndexDamagedError(POINTER, _unreadable(error)) from None
+    if name is None:
+        raise IndexMissingError(f"There is no index in {state} yet. Run `mulu sync`.")
+    return state / str(name)
 
 
 def load_generation(folder: Path) -> Generation:
@@ -127,6 +140,10 @@ def load_generation(folder: Path) -> Generation:
             f"The index has format {stored['format']}, and this mulu reads {FORMAT_VERSION}. "
             "Upgrade mulu, or run `mulu sync` to rebuild the index."
         )
+    if not engine.has_our_schema(stored["engine"]):
+        raise IndexUnavailableError(
+            "The index has other fields than this mulu reads. Run `mulu sync` to rebuild it."
+        )
     stored["groups"] = [Group(*group) for group in stored["groups"]]
     stored["checksums"] = {name: Checksum(*row) for name, row in stored["checksums"].items()}
     return Generation(folder, Manifest(**stored))
@@ -136,12 +153,24 @@ def publish(generation: Generation) -> None:
     replace_file(generation.folder.parent / POINTER, seal({"generation": generation.folder.name}))
 
 
-def remove_generations(state: Path, keep: Path | None) -> None:
+def publish_nothing(state: Path) -> None:
+    """Before a first build, so that its draft is never taken for an index that lost its pointer."""
+    replace_file(state / POINTER, seal({"generation": None}))
+
+
+def remove_generation(folder: Path) -> None:
     """A reader that has a removed generation open keeps reading it."""
     import shutil
 
+    # First, so that what a kill leaves of the folder is never taken for a generation.
+    (folder / MANIFEST).unlink(missing_ok=True)
+    # Under another name, no reader or engine thread can put a file back while it is emptied.
+    with suppress(OSError):
+        folder = folder.rename(folder.with_suffix(".tmp"))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_generations(state: Path, keep: Container[Path]) -> None:
     for folder in generation_folders(state):
-        if folder != keep:
-            # First, so that what a kill leaves of the folder is never taken for a generation.
-            (folder / MANIFEST).unlink(missing_ok=True)
-            shutil.rmtree(folder, ignore_errors=True)
+        if folder not in keep:
+            remove_generation(folder)

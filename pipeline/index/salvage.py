@@ -1,21 +1,26 @@
 """Reading what can still be read of a generation, healthy or not."""
 
 import json
+import os
 import shutil
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import tantivy
 
-from ...schemas.errors import IndexUnavailableError
 from ...schemas.record import Record
 from . import engine
 from .documents import unpack_record
-from .draft import link_or_copy, segment_files
-from .generations import ENGINE_META, load_generation
+from .draft import failures_as_write_errors, link_or_copy, segment_files
+from .generations import ENGINE_META, MANIFEST
+from .storage import read_sealed
 
 SCRATCH = "salvage.tmp"
+_HEAP_BYTES = 1_000_000_000  # a limit, never reached: the blank documents must make one segment
+_FOOTER_END = (1337).to_bytes(4, "little")
 
 
 def stored_records(folder: Path) -> Iterator[Record]:
@@ -24,14 +29,13 @@ def stored_records(folder: Path) -> Iterator[Record]:
     scratch = folder.parent / SCRATCH
     for segment in meta.get("segments", ()):
         try:
-            searcher, addresses = _open_segment(folder, scratch, meta, segment)
-        except BaseException as error:
-            if not (engine.is_engine_failure(error) or isinstance(error, FileNotFoundError)):
-                raise
-            continue
+            searcher = _open_store(folder, scratch, meta, segment)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-        for address in addresses:
+        if searcher is None or not searcher.num_docs:
+            continue
+        hits = searcher.search(tantivy.Query.all_query(), searcher.num_docs, count=False).hits
+        for address in sorted((address for _, address in hits), key=lambda address: address.doc):
             try:
                 record = unpack_record(searcher.doc(address).get_first(engine.STORED_RECORD) or b"")
             except BaseException as error:
@@ -42,26 +46,64 @@ def stored_records(folder: Path) -> Iterator[Record]:
 
 
 def _engine_meta(folder: Path) -> dict[str, Any]:
+    """The manifest's copy has a checksum, so it comes first, whatever the format's number."""
+    with suppress(OSError, ValueError, LookupError):
+        return dict(read_sealed(folder / MANIFEST)["engine"])
     try:
-        return load_generation(folder).manifest.engine
-    except IndexUnavailableError:
-        try:
-            meta = json.loads((folder / ENGINE_META).read_bytes())
-            for segment in meta["segments"]:
-                segment_files(segment)
-        except (OSError, ValueError, LookupError, TypeError):
-            return {}
-        return dict(meta)
+        engine.open_index(folder)  # only parses it
+        return dict(json.loads((folder / ENGINE_META).read_bytes()))
+    except (OSError, ValueError):
+        return {}
 
 
-def _open_segment(
+def _open_store(
     folder: Path, scratch: Path, meta: dict[str, Any], segment: dict[str, Any]
-) -> tuple[tantivy.Searcher, list[tantivy.DocAddress]]:
-    scratch.mkdir(exist_ok=True)
-    for name in segment_files(segment):
-        if (folder / name).exists():
-            link_or_copy(folder / name, scratch / name)
-    (scratch / ENGINE_META).write_text(json.dumps({**meta, "segments": [segment]}))
-    searcher = engine.open_index(scratch).searcher()
-    hits = searcher.search(tantivy.Query.all_query(), max(searcher.num_docs, 1), count=False).hits
-    return searcher, sorted((address for _, address in hits), key=lambda address: address.doc)
+) -> tantivy.Searcher | None:
+    """Graft a segment's stored documents on a blank one, so that no other file of it is needed."""
+    files = {name.rpartition(".")[2]: folder / name for name in segment_files(segment)}
+    if not _ends_in_footer(files["store"]):
+        return None
+    blank = _write_blank_segment(scratch, meta, segment["max_doc"])
+    if "del" in files and _is_intact(files["del"]):
+        blank["deletes"] = segment["deletes"]
+    for name in segment_files(blank):
+        if (suffix := name.rpartition(".")[2]) in ("store", "del"):
+            (scratch / name).unlink(missing_ok=True)
+            link_or_copy(files[suffix], scratch / name)
+    (scratch / ENGINE_META).write_text(json.dumps({**meta, "segments": [blank]}))
+    try:
+        return engine.open_index(scratch).searcher()
+    except BaseException as error:
+        if not engine.is_engine_failure(error):
+            raise
+        return None
+
+
+def _write_blank_segment(scratch: Path, meta: dict[str, Any], documents: int) -> dict[str, Any]:
+    """A failure here is the disk's, and must not pass for records that are lost."""
+    scratch.mkdir()
+    (scratch / ENGINE_META).write_text(json.dumps({**meta, "segments": []}))
+    with failures_as_write_errors(scratch):
+        writer = engine.open_index(scratch).writer(_HEAP_BYTES, 1)
+        for _ in range(documents):
+            writer.add_document(tantivy.Document())
+        writer.commit()
+        writer.wait_merging_threads()
+    return dict(json.loads((scratch / ENGINE_META).read_bytes())["segments"][0])
+
+
+def _ends_in_footer(path: Path) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        file.seek(-len(_FOOTER_END), os.SEEK_END)
+        return file.read() == _FOOTER_END
+    return False
+
+
+def _is_intact(path: Path) -> bool:
+    """By the engine's own footer: `body | JSON with the body's CRC | its length | 1337`."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        content = path.read_bytes()
+        start = -8 - int.from_bytes(content[-8:-4], "little")
+        footer = json.loads(content[start:-8])
+        return content.endswith(_FOOTER_END) and footer["crc"] == zlib.crc32(content[:start])
+    return False

@@ -1,6 +1,8 @@
 """Reading one generation. Safe to share between threads."""
 
 import math
+import os
+import time
 from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,11 +16,15 @@ from ...schemas.query import EVERYTHING, Node, Term, within
 from ...schemas.record import Record
 from . import engine
 from .documents import Analysed, unpack_analysis, unpack_record
-from .generations import Generation, load_generation, read_pointer
+from .generations import ENGINE_META, Generation, load_generation, read_pointer
 
 Address = tantivy.DocAddress
+Place = tuple[int, int]
 _Value = TypeVar("_Value")
 _REMEMBERED = 50_000
+# Up to here, checking every byte on opening takes a few milliseconds.
+_VERIFIED_UP_TO_BYTES = 8_000_000
+_TRUST_S = 3600
 
 
 class Snapshot:
@@ -28,31 +34,48 @@ class Snapshot:
         self.records = generation.records
         self._slots = generation.slots
         self._remembered: dict[Hashable, Any] = {}
-        _raise_first(generation.damage(thorough=False))
         self._stamp = self._stamp_files()
-        with engine.failures_as_damage():
-            self._searcher = engine.open_index(generation.folder).searcher()
+        is_small = generation.size <= _VERIFIED_UP_TO_BYTES
+        self._trusted_until = time.monotonic() + _TRUST_S if is_small else 0.0
+        _raise_first(generation.damage(thorough=is_small))
+        if not is_small:
+            _raise_first(generation.damage(thorough=True, names=[ENGINE_META]))
+        try:
+            with engine.failures_as_damage():
+                self._searcher = engine.open_index(generation.folder).searcher()
+        except IndexDamagedError as error:
+            _raise_first(generation.damage(thorough=True))
+            raise IndexUnavailableError(
+                f"{generation.folder} is intact but {error.fault}. The engine needs a lock file "
+                "there: check that this user can write to the folder."
+            ) from None
+        # The engine opens a segment that lacks some files, as one does while a sync removes it.
+        if not self.is_untouched():
+            _raise_first(generation.damage(thorough=False))
 
-    def _stamp_files(self) -> list[tuple[int, int]]:
-        stats = [(self.generation.folder / name).stat() for name in self.manifest.checksums]
+    def _stamp_files(self) -> list[tuple[int, int]] | None:
+        folder = self.generation.folder
+        try:
+            stats = [os.stat(f"{folder}/{name}") for name in self.manifest.checksums]
+        except OSError:
+            return None
         return [(info.st_size, info.st_mtime_ns) for info in stats]
 
     def is_untouched(self) -> bool:
         """Reading a mapped file that has since been cut would kill the process."""
-        try:
-            return self._stamp_files() == self._stamp
-        except OSError:
-            return False
+        return self._stamp is not None and self._stamp_files() == self._stamp
 
     def confirm_intact(self) -> None:
         """Before "no match" is believed: a bit can rot without changing any file's mtime."""
-        searched = [
-            n for n in self.manifest.checksums if n.endswith((".term", ".idx", ".pos", ".del"))
-        ]
-        damage = self.remember("damage", lambda: self.generation.damage(True, searched))
+        if time.monotonic() < self._trusted_until:
+            return
+        # Stored records carry their own checksums.
+        searched = [name for name in self.manifest.checksums if not name.endswith(".store")]
+        damage = self.generation.damage(True, searched)
         # The files of a generation that was replaced a moment ago are gone, not damaged.
         if damage and read_pointer(self.generation.folder.parent) == self.generation.folder:
             _raise_first(damage)
+        self._trusted_until = time.monotonic() + _TRUST_S
 
     def remember(self, key: Hashable, compute: Callable[[], _Value]) -> _Value:
         """Keep a value that depends on this generation alone."""
@@ -82,7 +105,7 @@ class Snapshot:
         return self.remember((field.name, term), lambda: self.count(Term(field, term)))
 
     def top(self, node: Node, limit: int, whole_tie: bool = False) -> list[tuple[float, Address]]:
-        """The best matches. A tie at the cut is broken by id hash, or with `whole_tie` kept whole."""
+        """The best matches. A tie at the cut is broken by id hash, unless `whole_tie`."""
         with engine.failures_as_damage():
             compiled = self._compile(node)
             fetch = limit + 16
@@ -135,6 +158,13 @@ class Snapshot:
         found = self.addresses(within(Term(fields.ID, record_id), allowed))
         return self.record(found[0]) if found else None
 
+    def places(self) -> list[Place]:
+        """Where every record is, as plain data that another process can use."""
+        return sorted((address.segment_ord, address.doc) for address in self.addresses())
+
+    def record_at(self, place: Place) -> Record:
+        return self.record(Address(*place))
+
     def all_records(self, node: Node = EVERYTHING) -> Iterator[Record]:
         return map(self.record, self.addresses(node))
 
@@ -152,6 +182,6 @@ def current_snapshot(state: Path, held: Snapshot | None = None) -> Snapshot:
             return held
         try:
             return Snapshot(load_generation(folder))
-        except (IndexUnavailableError, FileNotFoundError):
+        except IndexUnavailableError:
             if read_pointer(state) == folder:  # else a sync replaced it while it was being opened
                 raise

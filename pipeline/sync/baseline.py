@@ -6,12 +6,12 @@ from typing import NamedTuple
 from ...schemas.errors import IndexDamagedError, IndexMissingError, IndexUnavailableError
 from ...schemas.runs import Problem
 from ..index.generations import (
-    MANIFEST,
     POINTER,
     Generation,
     generation_folders,
     load_generation,
     read_pointer,
+    whole_generations,
 )
 from .file_table import FileTable, load_file_table, table_from_records
 
@@ -32,18 +32,21 @@ class Baseline(NamedTuple):
 
 
 def examine(state: Path, had_index: bool, thorough: bool = True) -> Baseline:
-    """Changes nothing. Every byte is checked, since a merge would copy damage under a new checksum."""
+    """Changes nothing. Checks every byte, as a merge would copy damage under a new checksum."""
     damage = []
     try:
         folder = read_pointer(state)
+        if not folder.is_dir():
+            raise IndexDamagedError(POINTER, f"names {folder.name}, which is missing")
     except IndexMissingError:
         return Baseline(None, None, {}, [Problem(POINTER, "is missing")] * had_index)
     except IndexDamagedError as error:
         damage.append(Problem(error.part, error.fault))
-        whole = [folder for folder in generation_folders(state) if (folder / MANIFEST).exists()]
-        if not whole:
+        # A finished draft that was never published is as sound as its base, and more recent.
+        candidates = whole_generations(state)[-1:] or generation_folders(state)
+        if not candidates:
             return Baseline(None, None, {}, damage)
-        folder = whole[-1]
+        folder = candidates[0]
     generation, checked, other_format = None, 0, False
     try:
         generation = load_generation(folder)
@@ -56,6 +59,22 @@ def examine(state: Path, had_index: bool, thorough: bool = True) -> Baseline:
     except IndexUnavailableError:
         other_format = True
     return Baseline(folder, generation, _table(folder, other_format), damage, checked, other_format)
+
+
+def examine_beside_a_writer(state: Path, had_index: bool, thorough: bool = True) -> Baseline:
+    """A generation that a sync removes in mid-look is not damage, so look again."""
+    while True:
+        pointer = _pointer_bytes(state)
+        baseline = examine(state, had_index, thorough)
+        if _pointer_bytes(state) == pointer:
+            return baseline
+
+
+def _pointer_bytes(state: Path) -> bytes:
+    try:
+        return (state / POINTER).read_bytes()
+    except OSError:
+        return b""
 
 
 def _table(folder: Path, other_format: bool) -> FileTable:

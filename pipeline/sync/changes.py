@@ -59,6 +59,9 @@ def find_changes(
 ) -> Changes:
     """With `everything`, each file that exists is a job."""
     changes = Changes(source, known.files if known else {})
+    if known and known.kind != source.kind:
+        # The same bytes now give other records, also in a file that is only back after this run.
+        changes.before = {file: entry._replace(hash="") for file, entry in known.files.items()}
     everything = everything or not known or known.kind != source.kind
     if source.path is None:
         return _live_changes(changes, settings.folder, cost, everything)

@@ -1,14 +1,17 @@
 """Rewriting a generation without its deleted documents, which the engine rarely drops by itself."""
 
-from typing import Any
+from contextlib import closing
 
 from ..index.draft import Draft
 from ..index.generations import Generation
 from ..index.snapshot import Snapshot
 from .file_table import FileTable
+from .meter import Meter
 
 _MAX_DELETED_SHARE = 0.2
 _MAX_GROWTH = 1.6
+_SLICE_RECORDS = 16
+_WORKERS_FROM_INDEX_BYTES = 4_000_000
 
 
 def source_bytes(table: FileTable) -> int:
@@ -26,10 +29,22 @@ def is_wasteful(generation: Generation, table: FileTable) -> bool:
     )
 
 
-def copy_records(generation: Generation, analysis: dict[str, Any], draft: Draft) -> None:
+def copy_records(generation: Generation, draft: Draft, meter: Meter) -> None:
     """From the stored records, so that it needs no source to be in reach."""
-    from .jobs import Preparer
+    from .jobs import Preparer, Slice
 
-    preparer = Preparer(analysis)
-    for record in Snapshot(generation).all_records():
-        draft.add([preparer.document(record)])
+    places, analysis = Snapshot(generation).places(), generation.manifest.analysis
+    size = generation.size * _SLICE_RECORDS // max(generation.slots, 1)
+    slices = [
+        Slice(str(generation.folder), tuple(places[at : at + _SLICE_RECORDS]), size)
+        for at in range(0, len(places), _SLICE_RECORDS)
+    ]
+    if generation.size < _WORKERS_FROM_INDEX_BYTES:
+        for documents in map(Preparer(analysis).copy, slices):
+            draft.add(documents)
+        return
+    from .pool import run_in_workers
+
+    with closing(run_in_workers(slices, analysis, meter)) as results:
+        for documents in results:
+            draft.add(documents)

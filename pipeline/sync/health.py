@@ -7,14 +7,13 @@ from pathlib import Path
 from ...schemas.errors import IndexDamagedError, UsageError
 from ...schemas.runs import Check, Cost, History, Pending, Run, Status
 from ...schemas.settings import Settings
-from ..index.generations import POINTER, load_generation, read_pointer
+from ..index.generations import load_generation, read_pointer
 from . import ledger
-from .baseline import Baseline, examine
+from .baseline import Baseline, examine_beside_a_writer
 from .changes import find_changes
 from .file_table import load_stat_cache
 from .indexing import reason_to_rebuild
-from .lock import is_writing
-from .runner import FINISHED
+from .runner import BROKEN, FINISHED
 
 _SUMMED = (
     *("wall_s", "cpu_s", "bytes_read", "files_analyzed", "requests", "failed_requests"),
@@ -22,33 +21,21 @@ _SUMMED = (
 )
 
 
-def _examine_beside_a_writer(state: Path, thorough: bool) -> Baseline:
-    """A generation that a sync removes in mid-look is not damage, so look again."""
+def _examine(state: Path, thorough: bool) -> Baseline:
     while True:
-        pointer = _pointer_bytes(state)
-        baseline = examine(state, had_index=False, thorough=thorough)
-        if _pointer_bytes(state) != pointer:
-            continue
-        if not baseline.damage and not baseline.generation:
-            load_generation(read_pointer(state))  # raises: no index, or another format
-        return baseline
-
-
-def _pointer_bytes(state: Path) -> bytes:
-    try:
-        return (state / POINTER).read_bytes()
-    except OSError:
-        return b""
+        baseline = examine_beside_a_writer(state, had_index=False, thorough=thorough)
+        if baseline.damage or baseline.generation:
+            return baseline
+        # Raises that there is no index, or one of another format, unless a sync has just ended.
+        load_generation(read_pointer(state))
 
 
 def check(settings: Settings) -> Check:
     state = settings.state
-    baseline = _examine_beside_a_writer(state, thorough=True)
-    faults = list(baseline.damage)
-    if not is_writing(state):  # a line that is being appended looks cut
-        history = ledger.read_ledger(state)
-        published = baseline.generation.manifest.run if baseline.generation else 0
-        faults += history.damage + ledger.missing_run(history, published)
+    baseline = _examine(state, thorough=True)
+    history = ledger.read_beside_a_writer(state)
+    published = baseline.generation.manifest.run if baseline.generation else 0
+    faults = baseline.damage + history.damage + ledger.missing_run(history, published)
     if settings.embedding:
         from ..models.vector_cache import cache_damage
 
@@ -58,7 +45,7 @@ def check(settings: Settings) -> Check:
 
 
 def status(settings: Settings) -> Status:
-    baseline = _examine_beside_a_writer(settings.state, thorough=False)
+    baseline = _examine(settings.state, thorough=False)
     if baseline.damage or not baseline.generation:
         raise IndexDamagedError(baseline.damage[0].path, baseline.damage[0].message)
     pending = Pending(rebuild=reason_to_rebuild(baseline, settings))
@@ -82,7 +69,9 @@ def status(settings: Settings) -> Status:
     for group in groups:
         for key, counter in counts.items():
             counter[getattr(group, key)] += group.records
-    runs = ledger.read_ledger(settings.state).with_unfinished(settings.state)
+    history = ledger.read_beside_a_writer(settings.state)
+    runs = history.every_run
+    problems += history.damage
     finished = [run for run in runs if run.outcome in FINISHED]
     last_good = next((run for run in reversed(finished) if run.outcome == "ok"), None)
     records = baseline.generation.records
@@ -107,8 +96,8 @@ def _age_s(run: Run) -> float:
 
 
 def history(state: Path, since: str | date | None) -> History:
-    found = ledger.read_ledger(state)
-    runs = found.with_unfinished(state)
+    found = ledger.read_beside_a_writer(state)
+    runs = found.every_run
     if since is not None:
         try:
             start = datetime.fromisoformat(str(since)).astimezone()
@@ -126,7 +115,7 @@ def history(state: Path, since: str | date | None) -> History:
 def _totals(runs: list[Run]) -> dict[str, float]:
     return {
         "runs": len(runs),
-        "failed": sum(run.outcome in ("failed", "interrupted") for run in runs),
+        "failed": sum(run.outcome in BROKEN for run in runs),
         "peak_rss_bytes": max(run.cost.peak_rss_bytes for run in runs),
         **{name: round(sum(getattr(run.cost, name) or 0 for run in runs), 6) for name in _SUMMED},
     }

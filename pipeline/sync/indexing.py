@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ...schemas.runs import Run
+from ...schemas.errors import WriteError
+from ...schemas.runs import Problem, Run
 from ...schemas.settings import Settings
 from ..analysis_settings import analysis_change, configured_analysis
 from ..index.draft import Draft
@@ -12,7 +13,7 @@ from ..index.generations import POINTER, Generation, publish, remove_generations
 from . import compaction
 from .baseline import Baseline
 from .changes import find_changes
-from .file_table import load_stat_cache, save_stat_cache
+from .file_table import FileTable, load_stat_cache, save_stat_cache
 from .meter import Meter
 from .update import Progress, Update
 
@@ -59,43 +60,55 @@ def bring_up_to_date(
             analysis = base.manifest.analysis if base else configured_analysis(settings)
             update = Update(run, baseline, sources, analysis, None if run.dry_run else draft, meter)
             update.apply(options.allow_mass_delete, options.progress)
-            contents = (
-                update.table,
-                compaction.source_bytes(update.table),
-                analysis,
-                update.unconfirmed(),
-            )
-        if base and update.table == baseline.table and contents[-1] == base.manifest.unconfirmed:
+            unconfirmed = update.unconfirmed()
+        if base and update.table == baseline.table and unconfirmed == base.manifest.unconfirmed:
             generation = base
         elif not run.dry_run:
             with meter.stage("commit"):
-                generation = draft.finish(*contents)
-    if (
-        generation
-        and base
-        and generation != base
-        and compaction.is_wasteful(generation, update.table)
-    ):
-        with meter.stage("compact"), _drafting(Draft(settings.state, None, run.id)) as draft:
-            compaction.copy_records(generation, analysis, draft)
-            generation, run.compacted = draft.finish(*contents), True
-
+                size = compaction.source_bytes(update.table)
+                generation = draft.finish(update.table, size, analysis, unconfirmed)
     if generation and not run.dry_run:
         with meter.stage("publish"):
             if generation != base or any(fault.path == POINTER for fault in baseline.damage):
                 publish(generation)
-            remove_generations(settings.state, keep=generation.folder)
+            update.count()
+            remove_generations(settings.state, keep=[generation.folder])
             fresh_cache = {name: changes.stat_cache for name, changes in sources.items()}
             if fresh_cache != stat_cache:
                 save_stat_cache(settings.state, fresh_cache)
-        run.cost.index_bytes = generation.size
-    update.count()
+    else:
+        update.count()
     run.problems = update.problems()
     if run.recovery:
-        run.recovery.lost["records"] = update.lost_records
+        # A new dict, because the heartbeat may be reading the old one.
+        run.recovery.lost = {**run.recovery.lost, "records": update.lost_records}
+    if generation and not run.dry_run:
+        if base and compaction.is_wasteful(generation, update.table):
+            with meter.stage("compact"):
+                generation = _compact(generation, update.table, run, meter)
+        run.cost.index_bytes = generation.size
     partial = any(changes.partial for changes in sources.values())
     run.outcome = "partial" if partial or (options.strict and run.problems) else "ok"
     return generation
+
+
+def _compact(generation: Generation, table: FileTable, run: Run, meter: Meter) -> Generation:
+    """After the changes are published, so that they never wait for room for a second copy."""
+    state, manifest = generation.folder.parent, generation.manifest
+    meter.save()
+    try:
+        with _drafting(Draft(state, None, run.id)) as draft:
+            compaction.copy_records(generation, draft, meter)
+            size = compaction.source_bytes(table)
+            compacted = draft.finish(table, size, manifest.analysis, manifest.unconfirmed)
+    except (OSError, WriteError):
+        message = "the index is up to date, but a compacted copy could not be written. Make room"
+        run.problems = [*run.problems, Problem(state.name, message)]
+        return generation
+    publish(compacted)
+    remove_generations(state, keep=[compacted.folder])
+    run.compacted = True
+    return compacted
 
 
 @contextmanager

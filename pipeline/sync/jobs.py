@@ -1,5 +1,6 @@
-"""One file to its engine documents. Runs in a worker process, or in the main one for a few files."""
+"""One file to its engine documents. Runs in a worker, or in the main process for a few files."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...analyzers.analyzer import Analyzer
@@ -7,6 +8,8 @@ from ...analyzers.chinese import load_cut
 from ...schemas.errors import InputError, MuluError
 from ...schemas.record import Record, content_hash
 from ..index.documents import Document, to_document
+from ..index.generations import load_generation
+from ..index.snapshot import Place, Snapshot
 from ..sources.files import read_file
 from ..sources.paths import tidy_path, without_language
 from ..sources.reader import read_records
@@ -26,14 +29,27 @@ class Outcome(NamedTuple):
         return cls(job, FileEntry("", 0, "", [cause], confirmed=False), None, [])
 
 
+class Slice(NamedTuple):
+    """Records of the generation in `location`, to be analysed again for its compacted copy."""
+
+    location: str
+    places: tuple[Place, ...]
+    size: int
+
+
 class Preparer:
     def __init__(self, analysis: dict[str, Any]) -> None:
         self._analyzer = Analyzer(lambda: load_cut(analysis["segmenter"], analysis["user_words"]))
         self._max_signals = analysis["max_signals"]
+        self._snapshot: Snapshot | None = None
 
     def document(self, record: Record) -> Document:
         family = f"{record.source}:{without_language(record.path)}" if record.kind == "page" else ""
         return to_document(record, family, self._analyzer, self._max_signals)
+
+    def copy(self, part: Slice) -> list[Document]:
+        self._snapshot = self._snapshot or Snapshot(load_generation(Path(part.location)))
+        return [self.document(self._snapshot.record_at(place)) for place in part.places]
 
     def run(self, job: Job) -> Outcome:
         """Never raises on account of the file."""

@@ -1,6 +1,8 @@
 """The run ledger: a checksummed line for each finished run, and a file for the one under way."""
 
+import errno
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -15,9 +17,10 @@ LEDGER_VERSION = 1
 LEDGER = "ledger.jsonl"
 RUNNING = "running.json"
 QUARANTINE = "ledger.damaged"
-# Given up when the disk is full, so that the run which found it full can still be recorded.
-_RESERVE = "ledger.reserve"
-_RESERVE_BYTES = 16 * 1024
+# Given up in steps when the disk is full, so that the runs which find it so can still be recorded.
+RESERVE = "ledger.reserve"
+_RESERVE_BYTES = 64 * 1024
+_RESERVE_STEP_BYTES = 4 * 1024
 _LINE_START = b'{"crc32":'
 _DEFAULTS = {
     f.name: getattr(blank, f.name) for blank in (Run(0, ""), Cost()) for f in fields(blank)
@@ -31,9 +34,8 @@ class Ledger(NamedTuple):
     damage: list[Problem]
     bad_lines: list[bytes]
 
-    def with_unfinished(self, state: Path) -> list[Run]:
-        if self.unfinished and not is_writing(state):
-            self.unfinished.outcome = "interrupted"
+    @property
+    def every_run(self) -> list[Run]:
         return self.runs + ([self.unfinished] if self.unfinished else [])
 
 
@@ -84,39 +86,53 @@ def read_ledger(state: Path) -> Ledger:
         damage.append(Problem(LEDGER, f"has damaged entries ({len(bad_lines)})"))
     if unfinished and runs and unfinished.id <= runs[-1].id:
         unfinished = None
+    if unfinished:
+        unfinished.outcome = "interrupted"
+        unfinished.error = "It was killed; its figures are those it last saved."
     return Ledger(runs, unfinished, damage, bad_lines)
+
+
+def read_beside_a_writer(state: Path) -> Ledger:
+    """For a caller without the lock, to whom a live run looks killed and its last line cut."""
+    was_writing = is_writing(state)
+    ledger = read_ledger(state)
+    if not (was_writing or is_writing(state)):
+        return ledger
+    if ledger.unfinished:
+        ledger.unfinished.outcome, ledger.unfinished.error = "running", None
+    return ledger._replace(damage=[])
 
 
 def missing_run(ledger: Ledger, run_id: int) -> list[Problem]:
     """A ledger that was deleted, or cut at a line's end, lacks the run that made the index."""
-    known = [run.id for run in ledger.runs] + ([ledger.unfinished.id] if ledger.unfinished else [])
-    if ledger.damage or run_id <= max(known, default=0):
+    known = max((run.id for run in ledger.every_run), default=0)
+    if ledger.damage or ledger.bad_lines or run_id <= known:
         return []
     return [Problem(LEDGER, f"is missing or cut short: it lacks run {run_id}")]
 
 
-def repair(state: Path, ledger: Ledger) -> None:
+def repair(state: Path) -> None:
     """Keep the sound entries, and set the rest aside for a person to read."""
-    if not ledger.bad_lines:
-        return
+    ledger = read_ledger(state)
     with open(state / QUARANTINE, "ab") as file:
         file.writelines(line.rstrip(b"\n") + b"\n" for line in ledger.bad_lines)
     entries = map(_to_entry, ledger.runs, [None, *ledger.runs])
     replace_file(state / LEDGER, b"".join(map(seal, entries)))
 
 
-def note_running(state: Path, run: Run, durable: bool) -> None:
-    replace_file(state / RUNNING, seal(_to_entry(run)), durable)
+def note_start(state: Path, run: Run) -> None:
+    _with_reserve(state, lambda: replace_file(state / RUNNING, seal(_to_entry(run))))
+
+
+def note_progress(state: Path, run: Run) -> None:
+    with suppress(OSError):  # a full disk is for the run itself to report
+        replace_file(state / RUNNING, seal(_to_entry(run)), durable=False)
 
 
 def append(state: Path, run: Run, previous: Run | None) -> None:
     """On failure the ledger is as it was, and `running.json` stays to tell the next run."""
     line = seal(_to_entry(run, previous))
-    try:
-        _append_line(state / LEDGER, line)
-    except OSError:
-        release_reserve(state)
-        _append_line(state / LEDGER, line)
+    _with_reserve(state, lambda: _append_line(state / LEDGER, line))
     (state / RUNNING).unlink(missing_ok=True)
 
 
@@ -133,10 +149,19 @@ def _append_line(path: Path, line: bytes) -> None:
 
 
 def keep_reserve(state: Path) -> None:
-    if not (state / _RESERVE).exists():
-        with suppress(OSError):
-            replace_file(state / _RESERVE, os.urandom(_RESERVE_BYTES), durable=False)
+    """As much of it as there is room for. Random, so that no file system compresses it away."""
+    with suppress(OSError), open(state / RESERVE, "ab", buffering=0) as file:
+        if file.tell() < _RESERVE_BYTES:
+            file.write(os.urandom(_RESERVE_BYTES - file.tell()))
 
 
-def release_reserve(state: Path) -> None:
-    (state / _RESERVE).unlink(missing_ok=True)
+def _with_reserve(state: Path, write: Callable[[], None]) -> None:
+    reserve = state / RESERVE
+    while True:
+        try:
+            return write()
+        except OSError as error:
+            left = reserve.stat().st_size if reserve.exists() else 0
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not left:
+                raise
+            os.truncate(reserve, max(left - _RESERVE_STEP_BYTES, 0))

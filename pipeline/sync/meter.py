@@ -38,6 +38,7 @@ class Meter:
         self._workers: dict[int, tuple[float, int]] = {}
         self._stage: tuple[str, float] | None = None
         self._lock = threading.RLock()
+        self._save: Callable[[], None] | None = None
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -75,15 +76,21 @@ class Meter:
             self.cost.cpu_s = round(time.process_time() - cpu + others_cpu, 4)
             self.cost.peak_rss_bytes = self._own_peak + sum(p for _, p in self._workers.values())
 
+    def save(self) -> None:
+        """Under the lock, since the run and its heartbeat would share one temporary file."""
+        with self._lock:
+            self.update()
+            if self._save:
+                self._save()
+
     @contextmanager
     def beating(self, save: Callable[[], None]) -> Iterator[None]:
+        self._save = save
         stop = threading.Event()
 
         def beat() -> None:
             while not stop.wait(_BEAT_S):
-                self.update()
-                with suppress(OSError):  # a full disk is for the run itself to report
-                    save()
+                self.save()
 
         thread = threading.Thread(target=beat, daemon=True)
         thread.start()

@@ -10,14 +10,16 @@ import select
 import subprocess
 import sys
 from collections import Counter, deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from ...schemas.errors import MuluError
 from .changes import Job
-from .jobs import Outcome
+from .jobs import Outcome, Slice
 from .meter import Meter
+
+Task = Job | Slice
 
 _BATCH_BYTES = 200_000
 _BATCH_FILES = 64  # two batches of requests must fit a pipe, or both sides could block
@@ -44,7 +46,7 @@ class _Worker:
         )
         assert self.process.stdin and self.process.stdout
         self._requests, self._replies = self.process.stdin, self.process.stdout
-        self.batches: deque[list[Job]] = deque()
+        self.batches: deque[list[Task]] = deque()
         self._send(analysis)
 
     def fileno(self) -> int:
@@ -56,7 +58,7 @@ class _Worker:
             while data:
                 data = data[self._requests.write(data) :]
 
-    def give(self, batch: list[Job]) -> None:
+    def give(self, batch: list[Task]) -> None:
         self.batches.append(batch)
         self._send(batch)
 
@@ -79,8 +81,8 @@ class _Worker:
         self._replies.close()
 
 
-def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
-    batch: list[Job] = []
+def _batches(jobs: Sequence[Task]) -> Iterator[list[Task]]:
+    batch: list[Task] = []
     size = 0
     for job in jobs:
         batch.append(job)
@@ -93,12 +95,15 @@ def _batches(jobs: list[Job]) -> Iterator[list[Job]]:
 
 
 def run_in_workers(
-    jobs: list[Job], analysis: dict[str, Any], meter: Meter
-) -> Generator[Outcome, None, None]:
-    """Outcomes in no set order. A dead worker is replaced, and its files are tried one by one."""
+    jobs: Sequence[Task], analysis: dict[str, Any], meter: Meter
+) -> Generator[Any, None, None]:
+    """An Outcome for each Job and the documents of each Slice, in no set order.
+
+    A dead worker is replaced, and its jobs are tried one by one. Close this to end the workers.
+    """
     waiting = deque(_batches(jobs))
     workers: list[_Worker] = []
-    strikes: Counter[tuple[str, str]] = Counter()
+    strikes: Counter[Task] = Counter()
     try:
         while waiting or any(worker.batches for worker in workers):
             while len(workers) < min(worker_count(), len(waiting)):
@@ -122,18 +127,16 @@ def run_in_workers(
             worker.stop()
 
 
-def _requeue(
-    dead: _Worker, waiting: deque[list[Job]], strikes: Counter[tuple[str, str]]
-) -> list[Outcome]:
+def _requeue(dead: _Worker, waiting: deque[list[Task]], strikes: Counter[Task]) -> list[Outcome]:
     suspect, *others = [job for batch in dead.batches for job in batch]
-    strikes[suspect.source, suspect.file] += 1
+    strikes[suspect] += 1
     if strikes.total() >= _MAX_DEATHS:
         raise MuluError(
             f"Worker processes keep dying (exit status {dead.process.returncode}). The last good "
             "index is untouched. Check free memory and run `mulu sync` again."
         )
     waiting.extend([job] for job in others)
-    if strikes[suspect.source, suspect.file] < _STRIKES:
+    if isinstance(suspect, Slice) or strikes[suspect] < _STRIKES:
         waiting.append([suspect])
         return []
     return [Outcome.failure(suspect, "reading it keeps killing a worker; split or `exclude` it")]

@@ -7,23 +7,26 @@ from itertools import takewhile
 from pathlib import Path
 
 from ...analyzers.lexicon import compile_if_missing
-from ...schemas.errors import IndexUnavailableError, MuluError
-from ...schemas.runs import Problem, Recovery, Run
+from ...schemas.errors import IndexMissingError, IndexUnavailableError, MuluError, WriteError
+from ...schemas.runs import Cost, Problem, Recovery, Run
 from ...schemas.settings import Settings
 from ..configuration import remember_validation
 from ..index.generations import (
     generation_folders,
     load_generation,
+    publish_nothing,
     read_pointer,
     remove_generations,
+    whole_generations,
 )
 from . import ledger
-from .baseline import Baseline, examine, with_salvaged_table
+from .baseline import Baseline, examine, examine_beside_a_writer, with_salvaged_table
 from .indexing import Options, bring_up_to_date, reason_to_rebuild
 from .lock import writer_lock
 from .meter import Meter
 
 FINISHED = ("ok", "partial")
+BROKEN = ("failed", "interrupted")
 
 
 def synchronize(settings: Settings, options: Options) -> Run:
@@ -36,8 +39,8 @@ def synchronize(settings: Settings, options: Options) -> Run:
         raise _write_error(settings.state, error) from None
 
 
-def _write_error(state: Path, error: OSError) -> MuluError:
-    return MuluError(
+def _write_error(state: Path, error: OSError) -> WriteError:
+    return WriteError(
         f"{error.filename or state} cannot be written ({error.strerror or error}). The last good "
         "index is untouched. Check free space and permissions, then run `mulu sync` again."
     )
@@ -45,7 +48,10 @@ def _write_error(state: Path, error: OSError) -> MuluError:
 
 def _new_run(state: Path, earlier: list[Run], options: Options) -> Run:
     # Numbers go on from the index's if the ledger is lost, so that none is used twice.
-    numbers = [run.id for run in earlier] + [published_run(state)]
+    numbers = [0, *(run.id for run in earlier)]
+    for folder in whole_generations(state):
+        with suppress(IndexUnavailableError):
+            numbers.append(load_generation(folder).manifest.run)
     started = datetime.now(UTC).isoformat(timespec="seconds")
     run = Run(max(numbers) + 1, started, "rebuild" if options.rebuild else "sync")
     run.dry_run = options.dry_run
@@ -54,22 +60,20 @@ def _new_run(state: Path, earlier: list[Run], options: Options) -> Run:
     return run
 
 
-def published_run(state: Path) -> int:
-    try:
-        return load_generation(read_pointer(state)).manifest.run
-    except IndexUnavailableError:
-        return 0
-
-
 def _rehearse(settings: Settings, options: Options) -> Run:
-    history = ledger.read_ledger(settings.state)
-    earlier = history.with_unfinished(settings.state)
-    run = _new_run(settings.state, earlier, options)
-    meter = Meter(run.cost)
-    baseline = examine(settings.state, any(run.outcome in FINISHED for run in earlier))
-    _classify(run, settings, baseline, history, earlier, options)
+    state = settings.state
+    cost = Cost()
+    meter = Meter(cost)
+    with meter.stage("check"):
+        had_index = any(run.outcome in FINISHED for run in ledger.read_ledger(state).runs)
+        baseline = examine_beside_a_writer(state, had_index)
+        # Read after the index, so that it has the run that made the index.
+        history = ledger.read_beside_a_writer(state)
+        run = _new_run(state, history.every_run, options)
+        run.cost = cost
+        _classify(run, settings, baseline, history, options)
     bring_up_to_date(settings, baseline, run, meter, options)
-    run.new_problems = _new_problems(run, earlier)
+    run.new_problems = _new_problems(run, history.runs)
     meter.update()
     return run
 
@@ -78,47 +82,64 @@ def _record(settings: Settings, options: Options) -> Run:
     state = settings.state
     _clear_litter(state)
     history = ledger.read_ledger(state)
-    ledger.repair(state, history)
-    earlier = list(history.runs)
-    if killed := history.unfinished:
-        killed.outcome = "interrupted"
-        killed.error = "It was killed; its figures are those it last saved."
-        ledger.append(state, killed, earlier[-1] if earlier else None)
-        earlier.append(killed)
+    earlier = history.every_run
+    if history.unfinished:
+        ledger.append(state, history.unfinished, history.runs[-1] if history.runs else None)
+    previous = earlier[-1] if earlier else None
     run = _new_run(state, earlier, options)
     meter = Meter(run.cost)
     try:
-        ledger.note_running(state, run, durable=True)
-        with meter.beating(lambda: ledger.note_running(state, run, durable=False)):
-            _work(settings, options, history, earlier, run, meter)
+        ledger.note_start(state, run)
+        with meter.beating(lambda: ledger.note_progress(state, run)):
+            _work(settings, options, history, run, meter)
     except BaseException as error:
         run.outcome = "failed" if isinstance(error, Exception) else "interrupted"
-        run.error = str(_write_error(state, error) if isinstance(error, OSError) else error) or None
+        run.error = _describe_failure(state, error)
+        meter.update()
         with suppress(OSError):
             _clear_litter(state)
-            ledger.append(state, run, earlier[-1] if earlier else None)
+        with suppress(OSError):
+            ledger.append(state, run, previous)
+        ledger.keep_reserve(state)
         raise
     run.new_problems = _new_problems(run, earlier)
     if run.recovery:
         run.recovery.redone = _work_of([run])
-    ledger.append(state, run, earlier[-1] if earlier else None)
+    try:
+        ledger.append(state, run, previous)
+    except OSError as error:
+        raise WriteError(
+            f"The index is up to date, but {state / ledger.LEDGER} cannot be written "
+            f"({error.strerror}). Check free space and permissions, then run `mulu sync` again."
+        ) from None
     ledger.keep_reserve(state)
     return run
+
+
+def _describe_failure(state: Path, error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "It was stopped by Ctrl-C or SIGTERM."
+    if isinstance(error, OSError):
+        return str(_write_error(state, error))
+    return str(error) if isinstance(error, MuluError) else repr(error)
 
 
 def _work(
     settings: Settings,
     options: Options,
     history: ledger.Ledger,
-    earlier: list[Run],
     run: Run,
     meter: Meter,
 ) -> None:
     with meter.stage("check"):
-        had_index = any(run.outcome in FINISHED for run in earlier)
+        had_index = any(run.outcome in FINISHED for run in history.runs)
         baseline = with_salvaged_table(examine(settings.state, had_index))
-        _classify(run, settings, baseline, history, earlier, options)
-        ledger.note_running(settings.state, run, durable=False)
+        _classify(run, settings, baseline, history, options)
+        meter.save()
+        if history.bad_lines:
+            ledger.repair(settings.state)
+        if baseline.folder is None:
+            publish_nothing(settings.state)
     generation = bring_up_to_date(settings, baseline, run, meter, options)
     with meter.stage("caches"):
         remember_validation(settings.folder)
@@ -135,7 +156,6 @@ def _classify(
     settings: Settings,
     baseline: Baseline,
     history: ledger.Ledger,
-    earlier: list[Run],
     options: Options,
 ) -> None:
     """Settle the run's kind and cause, and what it has to repair."""
@@ -148,9 +168,8 @@ def _classify(
 
     published = baseline.generation.manifest.run if baseline.generation else 0
     faults = baseline.damage + history.damage + ledger.missing_run(history, published)
-    broken = list(takewhile(lambda r: r.outcome in ("failed", "interrupted"), reversed(earlier)))[
-        ::-1
-    ]
+    latest_first = reversed(history.every_run)
+    broken = list(takewhile(lambda r: r.outcome in BROKEN, latest_first))[::-1]
     if not faults and not broken:
         return
     # A run that was killed after it swapped the pointer lost nothing.
@@ -181,7 +200,18 @@ def _clear_litter(state: Path) -> None:
             shutil.rmtree(path, ignore_errors=True)
         else:
             path.unlink()
-    # Without a sound pointer, any generation may be the one to recover from.
-    with suppress(IndexUnavailableError):
+    if (keep := _generations_to_keep(state)) is not None:
+        remove_generations(state, keep)
+
+
+def _generations_to_keep(state: Path) -> list[Path] | None:
+    """None stands for all of them."""
+    try:
         if (current := read_pointer(state)).is_dir():
-            remove_generations(state, keep=current)
+            return [current]
+    except IndexMissingError:
+        return []
+    except IndexUnavailableError:
+        pass
+    # Without a sound pointer, any finished generation may be the one to recover from.
+    return whole_generations(state) or None

@@ -1,6 +1,8 @@
 """Applying every source's changes to a draft, with the guards that keep records from being lost."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Generator
+from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +35,7 @@ _GUARDED_FROM_RECORDS = 10
 
 
 class Update:
-    """`draft` is None in a dry run. In a full run it starts empty, so kept records are copied in."""
+    """`draft` is None in a dry run. In a full run it is empty, so kept records are copied in."""
 
     def __init__(
         self,
@@ -62,11 +64,12 @@ class Update:
 
     def apply(self, allow_mass_delete: bool, progress: Progress | None) -> None:
         jobs = [job for changes in self._sources.values() for job in changes.jobs]
-        for done, outcome in enumerate(self._prepare(jobs), 1):
-            self._run.cost.files_analyzed += bool(outcome.entry.hash)
-            self._take(outcome, may_shrink=allow_mass_delete)
-            if progress:
-                progress(done, len(jobs))
+        with closing(self._prepare(jobs)) as outcomes:
+            for done, outcome in enumerate(outcomes, 1):
+                self._run.cost.files_analyzed += bool(outcome.entry.hash)
+                self._take(outcome, may_shrink=allow_mass_delete)
+                if progress:
+                    progress(done, len(jobs))
         for changes in self._sources.values():
             self._settle_removals(changes, allow_mass_delete)
         for name in self._baseline.table.keys() - self.table.keys():
@@ -75,7 +78,7 @@ class Update:
         if self._run.full and self._draft and self._kept:
             self._carry_over(self._draft)
 
-    def _prepare(self, jobs: list[Job]) -> Iterator["Outcome"]:
+    def _prepare(self, jobs: list[Job]) -> Generator["Outcome", None, None]:
         here = jobs
         if (
             sum(job.size + _FILE_OVERHEAD_BYTES for job in jobs) >= _WORKERS_FROM_BYTES
@@ -119,10 +122,14 @@ class Update:
         if not changes.gone and not shrinking:
             return
         # A file whose bytes turn up under a new name has moved, and that loses nothing.
-        arrived = {
+        arrived = Counter(
             e.hash for file, e in self.table[name].files.items() if file not in before and e.marks
-        }
-        deleted = {file for file in changes.gone if before[file].hash not in arrived}
+        )
+        deleted = set()
+        for file in sorted(changes.gone):
+            arrived[before[file].hash] -= 1
+            if arrived[before[file].hash] < 0:
+                deleted.add(file)
         losing = sum(before[file].records for file in deleted) + sum(n for _, n in shrinking)
         had = sum(entry.records for entry in before.values())
         held = not allow_mass_delete and had >= _GUARDED_FROM_RECORDS and losing * 2 > had
@@ -132,8 +139,9 @@ class Update:
             else:
                 self._remove(name, file)
         if not held:
-            for outcome in self._prepare([job for job, _ in shrinking]):
-                self._take(outcome, may_shrink=True)
+            with closing(self._prepare([job for job, _ in shrinking])) as outcomes:
+                for outcome in outcomes:
+                    self._take(outcome, may_shrink=True)
             return
         for job, _ in shrinking:
             self._keep(name, job.file, before[job.file])
@@ -166,7 +174,7 @@ class Update:
                 found[key].append(mark)
                 draft.add([self._preparer.document(record)])
         for (source, file), missing in sorted(wanted.items()):
-            # The hash is dropped so that the file is read again, with today's settings, once it can be.
+            # Without its hash the file is read again, with today's settings, once it can be.
             files = self.table[source].files
             files[file] = files[file]._replace(
                 hash="", marks="".join(found[source, file]), validators=None

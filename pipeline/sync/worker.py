@@ -6,7 +6,7 @@ import pickle
 import sys
 import time
 
-from .jobs import Preparer
+from .jobs import Preparer, Slice
 from .meter import memory_bytes
 
 
@@ -17,7 +17,10 @@ def serve() -> None:
     try:
         preparer = Preparer(pickle.load(sys.stdin.buffer))
         while True:
-            outcomes = list(map(preparer.run, pickle.load(sys.stdin.buffer)))
+            outcomes = [
+                preparer.copy(job) if isinstance(job, Slice) else preparer.run(job)
+                for job in pickle.load(sys.stdin.buffer)
+            ]
             reply = pickle.dumps((outcomes, time.process_time(), memory_bytes(peak=True)))
             replies.write(len(reply).to_bytes(8, "little"))
             replies.write(reply)
