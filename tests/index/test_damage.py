@@ -1,0 +1,145 @@
+import random
+import shutil
+
+import pytest
+from mulu.pipeline import Catalog
+from mulu.pipeline.index import snapshot
+from mulu.schemas.errors import IndexDamagedError, IndexMissingError
+from sync_support import DAMAGE, damage, generation, ids, litter, pages, records
+
+SEGMENT = ("*.idx", "*.pos", "*.term", "*.store", "*.fast", "*.fieldnorm", "*.del")
+FILES = (*SEGMENT, "meta.json", "files.json", "manifest.json", "../current.json")
+
+
+@pytest.fixture
+def built(kb):
+    """Two segments, one of them with a deleted document."""
+    kb.index(pages(30))
+    kb.index({"p0.md": "common edited"})
+    return kb
+
+
+def largest(kb, pattern):
+    return max(generation(kb.state).folder.glob(pattern), key=lambda path: path.stat().st_size)
+
+
+@pytest.mark.parametrize("pattern", FILES)
+def test_damage_is_named_refused_and_recovered_from(built, pattern, capfd):
+    rng = random.Random(pattern)
+    for number, how in enumerate(DAMAGE):
+        built.index({"p0.md": f"common edited {number}"})
+        before, path = records(built.state), largest(built, pattern)
+        damage(path, how, rng)
+        catalog = Catalog.open(built.folder)
+        assert [p.path.rpartition("/")[2] for p in catalog.check().problems] == [path.name]
+        for method, *arguments in (
+            (catalog.search, "common"),
+            (catalog.context, "common", 500),
+            (catalog.show, "wiki:p1.md"),
+        ):
+            with pytest.raises(IndexDamagedError, match=f"{path.name}.*mulu sync"):
+                method(*arguments)
+        run = catalog.sync()
+        assert (run.kind, run.outcome) == ("recovery", "ok")
+        assert path.name in run.recovery.damage[0]
+        assert catalog.check().ok
+        assert (records(built.state), litter(built.state)) == (before, [])
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("pattern", [name for name in FILES if name != "*.store"])
+def test_the_records_of_a_missing_source_outlive_damage(built, pattern):
+    before = records(built.state)
+    shutil.rmtree(built.folder / "wiki")
+    damage(largest(built, pattern), "remove", None)
+    run = built.catalog.sync()
+    assert (run.outcome, run.recovery.lost["records"]) == ("partial", 0)
+    assert records(built.state) == before
+
+
+def test_a_loss_is_reported_when_the_stored_copy_and_the_source_are_both_gone(built):
+    (built.folder / "wiki").rename(built.folder / "away")
+    damage(largest(built, "*.store"), "cut", random.Random(1))
+    run = built.catalog.sync()
+    assert (run.outcome, run.records, run.recovery.lost["records"]) == ("partial", 1, 29)
+    assert sum("were lost" in problem.message for problem in run.problems) == 29
+    (built.folder / "away").rename(built.folder / "wiki")
+    assert built.catalog.sync().added == 29
+
+
+def test_case_19_a_cut_meta_json_gives_a_clear_error_and_rebuild_recovers(built):
+    damage(largest(built, "meta.json"), "cut", random.Random(1))
+    for command in (("search", "common"), ("check",), ("status",)):
+        done = built.cli(*command)
+        assert done.returncode == 5 and "meta.json" in done.stderr
+        assert "mulu sync" in done.stdout + done.stderr and "Traceback" not in done.stderr
+    assert built.cli("rebuild").returncode == 0
+    assert built.paths("topic7") == ["p7.md"]
+
+
+@pytest.mark.parametrize("pattern", ["*.term", "*.idx", "*.store", "meta.json"])
+def test_rot_in_an_index_too_large_to_verify_is_never_no_match(built, pattern, monkeypatch):
+    monkeypatch.setattr(snapshot, "_VERIFIED_UP_TO_BYTES", 0)
+    path, rng = largest(built, pattern), random.Random(1)
+    shutil.copy2(path, sound := built.folder / "sound")
+    for _ in range(12):
+        damage(path, "rot", rng)
+        catalog = Catalog.open(built.folder)
+        try:
+            assert all(catalog.search(f"topic{number}").hits for number in range(1, 30, 4))
+            assert catalog.show("wiki:p9.md").title == "Page 9"
+        except IndexDamagedError:
+            pass
+        path.unlink()
+        shutil.copy2(sound, path)
+
+
+def test_an_open_catalog_notices_a_file_cut_in_place(built):
+    """Reading on through the old mapping would end the process with SIGBUS."""
+    assert built.paths("topic7") == ["p7.md"]
+    largest(built, "*.term").write_bytes(b"cut")
+    with pytest.raises(IndexDamagedError):
+        built.paths("topic7")
+    built.catalog.sync()
+    assert built.paths("topic7") == ["p7.md"]
+
+
+def test_a_bad_pointer_is_mended_from_the_newest_finished_generation(built, tmp_path):
+    old = generation(built.state).folder
+    shutil.copytree(old, tmp_path / "old")
+    built.index({"new.md": "new"})
+    shutil.copytree(tmp_path / "old", old)
+    shutil.copytree(old, built.state / "gen-000099", ignore=shutil.ignore_patterns("manifest*"))
+    (built.state / "current.json").write_text("{}")
+    run = built.catalog.sync()
+    assert (run.kind, run.cost.files_analyzed) == ("recovery", 0)
+    assert (len(ids(built.state)), litter(built.state)) == (31, [])
+
+
+def test_a_pointer_from_an_older_backup_is_mended(built):
+    pointer = (built.state / "current.json").read_bytes()
+    built.index({"new.md": "new"})
+    (built.state / "current.json").write_bytes(pointer)
+    shutil.rmtree(built.folder / "wiki")
+    assert "which is missing" in built.catalog.check().problems[0].message
+    assert built.catalog.sync().records == len(ids(built.state)) == 31
+
+
+def test_a_deleted_generation_is_rebuilt(built):
+    shutil.rmtree(generation(built.state).folder)
+    assert not built.catalog.check().ok
+    assert (built.catalog.sync().kind, len(ids(built.state))) == ("recovery", 30)
+
+
+def test_no_index_is_not_damage(kb):
+    for method in (kb.catalog.check, kb.catalog.status, lambda: kb.catalog.search("x")):
+        with pytest.raises(IndexMissingError, match="mulu sync"):
+            method()
+
+
+@pytest.mark.parametrize("name", ["stat-cache.json", "settings-cache.json"])
+def test_a_damaged_cache_is_simply_made_again(built, name):
+    (built.state / name).write_text("{")
+    assert built.catalog.check().ok
+    run = built.catalog.sync()
+    assert (run.kind, run.cost.files_analyzed) == ("sync", 0)

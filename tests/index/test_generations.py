@@ -1,0 +1,59 @@
+import errno
+import os
+import stat
+
+import pytest
+from mulu.pipeline.index.snapshot import current_snapshot
+from mulu.pipeline.index.storage import seal, unseal
+from sync_support import assert_equals_fresh_build, generation, pages
+
+
+def inodes(kb):
+    return {path.name: path.stat().st_ino for path in generation(kb.state).folder.glob("*.store")}
+
+
+def test_a_sync_links_the_old_segments_instead_of_copying_them(kb):
+    kb.index(pages(30))
+    before = inodes(kb)
+    kb.index({"new.md": "new"})
+    assert before.items() < inodes(kb).items()
+
+
+def test_segments_are_copied_where_there_are_no_hard_links(kb, monkeypatch):
+    def refuse(source, target):
+        raise OSError(errno.EPERM, "no hard links here")
+
+    kb.index(pages(30))
+    monkeypatch.setattr(os, "link", refuse)
+    kb.index({"p0.md": "edited"})
+    assert kb.catalog.check().ok
+    assert_equals_fresh_build(kb.catalog, ["common"])
+
+
+def test_a_reader_keeps_a_generation_that_was_removed(kb):
+    kb.index({"a.md": "before"})
+    held = current_snapshot(kb.state)
+    kb.index({"a.md": "after"})
+    assert not held.generation.folder.exists()
+    held.confirm_intact()
+    assert held.find("wiki:a.md").text == "before"
+    assert current_snapshot(kb.state, held).find("wiki:a.md").text == "after"
+
+
+def test_the_state_folder_is_private(kb):
+    kb.catalog.sync()
+    assert stat.S_IMODE(kb.state.stat().st_mode) == 0o700
+
+
+def test_a_sealed_line_has_the_documented_form():
+    assert seal({"generation": None}) == b'{"crc32":"8a0372cd","data":{"generation":null}}\n'
+
+
+def test_every_flipped_bit_and_cut_of_a_sealed_line_is_noticed():
+    line = seal({"名": [1, "a"]})
+    assert unseal(line) == {"名": [1, "a"]}
+    for at in range(len(line)):
+        flips = [line[:at] + bytes([line[at] ^ 1 << bit]) + line[at + 1 :] for bit in range(8)]
+        for damaged in (line[:at], *flips):
+            with pytest.raises(ValueError):
+                unseal(damaged)

@@ -1,0 +1,100 @@
+import random
+from dataclasses import asdict
+
+import pytest
+from mulu.pipeline.index.storage import seal
+from mulu.schemas.errors import ConfigError, IndexUnavailableError, UsageError
+from sync_support import DAMAGE, damage, generation, index_bytes, pages
+
+
+def test_every_run_is_an_entry_with_its_cost(kb):
+    kb.write("tools/bad.json", "{")
+    made = [kb.index(pages(3)), kb.index({"p0.md": "edited"}), kb.catalog.rebuild()]
+    made.append(kb.catalog.sync())
+    kb.catalog.sync(dry_run=True)
+    history = kb.json("runs")
+    assert history["runs"] == [asdict(run) for run in made]
+    assert [run.kind for run in made] == ["build", "sync", "rebuild", "sync"]
+    assert {kind: total["runs"] for kind, total in history["totals"].items()} == {
+        "build": 1,
+        "sync": 2,
+        "rebuild": 1,
+    }
+    cost = made[0].cost
+    assert (cost.files_analyzed, cost.bytes_read) == (4, sum(map(len, pages(3).values())) + 1)
+    assert {"check", "scan", "analyze", "commit", "publish"} <= cost.stages.keys()
+    assert min(cost.wall_s, cost.cpu_s, cost.peak_rss_bytes) > 0
+    manifest = generation(kb.state).folder / "manifest.json"
+    assert made[-1].cost.index_bytes == index_bytes(kb.state) - manifest.stat().st_size
+    assert "rebuild" in kb.cli("runs").stdout
+
+
+def test_since_takes_a_date(kb):
+    kb.catalog.sync()
+    assert len(kb.catalog.runs(since="2001-01-01").runs) == 1
+    assert kb.catalog.runs(since="2999-01-01T03:00").totals == {}
+    with pytest.raises(UsageError, match="not a date"):
+        kb.catalog.runs(since="yesterday")
+
+
+def test_a_recovery_names_the_runs_it_repairs_and_the_work_lost(kb):
+    def stop_at_three(done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    kb.index(pages(1))
+    for path, text in pages(5, "edited").items():
+        kb.write(f"wiki/{path}", text)
+    with pytest.raises(KeyboardInterrupt):
+        kb.catalog.sync(progress=stop_at_three)
+    kb.configure(after='[analysis]\nuser_dict = "words.txt"')
+    with pytest.raises(ConfigError):
+        kb.catalog.sync()
+    kb.write("words.txt", "")
+    run = kb.catalog.sync()
+    assert (run.kind, run.cause) == ("recovery", "run 2 was interrupted; run 3 failed")
+    assert run.recovery.repairs_runs == [2, 3]
+    assert (run.recovery.lost["files_analyzed"], run.recovery.redone["files_analyzed"]) == (3, 5)
+    _, stopped, failed, _ = kb.catalog.runs().runs
+    assert "Ctrl-C" in stopped.error and "words.txt" in failed.error
+    assert kb.catalog.sync().kind == "sync"
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+def test_a_damaged_ledger_is_named_and_mended_without_a_rebuild(kb, how):
+    for number in range(4):
+        kb.index({"a.md": f"version {number}"})
+    damage(kb.state / "ledger.jsonl", how, random.Random(1))
+    assert [problem.path for problem in kb.catalog.check().problems] == ["ledger.jsonl"]
+    assert kb.paths("version") == ["a.md"]
+    run = kb.catalog.sync()
+    assert (run.id, run.kind, run.cost.files_analyzed) == (5, "recovery", 0)
+    assert kb.catalog.check().ok
+    if how in ("flip", "rot"):
+        assert len(kb.catalog.runs().runs) == 4
+        assert (kb.state / "ledger.damaged").read_bytes()
+
+
+def test_run_numbers_go_on_when_ledger_and_pointer_are_both_lost(kb):
+    for number in range(3):
+        kb.index({"a.md": f"version {number}"})
+    (kb.state / "ledger.jsonl").unlink()
+    (kb.state / "current.json").unlink()
+    assert kb.catalog.sync().id == 4
+    assert kb.catalog.check().ok
+
+
+def test_a_damaged_note_of_a_killed_run_is_recovered_from(kb):
+    kb.index(pages(1))
+    (kb.state / "running.json").write_bytes(b"")
+    assert [problem.path for problem in kb.catalog.check().problems] == ["running.json"]
+    assert kb.catalog.sync().kind == "recovery"
+    assert kb.catalog.check().ok
+
+
+def test_a_newer_ledger_is_left_alone(kb):
+    kb.catalog.sync()
+    (kb.state / "ledger.jsonl").write_bytes(seal({"v": 99}))
+    with pytest.raises(IndexUnavailableError, match="Upgrade"):
+        kb.catalog.sync()
+    assert (kb.state / "ledger.jsonl").read_bytes() == seal({"v": 99})
