@@ -74,20 +74,17 @@ def _parts(run: str) -> list[str]:
 
 
 @cache
-def _irregular() -> dict[str, str]:
+def _irregular() -> tuple[dict[str, list[str]], dict[str, str]]:
     rows = (line.split() for line in read_text("irregular.txt").splitlines() if line[:1] != "#")
-    return {form: base for base, *forms in rows for form in forms}
+    forms_of = {base: forms for base, *forms in rows}
+    return forms_of, {form: base for base, forms in forms_of.items() for form in forms}
 
 
 def base_forms(word: str) -> list[str]:
-    """The stems under which a dictionary may list a word that stemming leaves apart: won, largest."""
-    word = word.lower()
-    if word in _irregular():
-        return [stem(_irregular()[word])]
-    if len(word) > 5 and word.endswith("est"):
-        return [stem(word[:-3].removesuffix("i") + "y" * word.endswith("iest")), stem(word[:-2])]
-    return []
+    """The stem under which a dictionary lists an irregular form, such as `won` or `largest`."""
+    base = _irregular()[1].get(word.lower())
+    return [stem(base)] if base else []
 
 
 def inflections(base: str) -> list[str]:
-    return [form for form, its_base in _irregular().items() if its_base == base]
+    return _irregular()[0].get(base, [])

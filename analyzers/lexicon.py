@@ -118,3 +118,12 @@ def dictionary_words_in(run: str) -> dict[str, int]:
 
 def total_frequency() -> int:
     return int(_lines("frequencies", "")[0])
+
+
+@lru_cache(maxsize=20_000)
+def everyday_use(key: str) -> int:
+    """How often jieba's corpus has the word or, for an English stem, its usual translations."""
+    if not key.isascii():
+        return dictionary_words_in(key).get(key, 0)
+    usual = [e.term for e in equivalents_of(key) if e.origin == "cc-cedict" and e.trust > 0.75]
+    return sum(everyday_use(term) for term in usual if len(term) > 1)

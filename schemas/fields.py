@@ -18,8 +18,8 @@ class EngineField(NamedTuple):
 
 
 WORDS = EngineField("words", "name, summary and body", "words", "bm25", 1.0, positions=True)
-NAME = EngineField("name", "name", "words", "bm25", 0.3)
-GRAMS = EngineField("grams", "Han characters and bigrams", "words", "idf", 0.4, positions=True)
+NAME = EngineField("name", "name", "words", "bm25", 0.7)
+GRAMS = EngineField("grams", "Han characters and bigrams", "words", "idf", 0.2, positions=True)
 SIGNALS = EngineField("signals", "the capped signals of all parts", "words", "idf", 0.0)
 STRUCTURED = EngineField("structured", "structured signals", "keys", "idf", 0.1)
 EXACT = EngineField("exact", "each title, alias or tool name, whole", "keys")

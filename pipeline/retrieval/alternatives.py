@@ -1,7 +1,9 @@
 """Giving query words their other forms: regional words, glossary terms and translations."""
 
+import math
 from collections import defaultdict
 from functools import lru_cache
+from os.path import commonprefix
 
 from ...analyzers import english, lexicon
 from ...analyzers.analyzer import Analyzer
@@ -13,12 +15,14 @@ from ...schemas.errors import ConfigError, InputError
 from ...schemas.settings import Settings
 from ..configuration import read_bytes
 from ..sources.encoding import decode
-from .plan import Form, Plan, Word, as_part, plain_word
+from . import tuning
+from .plan import RELATED, Form, Plan, Word, as_part, plain_word
 from .statistics import Statistics
-from .tuning import TUNING
 
 Glossary = dict[str, list[Equivalent]]
 _MAX_TERM_WORDS = 5
+_SHARED_LETTERS = 4
+_RELATED_STEMS = 4
 _USER = "glossary"
 
 
@@ -68,6 +72,9 @@ class Expander:
         for word in words:
             if not word.stop:
                 self._expand_parts(word)
+                word.forms += self._related(word)
+                for each in (word, *word.parts):
+                    each.weight *= _unusualness(each)
                 _keep_best(word)
 
     def _equivalents(self, key: str) -> list[Equivalent]:
@@ -93,31 +100,46 @@ class Expander:
 
     def _expand_parts(self, word: Word) -> None:
         if not word.han:
-            word.forms += [
-                form for stem in english.base_forms(word.text) for form in self._forms(stem, True)
-            ]
-        elif not word.parts and len(word.key) > 2 and not any(not form.han for form in word.forms):
-            word.parts = [
-                as_part(plain_word(part, part), word) for part in self._known_parts(word.key)
-            ]
+            for stem in english.base_forms(word.text):
+                word.forms += self._forms(stem, only_across=True)
+        elif not word.parts and len(word.key) > 1:
+            translated = any(not form.han and form.trust > 0.5 for form in word.forms)
+            parts = self._known_parts(word.key)
+            if not self._equivalents(word.key) and STOP_WORDS.issuperset(parts):
+                word.stop = True  # jieba glued function words together: 是从, 并在
+            elif not translated:
+                # The characters of a dictionary word, or of a name, do not add up to its meaning.
+                shortest = 2 if self._equivalents(word.key) or len(parts) > 2 else 1
+                parts = [p for p in parts if len(p) >= shortest and p not in STOP_WORDS]
+                word.parts = [as_part(plain_word(part, part), word) for part in parts]
         for part in word.parts:
             part.forms += self._forms(part.key)
             _keep_best(part)
 
     def _known_parts(self, word: str) -> list[str]:
-        """The dictionary's words inside a compound that has no translation, longest first."""
+        """A compound as the longest dictionary words in it, and the characters between them."""
         parts, at = [], 0
-        while at < len(word) - 1:
+        while at < len(word):
             ends = range(min(len(word) - (at == 0), at + 6), at + 1, -1)
             end = next((end for end in ends if self._equivalents(word[at:end])), at + 1)
-            if end - at > 1 and word[at:end] not in STOP_WORDS:
-                parts.append(word[at:end])
+            parts.append(word[at:end])
             at = end
         return parts
 
+    def _related(self, word: Word) -> list[Form]:
+        """Indexed stems that the stemmer leaves apart from the word's: rent and rental."""
+        key = word.key
+        if len(key) < _SHARED_LETTERS or not (key.isascii() and key.isalpha()) or word.weight < 1:
+            return []
+        stems = self._statistics.stems_from(key[: _SHARED_LETTERS + 1]) + [key[:_SHARED_LETTERS]]
+        forms = [Form(s, (s,), RELATED, tuning.RELATED_STEM) for s in stems if _are_related(key, s)]
+        return list(filter(self._statistics.frequency, forms))[:_RELATED_STEMS]
+
     def _forms(self, key: str, only_across: bool = False) -> list[Form]:
         """Only those that occur in the index."""
-        forms = []
+        forms: list[Form] = []
+        if key.isdigit():
+            return forms
         for origin, trust, term in self._equivalents(key):
             other = _key_of(term)
             across = is_han(other) != is_han(key)
@@ -128,18 +150,28 @@ class Expander:
             terms = tuple(other.split())
             if len(terms) > 1 and not other.isascii():
                 terms = tuple(self._analyzer.terms(term).in_order.split())
-            form = Form(term, terms, origin, trust * _trust_in(origin, across))
-            if term not in STOP_WORDS and self._statistics.frequency(form):
+            form = Form(term, terms, origin, trust * tuning.TRUST[origin][not across])
+            if form.trust and term not in STOP_WORDS and self._statistics.frequency(form):
                 forms.append(form)
+            if across and origin == "cc-cedict" and len(terms) == 1:
+                irregular = [
+                    form._replace(text=w, terms=(english.stem(w),))
+                    for w in english.inflections(term)
+                ]
+                forms += filter(self._statistics.frequency, irregular)
         return forms
 
 
-def _trust_in(origin: str, across: bool) -> float:
-    if origin == _USER:
-        return TUNING.user if across else TUNING.user_synonym
-    if origin == "built-in":
-        return TUNING.builtin if across else TUNING.synonym
-    return TUNING.regional if origin == "regional" else TUNING.cedict
+def _are_related(stem: str, other: str) -> bool:
+    shared = len(commonprefix([stem, other]))
+    shorter, longer = sorted([len(stem), len(other)])
+    nested = shared >= shorter - (shared > _SHARED_LETTERS)
+    return nested and shared > longer * 0.6 and other != stem and other.isalpha()
+
+
+def _unusualness(word: Word) -> float:
+    tenfolds = math.log10(max(lexicon.everyday_use(word.key) / tuning.EVERYDAY_FROM, 1))
+    return max(1 - tuning.PER_TENFOLD_USE * tenfolds, 0.2)
 
 
 def _spans(words: list[Word], start: int) -> list[tuple[list[Word], str]]:
@@ -157,4 +189,4 @@ def _keep_best(word: Word) -> None:
     distinct: dict[tuple[str, ...], Form] = {}
     for form in sorted(word.forms, key=lambda form: -form.trust):
         distinct.setdefault(form.terms, form)
-    word.forms = list(distinct.values())[: TUNING.forms]
+    word.forms = list(distinct.values())[: tuning.FORMS_PER_WORD]

@@ -3,17 +3,19 @@
 from ...schemas import fields
 from ...schemas.query import EVERYTHING, Combined, Node, Scored, Term, within
 from ..index.snapshot import Address
-from .evidence import is_translated_by_parts
+from . import tuning
+from .evidence import Option, can_make_a_hit, is_translated_by_parts
 from .lookup import Candidate, Lookup, Ranking, best_first
-from .plan import LITERAL, Form
+from .plan import LITERAL, RELATED, Word
 from .scoring import Item
-from .tuning import TUNING
 
 _MARGIN = 0.01
+_GRAM_WEIGHT = 0.4
+_SPREAD_HITS = 5
 
 
 def rank_blend(lookup: Lookup, depth: int) -> Ranking:
-    depth = max(depth, TUNING.depth)
+    depth = max(depth, tuning.DEPTH)
     seen: dict[tuple[int, int], Candidate | None] = lookup.memo.setdefault("blend", {})
     exhausted = True
     for node in searches(lookup):
@@ -28,6 +30,8 @@ def rank_blend(lookup: Lookup, depth: int) -> Ranking:
         for c in seen.values()
         if c
     ]
+    if lookup.plan.has_several_sentences:
+        _spread_over_requests(lookup, candidates)
     _lift_literal_matches(lookup, candidates)
     named = [c for c in candidates if lookup.is_named(c)]
     _lift(
@@ -54,64 +58,87 @@ def scored(lookup: Lookup, address: Address) -> Candidate | None:
 def searches(lookup: Lookup) -> list[Node]:
     """One search for each script, so that neither's matches can crowd the other's out."""
     plan = lookup.plan
-    searches: list[Node] = [Term(fields.EXACT, plan.name)] if plan.name else []
+    nodes: list[Node] = [Term(fields.EXACT, plan.name)] if plan.name else []
     if plan.phrases and not plan.words:
-        return [*searches, EVERYTHING]
+        return [*nodes, EVERYTHING]
     for han in (True, False):
+        options = [option for option in lookup.weights.options if option.form.han == han]
+        if not options:
+            continue
         gate: list[Node] = []
         extra: list[Node] = []
-        distinct = False
-        for word, idfs in zip(plan.words, lookup.scorer.form_idf, strict=True):
-            # Names and numbers stay in Latin letters in Chinese text.
-            forms = [
-                f
-                for f in word.forms
-                if f.han == han or (han and f.origin == LITERAL and plan.chinese)
-            ]
-            distinct |= any(form.han == han for form in forms)
-            for form in forms:
-                (extra if word.part_of else gate).extend(
-                    _clauses(form, word.weight * form.trust * idfs[form])
-                )
-            if not han and is_translated_by_parts(word):
-                parts = [
-                    Combined(should=[f.node() for f in p.forms if not f.han]) for p in word.parts
-                ]
-                gate.append(Scored(Combined(must=parts), 0.0))
         if han:
-            grams = lookup.scorer.grams.items()
-            extra += [
-                Scored(Term(fields.GRAMS, g), idf * TUNING.gram_idf)
-                for g, idf in grams
-                if len(g) > 1
+            # Names and numbers stay in Latin letters in Chinese text.
+            latin = [
+                o for o in lookup.weights.options if not o.form.han and o.form.origin == LITERAL
             ]
-        if distinct and gate:
-            must = [EVERYTHING] if plan.phrases else [Combined(should=gate)]
-            searches.append(Combined(must=must, should=extra + gate * bool(plan.phrases)))
-    return searches
+            options += latin if plan.chinese else []
+            grams = [(gram, idf) for gram, idf in lookup.weights.grams.items() if len(gram) > 1]
+            extra += [Scored(Term(fields.GRAMS, g), idf * _GRAM_WEIGHT) for g, idf in grams]
+        else:
+            gate += map(_all_parts_translated, filter(is_translated_by_parts, plan.words))
+        for option in options:
+            (gate if can_make_a_hit(option) and not plan.phrases else extra).extend(
+                _clauses(option)
+            )
+        if gate or plan.phrases:
+            nodes.append(Combined([EVERYTHING if plan.phrases else Combined(should=gate)], extra))
+    return nodes
 
 
-def _clauses(form: Form, weight: float) -> list[Node]:
+def _all_parts_translated(word: Word) -> Node:
+    parts = [Combined(should=[f.node() for f in part.forms if not f.han]) for part in word.parts]
+    return Scored(Combined(must=parts), 0.0)
+
+
+def _clauses(option: Option) -> list[Node]:
+    """The engine's rough version of what `Scorer` gives for this form."""
+    form, weight = option.form, option.weight
     if len(form.terms) > 1:
-        return [Scored(form.node(), weight)]
-    term = form.terms[0]
+        return [Scored(form.node(), weight * (1 + tuning.ADJACENT))]
     clauses: list[Node] = [
-        Scored(Term(fields.WORDS, term), weight, flat=False),
-        Scored(Term(fields.NAME, term), weight * TUNING.name, flat=False),
+        Scored(Term(fields.WORDS, form.terms[0]), weight, flat=False),
+        Scored(Term(fields.NAME, form.terms[0]), weight * fields.NAME.weight, flat=False),
     ]
     if form.as_substring:
-        clauses.append(Scored(form.node(), weight * TUNING.inside))
+        clauses.append(Scored(form.node(), weight * tuning.INSIDE_A_WORD))
     return clauses
+
+
+def _spread_over_requests(lookup: Lookup, candidates: list[Candidate]) -> None:
+    """In "do this. Then that", many tools for the first must not hide the one for the second."""
+    worth = {
+        candidate: {o.place: o.weight for o in lookup.evidence(candidate).counts}
+        for candidate in best_first(candidates)
+        if candidate.record.kind != "page"
+    }
+    left = [1.0] * len(lookup.plan.words)
+
+    def loss(candidate: Candidate) -> float:
+        weights = worth[candidate]
+        answered = sum(weight * (1 - left[place]) for place, weight in weights.items())
+        return candidate.score * answered / (sum(weights.values()) or 1)
+
+    for turn in range(len(worth)):
+        chosen = next(iter(worth))
+        if turn < _SPREAD_HITS:
+            chosen = max(worth, key=lambda candidate: round(candidate.score - loss(candidate), 9))
+        if lost := loss(chosen):
+            chosen.add(Item(-lost, "answered", "words that a better hit has"))
+        for place in worth.pop(chosen):
+            left[place] = tuning.ANSWERED if turn < _SPREAD_HITS else left[place]
 
 
 def _lift_literal_matches(lookup: Lookup, candidates: list[Candidate]) -> None:
     """A record with every word of the query goes before those that rest on alternatives."""
-    places = [place for place, word in enumerate(lookup.plan.words) if not word.part_of]
+    words = {word for word in lookup.plan.words if not word.part_of}
     literal, indirect = [], []
     for candidate in candidates:
-        if all(map(lookup.evidence(candidate).literal, places)):
+        counts = lookup.evidence(candidate).counts
+        found = {option.word for option in counts if option.form.origin == LITERAL}
+        if found >= words:
             literal += [candidate] * (not candidate.record.navigation)
-        elif sum(i.share for i in candidate.items if i.origin != LITERAL) * 3 > candidate.score:
+        elif any(o.word not in found and o.form.origin != RELATED for o in counts):
             indirect.append(candidate)
     _lift(literal, indirect, "literal", "every word of the query")
 

@@ -1,90 +1,83 @@
 """What one record has of a query: counts of each form, and where the words stand."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from itertools import compress, count
 from typing import NamedTuple
 
 from ..index.documents import Analysed
-from .plan import LITERAL, Form, Plan, Word
-from .tuning import TUNING
+from . import tuning
+from .plan import RELATED, Form, Plan, Word
 
 
-class Match(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Option:
+    """One form of one query word, with what a match of it is worth."""
+
+    word: Word
+    place: int  # of the word in `Plan.words`
     form: Form
-    frequency: float
-    in_name: bool
+    idf: float
+    weight: float
 
 
 class Evidence(NamedTuple):
-    # By the word's place in `Plan.words`.
-    matches: dict[int, list[Match]]
+    counts: dict[Option, float]
+    in_name: set[Option]
+    in_summary: set[Option]
     # (position in the record, place of the word), in the record's order.
     positions: list[tuple[int, int]]
     han: str
 
-    def literal(self, place: int) -> bool:
-        return any(match.form.origin == LITERAL for match in self.matches.get(place, ()))
-
 
 class Matcher:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._forms: list[tuple[int, Form]] = []
-        self._by_first_term: defaultdict[str, list[tuple[int, int, list[str]]]] = defaultdict(list)
-        self._substrings: list[tuple[int, str]] = []
-        for place, word in enumerate(plan.words):
-            for form in word.forms:
-                slot = len(self._forms)
-                self._forms.append((place, form))
-                self._by_first_term[form.terms[0]].append((slot, place, list(form.terms[1:])))
-                if form.as_substring:
-                    self._substrings.append((slot, form.terms[0]))
-        self._place_of = {word.key: place for place, word in enumerate(plan.words)}
+    def __init__(self, plan: Plan, options: list[Option]) -> None:
+        self._compounds = [word for word in plan.words if is_translated_by_parts(word)]
+        by_first_term: defaultdict[str, list[tuple[Option, int, list[str]]]] = defaultdict(list)
+        for option in options:
+            first, *rest = option.form.terms
+            by_first_term[first].append((option, option.place, rest))
+        self._by_first_term = dict(by_first_term)
+        self._substrings = [(o, o.form.terms[0]) for o in options if o.form.as_substring]
 
     def examine(self, record: Analysed) -> Evidence:
         tokens = record.words[0].split()
-        name_length = len(tokens)
+        name_ends = len(tokens)
         tokens += record.words[1].split()
+        summary_ends = len(tokens)
         tokens += record.words[2].split()
-        counts: dict[int, float] = {}
-        in_name = set()
+        counts: dict[Option, float] = {}
+        in_name: set[Option] = set()
+        in_summary: set[Option] = set()
         positions = []
         by_first_term = self._by_first_term
         for at in compress(count(), map(by_first_term.__contains__, tokens)):
-            for slot, place, rest in by_first_term[tokens[at]]:
+            for option, place, rest in by_first_term[tokens[at]]:
                 if not rest or tokens[at + 1 : at + 1 + len(rest)] == rest:
-                    counts[slot] = counts.get(slot, 0) + 1
+                    counts[option] = counts.get(option, 0) + 1
                     positions.append((at, place))
-                    if at < name_length:
-                        in_name.add(slot)
-        han = "".join(record.han)
-        if han:
-            for slot, text in self._substrings:
+                    if at < summary_ends:
+                        (in_name if at < name_ends else in_summary).add(option)
+        if han := "".join(record.han):
+            for option, text in self._substrings:
                 if anywhere := han.count(text):
-                    as_word = counts.get(slot, 0)
-                    counts[slot] = as_word + TUNING.inside * (anywhere - as_word)
+                    as_word = counts.get(option, 0)
+                    counts[option] = as_word + tuning.INSIDE_A_WORD * (anywhere - as_word)
                     if len(text) > 1 and text in record.han[0]:
-                        in_name.add(slot)
-        matches: dict[int, list[Match]] = {}
-        for slot, frequency in counts.items():
-            place, form = self._forms[slot]
-            matches.setdefault(place, []).append(Match(form, frequency, slot in in_name))
-        return Evidence(matches, positions, han)
+                        in_name.add(option)
+        return Evidence(counts, in_name, in_summary, positions, han)
 
     def makes_a_hit(self, evidence: Evidence) -> bool:
         """A whole word of the query in any form, or every part of one in translation."""
-        words = self._plan.words
-        if any(words[place].part_of is None for place in evidence.matches):
+        if any(map(can_make_a_hit, evidence.counts)):
             return True
-        return any(
-            all(
-                any(not m.form.han for m in evidence.matches.get(self._place_of.get(p.key, -1), ()))
-                for p in word.parts
-            )
-            for word in words
-            if is_translated_by_parts(word)
-        )
+        translated = {option.word.key for option in evidence.counts if not option.form.han}
+        return any(all(part.key in translated for part in word.parts) for word in self._compounds)
+
+
+def can_make_a_hit(option: Option) -> bool:
+    return option.word.part_of is None and option.form.origin != RELATED
 
 
 def is_translated_by_parts(word: Word) -> bool:
-    return word.han and len(word.parts) > 1
+    return word.han and len(word.parts) > 1 and all(len(part.key) > 1 for part in word.parts)

@@ -15,6 +15,7 @@ from .evidence import Evidence, Matcher
 from .plan import Plan
 from .scoring import Item, Scorer
 from .statistics import Statistics
+from .weights import Weights
 
 
 @dataclass(eq=False, slots=True)
@@ -51,12 +52,16 @@ class Lookup:
     memo: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
+    def weights(self) -> Weights:
+        return Weights(self.plan, Statistics.of(self.snapshot))
+
+    @cached_property
     def matcher(self) -> Matcher:
-        return Matcher(self.plan)
+        return Matcher(self.plan, self.weights.options)
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.plan, Statistics.of(self.snapshot))
+        return Scorer(self.plan, self.weights, Statistics.of(self.snapshot))
 
     def candidate(self, address: Address) -> Candidate:
         return Candidate(address, self.snapshot.analysed(address))
@@ -73,7 +78,7 @@ class Lookup:
         if candidate.coverage is None:
             whole = self.is_named(candidate) or (self.plan.phrases and not self.plan.words)
             evidence = self.evidence(candidate)
-            candidate.coverage = 1.0 if whole else self.scorer.coverage(candidate.record, evidence)
+            candidate.coverage = 1.0 if whole else self.weights.coverage(candidate.record, evidence)
         return candidate.coverage
 
 

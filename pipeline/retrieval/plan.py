@@ -12,12 +12,14 @@ from ...analyzers.language import detect_language
 from ...analyzers.word_lists import COMMON_WORDS, STOP_WORDS
 from ...schemas import fields
 from ...schemas.query import Phrase, Term, sequence
-from .tuning import TUNING
+from . import tuning
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
 _SENTENCE_WORDS = 5
 _MAX_WORDS = 256
+_SENTENCE_END = re.compile(r"[.?!;](?=\s+\S)|[。](?=\s*\S)|[?!;](?=[^\x00-\x7f])")
 LITERAL = "query"
+RELATED = "related"
 
 
 class Form(NamedTuple):
@@ -82,14 +84,19 @@ class Plan:
     def chinese(self) -> bool:
         return self.lang.startswith("zh")
 
+    @property
+    def has_several_sentences(self) -> bool:
+        return bool(_SENTENCE_END.search(fold_keeping_case(self.text)))
+
     def settle(self) -> None:
         distinct: dict[str, Word] = {}
         whole = [word for word in self.sequence if not word.stop]
-        for word in whole + [part for word in whole for part in word.parts]:
+        parts = [part for word in whole for part in word.parts]
+        for word in whole + parts:
             first = distinct.setdefault(word.key, word)
             if first is not word and not word.part_of:
                 first.forms += [form for form in word.forms if form not in first.forms]
-                first.weight = min(first.weight + word.weight * TUNING.repeat, 2.0)
+                first.weight = min(first.weight + word.weight * tuning.PER_REPEAT, 2.0)
         self.words = list(distinct.values())[:_MAX_WORDS]
 
 
@@ -130,13 +137,13 @@ def plain_word(text: str, term: str) -> Word:
     lower = text.lower()
     # In capitals, US, IT and WHO are names.
     stop = lower in STOP_WORDS and not (text.isupper() and lower in ("us", "it", "who"))
-    weight = TUNING.common_word if lower in COMMON_WORDS else 1.0
+    weight = tuning.COMMON_WORD if lower in COMMON_WORDS else 1.0
     return Word(text, term, [Form(text, (term,))], weight, stop)
 
 
 def as_part(part: Word, whole: Word) -> Word:
     part.part_of = whole
-    part.weight *= TUNING.part
+    part.weight *= tuning.PART_OF_A_WORD
     return part
 
 
@@ -156,7 +163,11 @@ def _latin_words(text: str) -> list[Word]:
         word.forms.append(Form(text, tuple(part.key for part in parts)))
         if 1 < len(token.runs) != len(parts):
             word.forms.append(Form(text, tuple(token.runs)))
-        word.parts = [as_part(part, word) for part in parts if not part.stop]
+        # The pieces of a date, a version or an ordinal mean nothing alone.
+        if any(len(part.text) > 2 and part.text.isalpha() for part in parts):
+            word.parts = [as_part(part, word) for part in parts if not part.stop]
+    if text[0].isdigit() and text[-2:] in ("st", "nd", "rd", "th") and text[:-2].isdigit():
+        word.forms.append(Form(text, (text[:-2],)))
     if text[0] in "vV" and token.also == [text[1:]]:
         word.forms.append(Form(text, (text[1:],)))
     return [word]

@@ -14,6 +14,7 @@ from ...schemas.settings import Settings
 from ..analysis_settings import analysis_change
 from ..index.snapshot import Snapshot
 from ..sources.encoding import without_surrogates
+from . import tuning
 from .access import Access, all_of
 from .alternatives import Expander, load_glossary
 from .baselines import rank_bm25, rank_signals, rank_signals_scan
@@ -26,12 +27,13 @@ from .phrases import has_phrases, phrase_node
 from .plan import read_query
 from .snippets import Locator
 from .statistics import Statistics
-from .tuning import TUNING
 
 RANKERS = ("blend", "bm25", "signals", "signals-scan", "vector", "hybrid")
 _WITH_ALTERNATIVES = ("blend", "hybrid")
 # How far down the ranking to look for K records that reach `min_coverage`.
 _MAX_DEPTH_FOR_COVERAGE = 2_000
+# A quotation of more words than this is often a pasted message rather than a phrase.
+_LONGEST_EXACT_ONLY = 16
 
 
 class Request(NamedTuple):
@@ -56,7 +58,7 @@ class Found:
 
     @property
     def weak(self) -> bool:
-        return bool(self.groups) and self.lookup.coverage(self.groups[0].shown) < TUNING.weak
+        return bool(self.groups) and self.lookup.coverage(self.groups[0].shown) < tuning.WEAK_BELOW
 
     def is_stale(self, record: Record) -> bool:
         return is_stale(record, self.lookup.snapshot, self.lookup.settings)
@@ -64,8 +66,9 @@ class Found:
     def reply(self, explain: bool) -> SearchReply:
         hits = [self._hit(group, explain) for group in self.groups]
         status = "ok" if hits else "no_match"
+        ranker = self.lookup.memo.get("ranker", self.ranker)  # `hybrid` may have fallen back
         return SearchReply(
-            status, self.weak, hits, self.ranker, self.substitutions, self.lookup.warnings
+            status, self.weak, hits, ranker, self.substitutions, self.lookup.warnings
         )
 
     def _hit(self, group: Group, explain: bool) -> Hit:
@@ -112,6 +115,12 @@ def find(settings: Settings, snapshot: Snapshot, access: Access, request: Reques
     if found.groups:
         return found
     snapshot.confirm_intact()
+    plan = found.lookup.plan
+    if plan.phrases and len(plan.sequence) > _LONGEST_EXACT_ONLY:
+        unquoted = request._replace(query=re.sub('["“”「」＂]', " ", request.query))
+        found = _find(settings, snapshot, access, unquoted, visible)
+        found.lookup.warnings.append("Nothing has that long quotation, so this is for its words.")
+        return found
     if request.ranker in _WITH_ALTERNATIVES and not found.lookup.memo.get("matched"):
         from .respelling import respell
 

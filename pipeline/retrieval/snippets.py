@@ -45,18 +45,14 @@ class Locator:
         self._analyzer: Analyzer = query_analyzer(lookup.snapshot)
         # Each matched term, with the query word that it stands for and its weight.
         self._terms: dict[str, tuple[int, float]] = {}
-        for place, matches in lookup.evidence(candidate).matches.items():
-            word = lookup.plan.words[place]
-            for form, _, _ in matches:
-                weight = (
-                    word.weight * form.trust * lookup.scorer.form_idf[place][form] / len(form.terms)
-                )
-                for term in form.terms:
-                    if len(form.terms) == 1 or term not in STOP_WORDS:
-                        self._terms.setdefault(term, (place, weight))
+        for option in sorted(lookup.evidence(candidate).counts, key=lambda option: -option.weight):
+            terms = option.form.terms
+            for term in terms:
+                if len(terms) == 1 or term not in STOP_WORDS:
+                    self._terms.setdefault(term, (option.place, option.weight / len(terms)))
         for number, phrase in enumerate(lookup.plan.phrases, 1):
-            terms = self._analyzer.terms(phrase)
-            for term in terms.han.split() + [t for t in terms.in_order.split() if not is_han(t)]:
+            quoted = self._analyzer.terms(phrase)
+            for term in quoted.han.split() + [t for t in quoted.in_order.split() if not is_han(t)]:
                 self._terms.setdefault(term, (-number, 1.0 + 5 * is_han(term)))
 
     def _worth(self, terms: set[str]) -> float:
@@ -101,8 +97,8 @@ class Locator:
             worth = whole + max(worths) + in_heading / 2 + min(len(numbers), 5) * 0.02 * whole
             ranked.append((-worth, index, Place(section, numbers[worths.index(max(worths))])))
         places = [place for _, _, place in sorted(ranked)]
-        if (line := self._candidate.line) and not places:
-            return [Place(record.section_at(line), line)]
+        if (given := self._candidate.line) and not places:
+            return [Place(record.section_at(given), given)]
         return places
 
     def skills(self) -> list[int]:

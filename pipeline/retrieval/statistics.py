@@ -14,6 +14,7 @@ from .plan import Form
 
 # Counting a commoner term's live records costs more than the last digits of its IDF are worth.
 _COUNTED_UP_TO = 3_000
+_LISTED_STEMS = 200
 
 
 def bm25_idf(records: float, frequency: float) -> float:
@@ -38,7 +39,7 @@ class Statistics:
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "Statistics":
-        return snapshot.remember(cls, lambda: cls(snapshot))
+        return snapshot.remember("statistics", lambda: cls(snapshot))
 
     def frequency(self, form: Form) -> int:
         return self._snapshot.remember((form.terms, form.as_substring), lambda: self._count(form))
@@ -50,6 +51,11 @@ class Statistics:
         if all(self._snapshot.frequency(node.field, term, 0) for term in node.terms):
             return self._snapshot.count(node)
         return 0
+
+    def stems_from(self, prefix: str) -> list[str]:
+        return self._snapshot.remember(
+            ("stems", prefix), lambda: self._snapshot.values(fields.WORDS, prefix)[:_LISTED_STEMS]
+        )
 
     def gram_idf(self, gram: str) -> float:
         """0 for a gram that no record has."""

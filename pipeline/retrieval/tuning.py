@@ -1,39 +1,53 @@
-"""The constants of `blend`. docs/benchmarks.md says how they were chosen."""
+"""The constants of `blend`, beside the field weights in `schemas.fields`.
 
-from types import SimpleNamespace
+One set serves every corpus. docs/searching.md says how they were chosen.
+"""
 
-TUNING = SimpleNamespace(
-    common_word=0.5,
-    part=0.5,
-    repeat=0.3,
-    k1=1.2,
-    b=0.75,
-    inside=0.5,
-    name=0.3,
-    gram_bm25=0.25,
-    gram_idf=0.4,
-    char=1.0,
-    pair=0.2,
-    window=0.0,
-    span=20,
-    structured=0.1,
-    navigation=0.5,
-    depth=30,
-    user=1.0,
-    builtin=1.0,
-    cedict=0.9,
-    regional=0.8,
-    synonym=0.5,
-    user_synonym=0.9,
-    forms=12,
-    pooled=0.5,
-    other=1.0,
-    other_zh=1.0,
-    cover=0.0,
-    trust_power=1.0,
-    absent=1.0,
-    extra=0.3,
-    weak=0.5,
-    gap=2,
-    unordered=0,
-)
+# BM25. Lengths are compared within one kind and language, so they can be trusted more than usual.
+K1 = 1.6
+B = 0.9
+# An occurrence inside a longer Han word, against one as a word of its own.
+INSIDE_A_WORD = 0.5
+
+# The weight of a query word, where 1 is usual.
+COMMON_WORD = 0.4
+PART_OF_A_WORD = 0.5
+PER_REPEAT = 0.2
+# Lost for each tenfold of a word's everyday use above EVERYDAY_FROM: a small corpus's IDF cannot
+# tell "various" from "vacation".
+PER_TENFOLD_USE = 0.17
+EVERYDAY_FROM = 100
+
+# The trust in an alternative, by origin: (in the other language, in the same one).
+TRUST = {
+    "glossary": (1.1, 0.9),
+    "built-in": (1.0, 0.5),
+    "cc-cedict": (0.9, 0.0),
+    "regional": (0.8, 0.8),
+}
+RELATED_STEM = 0.5
+FORMS_PER_WORD = 12
+# How far a translation's IDF moves from its own to that of all the word's translations together.
+POOLING = 0.5
+# Translation misses words, so without this a record in the other language would always trail.
+OTHER_LANGUAGE = 1.25
+
+# Shares of a matched word's weight.
+IN_SUMMARY = 0.7
+WHOLE_NAME = 0.5  # times the share of the name's words that the query has
+ADJACENT = 1.1
+NEARBY = 0.3
+NEARBY_WORDS = 3
+IN_BEST_PASSAGE = 0.25
+PASSAGE_WORDS = 15
+GRAM_FREQUENCY = 0.15
+
+# Factors on a whole score.
+COVERAGE_POWER = 0.3
+NAVIGATION = 0.4
+# What is left of a word's weight once a better agent or tool has answered it.
+ANSWERED = 0.5
+
+# Candidates taken from the engine for each script, at least.
+DEPTH = 25
+WEAK_BELOW = 0.5
