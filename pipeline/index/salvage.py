@@ -5,7 +5,7 @@ import os
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,23 +26,48 @@ _FOOTER_END = (1337).to_bytes(4, "little")
 def stored_records(folder: Path) -> Iterator[Record]:
     """Each segment is opened alone and each record is checksummed, so damage stays local."""
     meta = _engine_meta(folder)
-    scratch = folder.parent / SCRATCH
     for segment in meta.get("segments", ()):
+        files = {name.rpartition(".")[2]: folder / name for name in segment_files(segment)}
+        records = _segment_records(files, folder.parent / SCRATCH, meta, segment)
+        if _is_intact(files["store"]):
+            yield from records
+        elif files["store"].exists():
+            with _without_panic_messages():
+                readable = list(records)
+            yield from readable
+
+
+def _segment_records(
+    files: dict[str, Path], scratch: Path, meta: dict[str, Any], segment: dict[str, Any]
+) -> Iterator[Record]:
+    try:
+        searcher = _open_store(files, scratch, meta, segment)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    if searcher is None or not searcher.num_docs:
+        return
+    hits = searcher.search(tantivy.Query.all_query(), searcher.num_docs, count=False).hits
+    for address in sorted((address for _, address in hits), key=lambda address: address.doc):
         try:
-            searcher = _open_store(folder, scratch, meta, segment)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-        if searcher is None or not searcher.num_docs:
-            continue
-        hits = searcher.search(tantivy.Query.all_query(), searcher.num_docs, count=False).hits
-        for address in sorted((address for _, address in hits), key=lambda address: address.doc):
-            try:
-                record = unpack_record(searcher.doc(address).get_first(engine.STORED_RECORD) or b"")
-            except BaseException as error:
-                if not engine.is_engine_failure(error):
-                    raise
-                continue
+            record = unpack_record(searcher.doc(address).get_first(engine.STORED_RECORD) or b"")
+        except BaseException as error:
+            if not engine.is_engine_failure(error):
+                raise
+        else:
             yield record
+
+
+@contextmanager
+def _without_panic_messages() -> Iterator[None]:
+    """The engine prints a panic for each record of a damaged block, even though it is caught."""
+    errors = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)
 
 
 def _engine_meta(folder: Path) -> dict[str, Any]:
@@ -57,12 +82,9 @@ def _engine_meta(folder: Path) -> dict[str, Any]:
 
 
 def _open_store(
-    folder: Path, scratch: Path, meta: dict[str, Any], segment: dict[str, Any]
+    files: dict[str, Path], scratch: Path, meta: dict[str, Any], segment: dict[str, Any]
 ) -> tantivy.Searcher | None:
     """Graft a segment's stored documents on a blank one, so that no other file of it is needed."""
-    files = {name.rpartition(".")[2]: folder / name for name in segment_files(segment)}
-    if not _ends_in_footer(files["store"]):
-        return None
     blank = _write_blank_segment(scratch, meta, segment["max_doc"])
     if "del" in files and _is_intact(files["del"]):
         blank["deletes"] = segment["deletes"]
@@ -90,13 +112,6 @@ def _write_blank_segment(scratch: Path, meta: dict[str, Any], documents: int) ->
         writer.commit()
         writer.wait_merging_threads()
     return dict(json.loads((scratch / ENGINE_META).read_bytes())["segments"][0])
-
-
-def _ends_in_footer(path: Path) -> bool:
-    with suppress(OSError), open(path, "rb") as file:
-        file.seek(-len(_FOOTER_END), os.SEEK_END)
-        return file.read() == _FOOTER_END
-    return False
 
 
 def _is_intact(path: Path) -> bool:

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from mulu.pipeline import Catalog
 from mulu.pipeline.index import snapshot
+from mulu.pipeline.index.salvage import stored_records
 from mulu.schemas.errors import IndexDamagedError, IndexMissingError
 from sync_support import DAMAGE, damage, generation, ids, litter, pages, records
 
@@ -65,6 +66,19 @@ def test_a_loss_is_reported_when_the_stored_copy_and_the_source_are_both_gone(bu
     assert sum("were lost" in problem.message for problem in run.problems) == 29
     (built.folder / "away").rename(built.folder / "wiki")
     assert built.catalog.sync().added == 29
+
+
+def test_salvaging_a_damaged_store_is_silent_and_invents_nothing(built, capfd):
+    sound, path = records(built.state), largest(built, "*.store")
+    content, rng = path.read_bytes(), random.Random(1)
+    for _ in range(20):
+        # The table of blocks lies near the end, and a flip there makes the engine panic.
+        damaged = bytearray(content)
+        damaged[-rng.randrange(1, 200)] ^= 1 << rng.randrange(8)
+        path.unlink()
+        path.write_bytes(damaged)
+        assert all(record in sound for record in stored_records(path.parent))
+    assert capfd.readouterr().err == ""
 
 
 def test_case_19_a_cut_meta_json_gives_a_clear_error_and_rebuild_recovers(built):
