@@ -10,8 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from .tables import in_words
+
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#009e73", "#0072b2", "#56b4e9", "#e69f00", "#cc79a7", "#d55e00", "#999999")
+_LINE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#333333")
 _MARKERS = "osD^vPX"
 
 
@@ -34,7 +37,7 @@ def recall_against_tokens(curves: dict[str, list[tuple[float, float, str]]]) -> 
     with _drawing(svg := io.BytesIO(), 3.8) as axes:
         for number, (name, points) in enumerate(curves.items()):
             tokens, recalls, _ = zip(*sorted(points), strict=True)
-            colour, marker = _COLOURS[number % 7], _MARKERS[number % 7]
+            colour, marker = _LINE_COLOURS[number % 6], _MARKERS[number % 7]
             axes.plot(tokens, recalls, marker=marker, color=colour, fillstyle="none", label=name)
             for x, y, note in points:
                 axes.annotate(note, (x, y), (5, -11), textcoords="offset points", size=7)
@@ -54,7 +57,7 @@ def outcome_bars(bars: dict[str, dict[str, int]]) -> bytes:
         starts = [0] * len(bars)
         for outcome, colour in zip(next(iter(bars.values())), _COLOURS, strict=False):
             counts = [bar[outcome] for bar in bars.values()]
-            label = outcome.replace("_", " ").replace("api", "API")
+            label = in_words(outcome)
             drawn = axes.barh(list(bars), counts, left=starts, color=colour, label=label)
             wide = [
                 str(n) if n * 30 > sum(next(iter(bars.values())).values()) else "" for n in counts

@@ -9,7 +9,7 @@ from typing import Any
 from .plots import outcome_bars, recall_against_tokens
 from .retrieval import Row
 from .selection import Selection
-from .tables import Table, headline, tables
+from .tables import Table, headline, in_words, tables
 
 _LISTED = 200
 _Curves = dict[str, list[tuple[float, float, str]]]
@@ -86,7 +86,7 @@ def _retrieval_parts(
     kinds = ("correct", "not_found", "cut_by_budget", "should_be_empty", "denied")
     bars = {name: {kind: counts[name, kind] for kind in kinds} for name in summary["rankers"]}
     listed = [
-        [r.ranker, o.replace("_", " "), r.query, ", ".join(r.relevant), ", ".join(r.ranked[:3])]
+        [r.ranker, in_words(o), r.query, ", ".join(r.relevant), ", ".join(r.ranked[:3])]
         for r, o in outcomes
         if o != "correct"
     ]
@@ -117,7 +117,7 @@ def _selection_parts(
     listed = [
         [
             f"{row.ranker}, N = {row.size:,}",
-            row.outcome.replace("_", " "),
+            in_words(row.outcome),
             row.query,
             ", ".join(row.relevant),
             row.api_error or row.reply or "",

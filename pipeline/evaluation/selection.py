@@ -1,11 +1,11 @@
 """One query's selection: retrieve, pack, and have a model pick one candidate or none."""
 
-import json
 import re
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ValidationError
 
 from ..models.chat import Chat
 from ..retrieval.context import pack
@@ -26,7 +26,10 @@ INSTRUCTION = (
 _UNCUT = 10**9
 _KEPT_REPLY_CHARS = 500
 _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
-_CHOICE = re.compile(r'\{\s*"id"\s*:\s*(null|"(?:[^"\\]|\\.)*")')
+
+
+class _Choice(BaseModel):
+    id: str | None
 
 
 @dataclass
@@ -131,12 +134,14 @@ class Selector:
 def parse_choice(reply: str, ids: list[str]) -> tuple[str | None, bool]:
     """The id chosen, and whether the reply is unreadable: not one candidate, and not none."""
     reply = _THINKING.sub("", reply)
-    named = {reply.strip().strip("`\"'")}
-    with suppress(ValueError):
-        named = set(map(json.loads, _CHOICE.findall(reply))) or named
-    if len(named) > 1:  # such as the list of candidates, repeated
-        return None, True
-    if (name := named.pop()) in ids:
+    name: str | None = reply.strip().strip("`\"'")
+    if "{" in reply:
+        # One whole object, since a model that only copies the list out also begins with an id.
+        try:
+            name = _Choice.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1]).id
+        except ValidationError:
+            return None, True
+    if name in ids:
         return name, False
     return None, str(name).lower().rstrip(".") not in ("none", "null")
 

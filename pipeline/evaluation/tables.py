@@ -30,6 +30,10 @@ def tables(summary: dict[str, Any]) -> list[Table]:
     return [table for table in (*own, _cost(summary["cost"])) if table.rows]
 
 
+def in_words(outcome: str) -> str:
+    return outcome.replace("_", " ").replace("api", "API")
+
+
 def _number(value: float | None, digits: int = 3) -> str:
     return "-" if value is None else f"{value:,.{digits}f}"
 
@@ -137,7 +141,7 @@ def _selection(summary: dict[str, Any]) -> Iterator[Table]:
     yield _comparisons(summary["comparisons"])
     yield table(
         f"Outcomes of the {summary['queries']:,} queries",
-        {o.replace("_", " "): [str(counts[o]) for counts in column("outcomes")] for o in OUTCOMES},
+        {in_words(o): [str(counts[o]) for counts in column("outcomes")] for o in OUTCOMES},
     )
     tokens = {
         "mean context": "context_tokens",

@@ -157,6 +157,7 @@ def test_an_interrupted_run_resumes(beir, endpoint, select, json_lines, monkeypa
         ('{"id": "c"}', (None, True)),
         ('{"id":"a"},\n{"id":"乙"}', (None, True)),
         ('{"id": "\\x"}', (None, True)),
+        ('{"candidates":[\n{"id":"a","tool":"a()"},\n{"i', (None, True)),
         ("Not a", (None, True)),
         ("", (None, True)),
     ],
