@@ -18,6 +18,7 @@ _LAST_BOUNDARY = re.compile(r".*(?:\n(?=[^\s/])|[A-Za-z](?= [A-Za-z]))", re.DOTA
 _OPENAI = ("o200k_base", "cl100k_base")
 _PIECE = re.compile(
     r"(?P<word> ?(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z])))|(?P<digits>[0-9]+)|(?P<space>[ \t]+)"
+    r'|(?P<joint>"[:,]"|":[{\[]"|"},"|"[:,])'
     r"|(?P<marks>[\x00-\x7f](?<![A-Za-z0-9]))|(?P<wide>[^\x00-\x7f])"
 )
 _VOWEL = re.compile("[aeiouyAEIOUY]")
@@ -49,12 +50,14 @@ def _cost(piece: str, kind: str | None) -> float:
         return len(piece)  # some tokenizers spend one on each digit
     if kind == "space":
         return math.ceil(len(piece) / 4)
+    if kind == "joint":  # between two JSON values, and in most vocabularies whole
+        return 1.5
     if kind == "marks":
         return 0.9
     legacy = piece.encode("gb2312", "ignore")
     if b"\xb0\xa1" <= legacy <= b"\xd7\xf9":  # everyday Simplified characters
-        return 1.6
-    return 1.0 if piece in "，。、：；（）？！“”…" else len(piece.encode()) * 0.9
+        return 2.2  # what a small, mostly English vocabulary spends
+    return 1.0 if piece in "，。“”…" else len(piece.encode())
 
 
 @cache
