@@ -1,5 +1,6 @@
 """The compiled lexicon: a file in the user's cache, of which a lookup reads a few rows."""
 
+import gc
 import os
 import sqlite3
 import threading
@@ -7,14 +8,17 @@ import zlib
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.util import find_spec
+from operator import add, itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from ..data import read_text
 from ..schemas.errors import MuluError
+from .cedict import cross_reference, glosses
 
 # Raise this when `build_lexicon` would give other rows.
-_LEXICON_VERSION = 1
+_LEXICON_VERSION = 2
+CEDICT = "cc-cedict"
 _lock = threading.Lock()
 
 
@@ -50,7 +54,13 @@ def _compile() -> bytes:
     """Also stored, if the cache folder can be written."""
     from .lexicon_build import build_lexicon
 
-    content, path = build_lexicon(*map(str, _inputs())), cache_path()
+    collecting = gc.isenabled()
+    gc.disable()  # it would keep rescanning half a million lists, none of them garbage
+    try:
+        content, path = build_lexicon(*map(str, _inputs())), cache_path()
+    finally:
+        if collecting:
+            gc.enable()
     temporary = path.with_suffix(f".{os.getpid()}.tmp")
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -81,8 +91,8 @@ def _connection() -> sqlite3.Connection:
     return sqlite3.connect(address, uri=True, check_same_thread=False)
 
 
-@lru_cache(maxsize=20_000)
-def _lines(table: str, key: str) -> tuple[str, ...]:
+@lru_cache(maxsize=10_000)
+def _text(table: str, key: str) -> str:
     statement = f"SELECT lines FROM {table} WHERE key = ?"
     with _lock:
         try:
@@ -92,38 +102,68 @@ def _lines(table: str, key: str) -> tuple[str, ...]:
             with suppress(OSError):
                 cache_path().unlink()
             row = _connection().execute(statement, (key,)).fetchone()
-    return tuple(row[0].split("\n")) if row and row[0] else ()
+    return str(row[0]) if row else ""
 
 
-def equivalents_of(key: str) -> list[Equivalent]:
-    rows = (line.split("\t") for line in _lines("alternatives", key))
-    return [Equivalent(origin, float(trust), term) for origin, trust, term in rows]
+def _lines(table: str, key: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, _text(table, key).split("\n"))))
 
 
-def words_with_sound(pinyin: str) -> tuple[str, ...]:
-    """`pinyin` has no tones and no spaces."""
-    return _lines("words_by_sound", pinyin)
+@lru_cache(maxsize=20_000)
+def equivalents_of(key: str) -> tuple[Equivalent, ...]:
+    """`key` is spelt as `glossary.term_key` spells it."""
+    rows = (line.split("\t") for line in _lines("terms", key))
+    listed = [Equivalent(origin, 1.0, term) for origin, term in rows]
+    if key.isascii():
+        found = [(line[3:], int(line[:3]) / 100) for line in _lines("to_chinese", key)]
+    else:
+        found = _to_english(key)
+    best = dict(sorted(found, key=itemgetter(1)))
+    return (*listed, *(Equivalent(CEDICT, best[term], term) for term in dict(found)))
 
 
-def sounds_of(character: str) -> tuple[str, ...]:
+def _to_english(word: str, follow: bool = True) -> list[tuple[str, float]]:
+    entries = _lines("senses", word)
+    found = [gloss for entry in entries for gloss in glosses(entry[1:], entry[0] == "1")]
+    if not found and follow and (other := cross_reference("/".join(entries))):
+        return _to_english(other, follow=False)
+    return found
+
+
+def words_with_sound(pinyin: str) -> list[str]:
+    """Words of two characters or more. `pinyin` has no tones and no spaces."""
+    return _lines("by_sound", pinyin)
+
+
+def sounds_of(character: str) -> list[str]:
     return _lines("sounds", character)
+
+
+@lru_cache(maxsize=20_000)
+def _words_from(start: str) -> tuple[tuple[str, int], ...]:
+    """jieba's words that begin with two characters, or with one and a space: that one alone."""
+    lines = f"\n{_text('frequencies', start[0])}\n"
+    if (first := lines.find(f"\n{start}")) < 0:
+        return ()
+    end = lines.index("\n", lines.rindex(f"\n{start}") + 1)
+    rows = (line.split(" ") for line in lines[first + 1 : end].split("\n"))
+    return tuple((word, int(frequency)) for word, frequency, _ in rows)
 
 
 def dictionary_words_in(run: str) -> dict[str, int]:
     """The words of jieba's dictionary that occur in a Han run, with their frequencies."""
-    starts = {run[at : at + length] for at in range(len(run)) for length in (1, 2)}
-    rows = (line.split(" ") for start in starts for line in _lines("frequencies", start))
-    return {word: int(frequency) for word, frequency in rows if word in run}
+    starts = {*map(add, run, run[1:]), *(f"{char} " for char in run)}
+    return {word: count for start in starts for word, count in _words_from(start) if word in run}
 
 
 def total_frequency() -> int:
-    return int(_lines("frequencies", "")[0])
+    return int(_text("frequencies", ""))
 
 
 @lru_cache(maxsize=20_000)
 def everyday_use(key: str) -> int:
     """How often jieba's corpus has the word or, for an English stem, its usual translations."""
     if not key.isascii():
-        return dictionary_words_in(key).get(key, 0)
-    usual = [e.term for e in equivalents_of(key) if e.origin == "cc-cedict" and e.trust > 0.75]
+        return dict(_words_from(f"{key} "[:2])).get(key, 0)
+    usual = [e.term for e in equivalents_of(key) if e.origin == CEDICT and e.trust > 0.75]
     return sum(everyday_use(term) for term in usual if len(term) > 1)

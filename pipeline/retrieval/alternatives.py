@@ -9,7 +9,7 @@ from ...analyzers import english, lexicon
 from ...analyzers.analyzer import Analyzer
 from ...analyzers.folding import is_han
 from ...analyzers.glossary import equivalents, parse_glossary, term_key
-from ...analyzers.lexicon import Equivalent
+from ...analyzers.lexicon import CEDICT, Equivalent
 from ...analyzers.word_lists import STOP_WORDS
 from ...schemas.errors import ConfigError, InputError
 from ...schemas.settings import Settings
@@ -67,6 +67,7 @@ class Expander:
                 if not all(word.stop for word in span) or key in self._glossary:
                     span[0].stop &= len(span) > 1
                     forms = self._forms(key)
+                    plan.is_one_term |= bool(forms) and len(span) == len(words) > 1
                     for word in span:
                         word.forms += forms
         for word in words:
@@ -78,7 +79,7 @@ class Expander:
                 _keep_best(word)
 
     def _equivalents(self, key: str) -> list[Equivalent]:
-        return self._glossary.get(key, []) + lexicon.equivalents_of(key)
+        return [*self._glossary.get(key, ()), *lexicon.equivalents_of(key)]
 
     def _rejoined(self, words: list[Word]) -> list[Word]:
         """Put a known term back together where jieba left a lone character: 记忆/体, 限/流."""
@@ -88,7 +89,7 @@ class Expander:
             for span, key in _spans(words, start)[1:]:
                 if all(w.han for w in span) and any(len(w.key) == 1 for w in span):
                     origins = {found.origin for found in self._equivalents(key)}
-                    if origins - {"cc-cedict"} or (origins and not any(w.stop for w in span)):
+                    if origins - {CEDICT} or (origins and not any(w.stop for w in span)):
                         word, taken = plain_word(key, key), len(span)
                         word.joined = span[0].joined
                         word.parts = [
@@ -153,7 +154,7 @@ class Expander:
             form = Form(term, terms, origin, trust * tuning.TRUST[origin][not across])
             if form.trust and term not in STOP_WORDS and self._statistics.frequency(form):
                 forms.append(form)
-            if across and origin == "cc-cedict" and len(terms) == 1:
+            if across and origin == CEDICT and len(terms) == 1:
                 irregular = [
                     form._replace(text=w, terms=(english.stem(w),))
                     for w in english.inflections(term)

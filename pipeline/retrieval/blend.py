@@ -136,11 +136,19 @@ def _lift_literal_matches(lookup: Lookup, candidates: list[Candidate]) -> None:
     for candidate in candidates:
         counts = lookup.evidence(candidate).counts
         found = {option.word for option in counts if option.form.origin == LITERAL}
-        if found >= words:
+        together = not lookup.plan.is_one_term or _has_in_a_row(lookup, candidate)
+        if found >= words and together:
             literal += [candidate] * (not candidate.record.navigation)
         elif any(o.word not in found and o.form.origin != RELATED for o in counts):
             indirect.append(candidate)
     _lift(literal, indirect, "literal", "every word of the query")
+
+
+def _has_in_a_row(lookup: Lookup, candidate: Candidate) -> bool:
+    """The words of a term such as "load balancing" are not that term when they lie far apart."""
+    han, runs = lookup.evidence(candidate).han, lookup.plan.runs
+    near = any(item.field in ("adjacent", "nearby") for item in candidate.items)
+    return near or len(lookup.plan.words) == 1 or (bool(runs) and all(run in han for run in runs))
 
 
 def _lift(favoured: list[Candidate], others: list[Candidate], field: str, term: str) -> None:

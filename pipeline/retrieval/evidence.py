@@ -76,7 +76,9 @@ class Matcher:
 
 
 def can_make_a_hit(option: Option) -> bool:
-    return option.word.part_of is None and option.form.origin != RELATED
+    form = option.form
+    trusted = form.origin != RELATED and form.trust >= tuning.HIT_FROM_TRUST
+    return trusted and option.word.part_of is None
 
 
 def is_translated_by_parts(word: Word) -> bool:

@@ -79,6 +79,8 @@ class Plan:
     runs: list[str]
     # The distinct words that count, each followed by its parts. Set by `settle`.
     words: list[Word] = field(default_factory=list)
+    # Whether a lexicon knows the whole query as a term of several words.
+    is_one_term: bool = False
 
     @property
     def chinese(self) -> bool:

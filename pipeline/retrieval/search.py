@@ -20,6 +20,7 @@ from .alternatives import Expander, load_glossary
 from .baselines import rank_bm25, rank_signals, rank_signals_scan
 from .blend import rank_blend, scored
 from .collapse import Group, complete, group_candidates
+from .evidence import can_make_a_hit
 from .filters import Filters, filter_nodes
 from .freshness import is_stale
 from .lookup import Candidate, Lookup, Ranker, query_analyzer
@@ -58,7 +59,11 @@ class Found:
 
     @property
     def weak(self) -> bool:
-        return bool(self.groups) and self.lookup.coverage(self.groups[0].shown) < tuning.WEAK_BELOW
+        """Whether the best hit is more of a guess than an answer."""
+        if not self.groups or self.lookup.coverage(self.groups[0].shown) >= tuning.WEAK_BELOW:
+            return False
+        matched = filter(can_make_a_hit, self.lookup.evidence(self.groups[0].shown).counts)
+        return len({option.word for option in matched}) < tuning.WEAK_BELOW_WORDS
 
     def is_stale(self, record: Record) -> bool:
         return is_stale(record, self.lookup.snapshot, self.lookup.settings)

@@ -21,11 +21,13 @@ EVERYDAY_FROM = 100
 # The trust in an alternative, by origin: (in the other language, in the same one).
 TRUST = {
     "glossary": (1.1, 0.9),
-    "built-in": (1.0, 0.5),
+    "built-in": (1.0, 0.6),
     "cc-cedict": (0.9, 0.0),
     "regional": (0.8, 0.8),
 }
 RELATED_STEM = 0.5
+# A form that is trusted less, such as one word of a long gloss, cannot make a hit by itself.
+HIT_FROM_TRUST = 0.35
 FORMS_PER_WORD = 12
 # How far a translation's IDF moves from its own to that of all the word's translations together.
 POOLING = 0.5
@@ -50,4 +52,6 @@ ANSWERED = 0.5
 
 # Candidates taken from the engine for each script, at least.
 DEPTH = 25
-WEAK_BELOW = 0.5
+# A long request is never covered by one record, so many matched words also make an answer.
+WEAK_BELOW = 0.65
+WEAK_BELOW_WORDS = 5

@@ -16,6 +16,7 @@ from .statistics import Statistics
 # An alternative that is trusted this much covers its word in full.
 _FULL_TRUST = 0.75
 _BY_ALL_PARTS = 0.8
+_BY_A_CHARACTER = 0.4
 
 
 class Weights:
@@ -27,6 +28,7 @@ class Weights:
         self.grams = {gram: idf for gram, idf in idfs.items() if idf}
 
         whole = [word for word in plan.words if not word.part_of]
+        self._several = len(plan.words) > 1
         self._needs = {side: {w: self._need(w, side) for w in whole} for side in (True, False)}
         self._totals = {side: sum(needs.values()) or 1.0 for side, needs in self._needs.items()}
         # Records are compared by the share that they earn of what their language could earn, so a
@@ -76,8 +78,12 @@ class Weights:
     def coverage(self, record: Analysed, evidence: Evidence) -> float:
         """The share of the query's IDF weight that the record matched."""
         trusts: dict[Word, float] = {}
-        for option in evidence.counts:
-            trusts[option.word] = max(trusts.get(option.word, 0), option.form.trust / _FULL_TRUST)
+        for option, count in evidence.counts.items():
+            word, trust = option.word, option.form.trust / _FULL_TRUST
+            # Any long Chinese page has most characters somewhere.
+            if len(word.key) == 1 and word.han and (word.part_of or count < 1) and self._several:
+                trust = min(trust, _BY_A_CHARACTER)
+            trusts[word] = max(trusts.get(word, 0), trust)
         side = is_chinese(record.lang)
         covered = 0.0
         for word, need in self._needs[side].items():
