@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
-from support import SHARED, Kb
+from mulu.pipeline import Catalog
+from support import ROOT, SHARED, Kb
 
 settings.register_profile(
     "seeded",
@@ -30,3 +31,12 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the public data sets are absent; set MULU_DATA to their folder")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The bundled sample, indexed. Not to be changed."""
+    sources = {kind: ROOT / "data" / "demo" / kind for kind in ("wiki", "cards", "tools")}
+    catalog = Catalog.init(tmp_path_factory.mktemp("demo"), **sources)
+    catalog.sync()
+    return catalog

@@ -1,0 +1,26 @@
+from mulu.analyzers.signals import capped_signals, ordered_signals
+
+
+def test_unigrams_by_count_then_bigrams_with_scripts_taking_turns():
+    tokens = ["zz", "数据", "aa", "zz", "bb", "备份"]
+    assert list(ordered_signals([tokens])) == [
+        *("zz", "aa", "备份", "bb", "数据"),
+        *("aa_zz", "数据_aa", "bb_备份", "zz_bb", "zz_数据"),
+    ]
+
+
+def test_no_bigram_spans_two_parts():
+    assert list(ordered_signals([["aa"], ["bb", "cc"]])) == ["aa", "bb", "cc", "bb_cc"]
+
+
+def test_the_cap():
+    assert capped_signals([["aa", "bb"]], 2) == (["aa", "bb"], True)
+    assert capped_signals([["aa", "bb"]], 3) == (["aa", "bb", "aa_bb"], False)
+    assert capped_signals([["aa", "bb"]], 0) == (["aa", "bb", "aa_bb"], False)
+
+
+def test_analyze_shows_what_the_cap_kept_and_dropped(kb):
+    kb.configure(after="[analysis]\nmax_signals = 4")
+    analysis = kb.catalog.analyze("Backups of the x 數據庫, nightly backups")
+    assert analysis.signals == ["backups", "nightly", "数据库", "backups_数据库"]
+    assert analysis.dropped_signals == ["数据库_nightly", "nightly_backups"]

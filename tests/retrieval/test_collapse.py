@@ -1,0 +1,53 @@
+"""One page, one hit."""
+
+import pytest
+
+ENGLISH, CHINESE = "# Backups\n\nBack up with velero.", "# 备份\n\n使用 velero 备份集群。"
+
+
+def test_copies_fold_into_one_hit_and_k_is_still_filled(kb):
+    kb.index({f"v{v}/{n}.md": f"velero {n}" for v in range(30) for n in range(4)})
+    hits = kb.catalog.search("velero", k=4).hits
+    assert sorted(hit.path[-4:] for hit in hits) == ["0.md", "1.md", "2.md", "3.md"]
+    assert [len(hit.copies) for hit in hits] == [29] * 4
+    assert len(kb.paths("velero", k=200, no_collapse=True)) == 120
+    assert kb.catalog.search("velero", path="v1/**").hits[0].copies == []
+
+
+@pytest.mark.parametrize(
+    ("english", "chinese"),
+    [
+        ("en/a.md", "zh/a.md"),
+        ("x/en/a.md", "x/zh_TW/a.md"),
+        ("a.md", "a.zh.md"),
+        ("a.md", "zh-cn/a.md"),
+    ],
+)
+def test_the_translation_in_the_querys_language_is_shown(kb, english, chinese):
+    kb.index({english: ENGLISH, chinese: CHINESE})
+    for query, shown, linked in (("velero", english, chinese), ("velero 集群", chinese, english)):
+        (hit,) = kb.catalog.search(query).hits
+        assert (hit.path, hit.translations) == (shown, [f"wiki:{linked}"])
+    (hit,) = kb.catalog.search("备份", lang="en").hits
+    assert (hit.path, hit.translations) == (english, [])
+
+
+def test_other_sources_and_tools_never_collapse(kb):
+    kb.configure(after='[[source]]\nname = "more"\nkind = "wiki"\npath = "more"')
+    kb.write("more/a.md", ENGLISH)
+    for folder in ("en", "zh"):
+        kb.write(f"tools/{folder}/t.json", [{"name": "velero"}])
+    kb.index({"a.md": ENGLISH})
+    assert len(kb.ids("velero")) == 4
+
+
+def test_navigation_does_not_crowd_out_the_page(kb):
+    pages = {
+        "index.md": "# Index\n\n- [[lease]] lease renewal\n- [[other]] more on lease renewal\n",
+        "log.md": "# Log\n\n## 2026-01-02 lease renewal\n\nEdited lease renewal.\n",
+        "notes.md": "# Locks\n\n"
+        + "Locks protect shared state. " * 10
+        + "Lease renewal avoids deadlock.",
+    }
+    kb.index(pages)
+    assert kb.paths("lease renewal")[0] == "notes.md"
