@@ -86,19 +86,22 @@ def _open_store(
 ) -> tantivy.Searcher | None:
     """Graft a segment's stored documents on a blank one, so that no other file of it is needed."""
     blank = _write_blank_segment(scratch, meta, segment["max_doc"])
+    variants = [blank]
+    # Deletions only hide older versions, so a segment whose list of them is unusable does without.
     if "del" in files and _is_intact(files["del"]):
-        blank["deletes"] = segment["deletes"]
-    for name in segment_files(blank):
+        variants.insert(0, {**blank, "deletes": segment["deletes"]})
+    for name in segment_files(variants[0]):
         if (suffix := name.rpartition(".")[2]) in ("store", "del"):
             (scratch / name).unlink(missing_ok=True)
             link_or_copy(files[suffix], scratch / name)
-    (scratch / ENGINE_META).write_text(json.dumps({**meta, "segments": [blank]}))
-    try:
-        return engine.open_index(scratch).searcher()
-    except BaseException as error:
-        if not engine.is_engine_failure(error):
-            raise
-        return None
+    for variant in variants:
+        (scratch / ENGINE_META).write_text(json.dumps({**meta, "segments": [variant]}))
+        try:
+            return engine.open_index(scratch).searcher()
+        except BaseException as error:
+            if not engine.is_engine_failure(error):
+                raise
+    return None
 
 
 def _write_blank_segment(scratch: Path, meta: dict[str, Any], documents: int) -> dict[str, Any]:

@@ -87,7 +87,7 @@ class Wiki:
     def recover(self):
         run = self.catalog.sync()
         assert run.outcome == ("ok" if (self.folder / "archive").exists() else "partial"), run
-        assert self.indexed() == self.expected(), "records were lost or not updated"
+        assert self.indexed() == self.expected(), (set(self.indexed()) ^ set(self.expected()), run)
         assert run.records == len(self.hashes)
         assert self.catalog.check().ok
         assert litter(self.state) == []

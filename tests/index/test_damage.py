@@ -58,6 +58,16 @@ def test_the_records_of_a_missing_source_outlive_damage(built, pattern):
     assert records(built.state) == before
 
 
+def test_records_outlive_a_list_of_deletions_whose_checksum_holds_but_not_its_footer(built):
+    before, path = records(built.state), largest(built, "*.del")
+    content = path.read_bytes()
+    path.unlink()
+    path.write_bytes(content.replace(b'"version"', b'"vErsion"'))
+    shutil.rmtree(built.folder / "wiki")
+    assert built.catalog.sync().recovery.lost["records"] == 0
+    assert records(built.state) == before
+
+
 def test_a_loss_is_reported_when_the_stored_copy_and_the_source_are_both_gone(built):
     (built.folder / "wiki").rename(built.folder / "away")
     damage(largest(built, "*.store"), "cut", random.Random(1))
