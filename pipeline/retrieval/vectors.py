@@ -10,7 +10,7 @@ from ..models.vector_cache import CacheError
 from .blend import rank_blend, scored
 from .lookup import Candidate, Lookup, Ranking, best_first
 from .scoring import Item
-from .tuning import TUNING
+from .tuning import WEAK_BELOW
 
 if TYPE_CHECKING:
     from .similarity import Similarities
@@ -121,7 +121,7 @@ def _add_similarity(
     candidate.line = similar.best_line(place)
     # Nothing at the floor, and just enough not to be weak at `confident_similarity`.
     floor, confident = config["min_similarity"], config["confident_similarity"]
-    by_meaning = min(1.0, TUNING.weak * ((similarity - floor) / (confident - floor)))
+    by_meaning = min(1.0, WEAK_BELOW * ((similarity - floor) / (confident - floor)))
     candidate.coverage = max(lookup.coverage(candidate), by_meaning)
 
 
