@@ -68,20 +68,17 @@ def search(dataset: Dataset, query: Query, ranker: str, k: int) -> Found:
         found = dataset.catalog._find(request, query.caller, query.purpose)
     except UsageError as error:
         raise UsageError(f"Query `{query.id}`, ranker {ranker}: {error}") from None
-    for warning in found.lookup.warnings:
-        if warning in dataset.warnings:
-            continue
-        if ranker in ("vector", "hybrid") and warning not in _keyword_warnings(dataset, query):
-            raise MuluError(
-                f"{ranker} cannot be measured, since query `{query.id}` was not answered from "
-                f"every vector: {warning}"
-            )
-        dataset.warnings.append(warning)
+    memo, warnings = found.lookup.memo, found.lookup.warnings
+    fell_back = memo.get("ranker", ranker) != ranker
+    if fell_back or ("similarities" in memo and memo["similarities"].incomplete):
+        raise MuluError(
+            f"{ranker} cannot be measured, since query `{query.id}` was not answered from "
+            f"every vector: {' '.join(warnings)}"
+        )
+    for warning in warnings:
+        if not any(known.endswith(warning) for known in dataset.warnings):
+            dataset.warnings.append(f"First met at query `{query.id}`: {warning}")
     return found
-
-
-def _keyword_warnings(dataset: Dataset, query: Query) -> list[str]:
-    return dataset.catalog._find(Request(""), query.caller, query.purpose).lookup.warnings
 
 
 def embedding_costs(found: Found) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 
 import ir_measures
 import pytest
-from endpoints import Endpoint, failure
+from endpoints import Endpoint, embeddings, failure
 from mulu.pipeline.cli import experiments
 from mulu.pipeline.evaluation import experiments as library
 from mulu.schemas.errors import MuluError, UsageError
@@ -110,6 +110,10 @@ def test_vectors_are_measured_and_charged_but_a_fallback_is_refused(beir, evalua
         endpoint.usual = failure(503)
         with pytest.raises(MuluError, match=r"hybrid cannot be measured.*keywords alone"):
             evaluate(*options, "--ranker", "hybrid")
+        beir(PAGES | {"new": "never embedded"}, QUERIES)
+        endpoint.usual = lambda r: failure(503) if "never" in str(r.body) else embeddings(r)
+        with pytest.raises(MuluError, match=r"vector cannot be measured.*no vectors yet"):
+            evaluate(*options, "--ranker", "vector")
 
 
 def test_a_sync_in_mid_run_spoils_it(kb, evaluate, monkeypatch):
