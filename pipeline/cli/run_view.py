@@ -134,7 +134,7 @@ def print_history(history: History) -> None:
                 f"run {run.id}: {plain(run.cause)}; files of work lost {lost}, done again {redone}"
             )
     click.echo()
-    header = (
+    totals_header = (
         "total",
         "runs",
         "failed",
@@ -159,4 +159,4 @@ def print_history(history: History) -> None:
         )
         for kind, total in history.totals.items()
     ]
-    print_table(header, totals)
+    print_table(totals_header, totals)
