@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .similarity import Similarities
 
 # What a standard deviation of similarity is worth, in standard deviations of the keyword score.
-_VECTOR_WEIGHT = 1.0
+_VECTOR_WEIGHT = 1.5
 # How many keyword scores the deviation is taken from. The other records count as zero.
 _POOL = 30
 _MARGIN = 0.01

@@ -1,4 +1,4 @@
-"""`blend`, `vector` and `hybrid` on the labelled sets, and the floor on off-topic queries.
+"""`blend`, `vector` and `hybrid` on the labelled sets, or on off-topic queries.
 
     python tests/benchmarks/vectors.py DATA/labelled/*/ --work /tmp/mulu-vectors
 
@@ -12,16 +12,11 @@ from pathlib import Path
 import ir_measures
 from model_server import EMBEDDING_MODEL
 from mulu.pipeline import Catalog
+from mulu.pipeline.evaluation.cases import labels_of, search
 from mulu.pipeline.evaluation.workspace import load_beir
 
 HERE = Path(__file__).parent
 RANKERS = ("blend", "vector", "hybrid")
-
-
-def search(catalog, query, ranker):
-    reply = catalog.search(query, ranker=ranker, no_collapse=True)
-    assert reply.ranker == ranker, reply.warnings
-    return reply
 
 
 def measure_set(folder, work, embedding):
@@ -32,11 +27,11 @@ def measure_set(folder, work, embedding):
     for ranker in RANKERS:
         run, weak = {}, 0
         for query in dataset.queries:
-            reply = search(dataset.catalog, query.text, ranker)
-            run[query.id] = {dataset.labels[h.id]: -float(n) for n, h in enumerate(reply.hits)}
-            weak += reply.weak or not reply.hits
+            found = search(dataset, query, ranker, 10)
+            run[query.id] = {label: -float(n) for n, label in enumerate(labels_of(dataset, found))}
+            weak += found.weak or not found.groups
         scores = ir_measures.iter_calc([ir_measures.nDCG @ 10], judged, run)
-        cells.append(f"{sum(s.value for s in scores) / len(judged):.3f} ({weak / len(judged):.0%})")
+        cells.append(f"{sum(s.value for s in scores) / len(judged):.4f} ({weak / len(judged):.0%})")
     return cells
 
 
@@ -52,7 +47,8 @@ def measure_off_topic(work, embedding):
         queries = [q for q in path.read_text("utf-8").splitlines() if q and q[0] != "#"]
         cells = [path.stem, str(len(queries))]
         for ranker in RANKERS:
-            replies = [search(catalog, query, ranker) for query in queries]
+            replies = [catalog.search(query, ranker=ranker) for query in queries]
+            assert {reply.ranker for reply in replies} == {ranker}
             empty, weak = sum(not r.hits for r in replies), sum(r.weak for r in replies)
             cells.append(f"{empty} / {weak} / {len(queries) - empty - weak}")
         yield cells
@@ -64,16 +60,23 @@ def print_row(cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("sets", nargs="*", type=Path, help="BEIR folders")
+    parser.add_argument(
+        "sets", nargs="*", type=Path, help="BEIR folders; none for off-topic queries"
+    )
     parser.add_argument("--work", type=Path, required=True, help="keeps the indexes and vectors")
     parser.add_argument("--url", default="http://127.0.0.1:8791/v1")
     parser.add_argument("--model", default=EMBEDDING_MODEL)
+    parser.add_argument("--max-input-bytes", type=int)
     options = parser.parse_args()
     # Only the patience differs from the defaults: a small model on a busy CPU is slow.
     embedding = {"url": options.url, "model": options.model, "query_timeout_s": 120}
-    print_row(["Off-topic: empty / weak / confident", "Queries", *RANKERS])
-    for cells in measure_off_topic(options.work, embedding):
-        print_row(cells)
+    if options.max_input_bytes:
+        embedding["max_input_bytes"] = options.max_input_bytes
+    if not options.sets:
+        print_row(["Off-topic: empty / weak / confident", "Queries", *RANKERS])
+        for cells in measure_off_topic(options.work, embedding):
+            print_row(cells)
+        return
     print_row(["nDCG@10 (weak or empty)", "Queries", *RANKERS])
     for folder in options.sets:
         print_row(measure_set(folder, options.work, embedding))
