@@ -5,6 +5,7 @@ Text is cut into chunks at C speed, and each distinct chunk is analysed once.
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -30,7 +31,8 @@ _SEPARATORS = bytes(
     code if code > 127 or chr(code).isalnum() or chr(code) in "._-+#,\n" else 32
     for code in range(256)
 )
-_CACHED_CHUNKS = 50_000
+_CACHED_CHUNKS = 60_000
+_PLAIN_WORD_CHARS = 40
 
 
 class Terms(NamedTuple):
@@ -65,6 +67,8 @@ class Analyzer:
         self._load_cut = load_cut
         self._cut: chinese.Cut | None = None
         self._chunks = _ChunkCache(self._analyse_chunk)
+        # Copies of a page in version folders are analysed one after another.
+        self.recent_terms = lru_cache(maxsize=4)(self.terms)
 
     def segment(self, run: str) -> list[str]:
         if self._cut is None:
@@ -76,8 +80,8 @@ class Analyzer:
             text = " ".join(HAN_RUN.split(unwrap(INVISIBLE.sub("", text))))
         elif "-\n" in text:
             text = unwrap(text)
-        separated = text.encode(errors="replace").translate(_SEPARATORS)
-        chunks = separated.replace(b"\n", b" \x01 ").split()
+        separated = text.encode(errors="replace").translate(_SEPARATORS).replace(b"\n", b" \x01 ")
+        chunks = separated.replace(b". ", b" ").replace(b", ", b" ").split()
         if not chunks:
             return Terms("", "", "", "", "", [])
         *strings, tokens = zip(*map(self._chunks.__getitem__, chunks), strict=False)
@@ -89,23 +93,27 @@ class Analyzer:
         return self._chunks[token.encode()][0].split()
 
     def _analyse_chunk(self, chunk: str) -> _Chunk:
-        if chunk == _LINE_END:
-            return "\n", "", "", "\n", "", ()
         if chunk.isascii():
+            if chunk.isalpha() and chunk[1:].islower() and len(chunk) <= _PLAIN_WORD_CHARS:
+                word = chunk.lower()
+                term = english.stem(word) + " "
+                return term, term, "", "", "", () if word in STOP_WORDS else (word,)
             if chunk.isalnum():
                 return _latin(chunk)
+            if chunk == _LINE_END:
+                return "\n", "", "", "\n", "", ()
         elif HAN_RUN.fullmatch(chunk):
             return self._han(fold_han(chunk))
-        pieces = [self._analyse_piece(piece) for piece in PIECE.finditer(fold_keeping_case(chunk))]
+        pieces = [self._analyse_piece(p, chunk) for p in PIECE.finditer(fold_keeping_case(chunk))]
         if len(pieces) <= 1:
             return pieces[0] if pieces else ("", "", "", "", "", ())
         *strings, tokens = zip(*pieces, strict=True)
         words, in_order, extras, han, bigrams = map("".join, strings)
         return words, in_order, extras, han, bigrams, tuple(chain.from_iterable(tokens))
 
-    def _analyse_piece(self, piece: re.Match[str]) -> _Chunk:
+    def _analyse_piece(self, piece: re.Match[str], chunk: str) -> _Chunk:
         if piece.lastgroup == "latin":
-            return _latin(piece[0])
+            return _latin(chunk) if piece[0] == chunk else self._chunks[piece[0].encode()]
         if piece.lastgroup == "han":
             return self._han(piece[0])
         words = _spaced(other_script_terms(piece))

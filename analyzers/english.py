@@ -2,7 +2,7 @@
 
 import re
 import threading
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import Stemmer
@@ -24,6 +24,7 @@ _MAX_TERM_CHARS = 100  # anything longer is encoded data
 _local = threading.local()  # a stemmer is not safe to share
 
 
+@lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     try:
         stemmer = _local.stemmer
@@ -67,6 +68,8 @@ def read_token(token: str) -> Token:
 
 
 def _parts(run: str) -> list[str]:
+    if run.isdigit() or (run.isalpha() and run[1:].islower()):
+        return [run]
     parts: list[str] = _PART.findall(run)
     # `K8s`, `x86` and hashes are not made of words.
     wordlike = sum(len(part) for part in parts if len(part) > 1 and part.isalpha())

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 
 from . import english
 from .analyzer import PIECE
-from .folding import fold, is_han
+from .folding import HAN_RUN, fold, fold_han, is_han
 
 _EQUALS = re.compile("[=＝]")
 
 
 def term_key(term: str) -> str:
     """How a lexicon spells a term: Han runs and stems, with a space between them."""
+    if term.isascii() and term.isalpha() and term.islower():
+        return english.stem(term)
+    if HAN_RUN.fullmatch(term):
+        return fold_han(term)
     keys: list[str] = []
     for piece in PIECE.finditer(fold(term)):
         if piece.lastgroup == "latin":

@@ -7,7 +7,7 @@ from .folding import HAN_RUN, traditional_to_simplified
 
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
 _OTHER_LETTER = re.compile("[\u0370-\u1dff\u3041-\u30fa\uac00-\ud7a3]")
-_SAMPLE_CHARS = 20_000
+_SAMPLE_CHARS = 8_000
 # Chinese technical prose is full of English terms; English prose has next to no Han.
 _HAN_PER_LATIN_WORD = 0.35
 

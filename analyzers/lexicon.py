@@ -111,15 +111,17 @@ def _lines(table: str, key: str) -> list[str]:
 
 @lru_cache(maxsize=20_000)
 def equivalents_of(key: str) -> tuple[Equivalent, ...]:
-    """`key` is spelt as `glossary.term_key` spells it."""
+    """Listed terms, then the dictionary's, best first. `key` is a `glossary.term_key`."""
     rows = (line.split("\t") for line in _lines("terms", key))
     listed = [Equivalent(origin, 1.0, term) for origin, term in rows]
     if key.isascii():
         found = [(line[3:], int(line[:3]) / 100) for line in _lines("to_chinese", key)]
     else:
         found = _to_english(key)
-    best = dict(sorted(found, key=itemgetter(1)))
-    return (*listed, *(Equivalent(CEDICT, best[term], term) for term in dict(found)))
+    best: dict[str, float] = {}
+    for term, trust in sorted(found, key=itemgetter(1), reverse=True):
+        best.setdefault(term, trust)
+    return (*listed, *(Equivalent(CEDICT, trust, term) for term, trust in best.items()))
 
 
 def _to_english(word: str, follow: bool = True) -> list[tuple[str, float]]:

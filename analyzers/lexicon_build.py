@@ -80,7 +80,7 @@ def _store_cedict(
     sounds: Lines = defaultdict(list)
     by_sound: Lines = defaultdict(list)
     to_chinese: Lines = defaultdict(list)
-    stem_of = cache(stem)
+    stem_of = cache(stem.__wrapped__)
     percent = [f"{number:03d}" for number in range(101)]
     with gzip.open(path, "rt", encoding="utf-8") as file:
         for entry in filter(None, map(_ENTRY.match, file)):

@@ -89,7 +89,7 @@ class Catalog:
         allow_mass_delete: bool = False,
         progress: Callable[[int, int], None] | None = None,
     ) -> "Run":
-        """Bring the index up to date, recovering it if need be. `progress` gets files done and due."""
+        """Bring the index up to date, or recover it. `progress` gets the files done and due."""
         return self._run(
             dry_run=dry_run,
             verify=verify,

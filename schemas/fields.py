@@ -19,6 +19,7 @@ class EngineField(NamedTuple):
 
 WORDS = EngineField("words", "name, summary and body", "words", "bm25", 1.0, positions=True)
 NAME = EngineField("name", "name", "words", "bm25", 0.7)
+SUMMARY = EngineField("summary", "summary", "words", "idf", 0.7)
 GRAMS = EngineField("grams", "Han characters and bigrams", "words", "idf", 0.2, positions=True)
 SIGNALS = EngineField("signals", "the capped signals of all parts", "words", "idf", 0.0)
 STRUCTURED = EngineField("structured", "structured signals", "keys", "idf", 0.1)
@@ -38,7 +39,7 @@ CAPPED = EngineField("capped", "1 if the signal cap cut anything", "number")
 HAS_HAN = EngineField("has_han", "1 if there is any Han text", "number")
 
 FIELDS = (
-    *(WORDS, NAME, GRAMS, SIGNALS, STRUCTURED, EXACT),
+    *(WORDS, NAME, SUMMARY, GRAMS, SIGNALS, STRUCTURED, EXACT),
     *(ID, SOURCE, KIND, LANG, PATH, FILE, KIN),
     *(GROUP, ID_KEY, DIGEST_KEY, LENGTH, CAPPED, HAS_HAN),
 )

@@ -70,7 +70,8 @@ def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
     print_notes(reply.substitutions, reply.weak, reply.warnings)
     if reply.status == "ok":
         click.echo(reply.text)
-        counts = f"{len(reply.included)} included, {len(reply.shortened)} shortened, {len(reply.omitted)} omitted"
+        fates = ("included", "shortened", "omitted")
+        counts = ", ".join(f"{len(getattr(reply, fate))} {fate}" for fate in fates)
         click.echo(f"{reply.tokens} tokens ({plain(reply.tokenizer)}); {counts}", err=True)
     else:
         click.echo("Nothing fitted. Raise --budget." if reply.omitted else "No match.", err=True)

@@ -55,7 +55,8 @@ def copy_key(source: str, digest: str) -> str:
 def to_document(record: Record, family: str, analyzer: Analyzer, max_signals: int) -> Document:
     """`family` is what a page has in common with its translations; empty for other kinds."""
     names = [record.title, *record.aliases]
-    parts = [analyzer.terms(text) for text in (" \n".join(names), record.summary, record.body)]
+    parts = [analyzer.terms(" \n".join(names)), analyzer.terms(record.summary)]
+    parts.append(analyzer.recent_terms(record.body))
     signals, capped = capped_signals([part.signal_tokens for part in parts], max_signals)
     words = PART_SEPARATOR.join([part.words for part in parts])
     han = PART_SEPARATOR.join([part.han for part in parts])
@@ -68,6 +69,7 @@ def to_document(record: Record, family: str, analyzer: Analyzer, max_signals: in
     texts = [
         (fields.WORDS.name, "".join([p.in_order for p in parts] + [p.extras for p in parts])),
         (fields.NAME.name, parts[0].words),
+        (fields.SUMMARY.name, parts[1].words),
         (fields.SIGNALS.name, spaced_signals),
         (fields.ID.name, record.id),
         (fields.SOURCE.name, record.source),

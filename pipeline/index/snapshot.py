@@ -19,12 +19,17 @@ from .documents import Analysed, unpack_analysis, unpack_record
 from .generations import ENGINE_META, Generation, load_generation, read_pointer
 
 Address = tantivy.DocAddress
-Place = tuple[int, int]
+# An address as plain data, for a dictionary key or another process.
+Slot = tuple[int, int]
 _Value = TypeVar("_Value")
 _REMEMBERED = 50_000
 # Up to here, checking every byte on opening takes a few milliseconds.
 _VERIFIED_UP_TO_BYTES = 8_000_000
 _TRUST_S = 3600
+
+
+def slot_of(address: Address) -> Slot:
+    return address.segment_ord, address.doc
 
 
 class Snapshot:
@@ -158,11 +163,10 @@ class Snapshot:
         found = self.addresses(within(Term(fields.ID, record_id), allowed))
         return self.record(found[0]) if found else None
 
-    def places(self) -> list[Place]:
-        """Where every record is, as plain data that another process can use."""
-        return sorted((address.segment_ord, address.doc) for address in self.addresses())
+    def places(self) -> list[Slot]:
+        return sorted(map(slot_of, self.addresses()))
 
-    def record_at(self, place: Place) -> Record:
+    def record_at(self, place: Slot) -> Record:
         return self.record(Address(*place))
 
     def all_records(self, node: Node = EVERYTHING) -> Iterator[Record]:

@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from ...analyzers import english, lexicon
 from ...analyzers.analyzer import Analyzer
@@ -132,7 +133,7 @@ class Expander:
         key = word.key
         if len(key) < _SHARED_LETTERS or not (key.isascii() and key.isalpha()) or word.weight < 1:
             return []
-        stems = self._statistics.stems_from(key[: _SHARED_LETTERS + 1]) + [key[:_SHARED_LETTERS]]
+        stems = [*self._statistics.stems_from(key[: _SHARED_LETTERS + 1]), key[:_SHARED_LETTERS]]
         forms = [Form(s, (s,), RELATED, tuning.RELATED_STEM) for s in stems if _are_related(key, s)]
         return list(filter(self._statistics.frequency, forms))[:_RELATED_STEMS]
 
@@ -142,6 +143,8 @@ class Expander:
         if key.isdigit():
             return forms
         for origin, trust, term in self._equivalents(key):
+            if len(forms) >= tuning.FORMS_PER_WORD and origin == CEDICT:
+                break  # they come best first
             other = _key_of(term)
             across = is_han(other) != is_han(key)
             if (not self._translate and origin != "regional") or (only_across and not across):
@@ -164,7 +167,7 @@ class Expander:
 
 
 def _are_related(stem: str, other: str) -> bool:
-    shared = len(commonprefix([stem, other]))
+    shared = len(list(takewhile(bool, map(eq, stem, other))))
     shorter, longer = sorted([len(stem), len(other)])
     nested = shared >= shorter - (shared > _SHARED_LETTERS)
     return nested and shared > longer * 0.6 and other != stem and other.isalpha()

@@ -9,7 +9,7 @@ from ...schemas import fields
 from ...schemas.fields import EngineField
 from ...schemas.query import Combined, Scored, Term, within
 from ...schemas.record import SIGNAL_PREFIXES
-from ..index.snapshot import Address
+from ..index.snapshot import Address, slot_of
 from .blend import searches
 from .lookup import Candidate, Lookup, Ranking, best_first, query_analyzer
 from .scoring import Item
@@ -81,7 +81,7 @@ def rank_signals_scan(lookup: Lookup, depth: int) -> Ranking:
     """No posting list is used: counts and scores both come from the stored records."""
     snapshot = lookup.snapshot
     everything = snapshot.remember(
-        "scan", lambda: {_key(a): _stored_signals(lookup, a) for a in snapshot.addresses()}
+        "scan", lambda: {slot_of(a): _stored_signals(lookup, a) for a in snapshot.addresses()}
     )
     signals = _query_signals(lookup)
     wanted = {text for _, text in signals}
@@ -94,16 +94,12 @@ def rank_signals_scan(lookup: Lookup, depth: int) -> Ranking:
     scores = [
         (sum(by_text[text] for text in texts), address)
         for address in snapshot.addresses(lookup.allowed)
-        if (texts := shared[_key(address)])
+        if (texts := shared[slot_of(address)])
     ]
     floor = min(heapq.nlargest(depth, (score for score, _ in scores)), default=0) - 1e-6
     return _by_signals(
         (lookup.candidate(a) for score, a in scores if score >= floor), weights, depth
     )
-
-
-def _key(address: Address) -> tuple[int, int]:
-    return address.segment_ord, address.doc
 
 
 def _stored_signals(lookup: Lookup, address: Address) -> frozenset[str]:

@@ -1,8 +1,11 @@
 """The default ranker. The engine finds candidates; their stored terms are then scored exactly."""
 
+import heapq
+from itertools import zip_longest
+
 from ...schemas import fields
 from ...schemas.query import EVERYTHING, Combined, Node, Scored, Term, within
-from ..index.snapshot import Address
+from ..index.snapshot import Address, Slot, slot_of
 from . import tuning
 from .evidence import Option, can_make_a_hit, is_translated_by_parts
 from .lookup import Candidate, Lookup, Ranking, best_first
@@ -12,18 +15,15 @@ from .scoring import Item
 _MARGIN = 0.01
 _GRAM_WEIGHT = 0.4
 _SPREAD_HITS = 5
+_CONTENDERS = 10
 
 
 def rank_blend(lookup: Lookup, depth: int) -> Ranking:
-    depth = max(depth, tuning.DEPTH)
-    seen: dict[tuple[int, int], Candidate | None] = lookup.memo.setdefault("blend", {})
-    exhausted = True
-    for node in searches(lookup):
-        found = lookup.snapshot.top(within(node, lookup.allowed), depth)
-        exhausted &= len(found) < depth
-        for _, address in found:
-            if (key := (address.segment_ord, address.doc)) not in seen:
-                seen[key] = scored(lookup, address)
+    seen: dict[Slot, Candidate | None] = lookup.memo.setdefault("blend", {})
+    limit = max(depth, tuning.DEPTH)
+    found = [lookup.snapshot.top(within(node, lookup.allowed), limit) for node in searches(lookup)]
+    all_scored = _score_in_turn(lookup, found, max(depth // 2, _CONTENDERS), seen)
+    exhausted = all_scored and all(len(hits) < limit for hits in found)
     # Copies, since `_lift` depends on the whole list and a deeper call starts again.
     candidates = [
         Candidate(c.address, c.record, list(c.items), c.score, None, c.evidence, c.coverage)
@@ -41,6 +41,37 @@ def rank_blend(lookup: Lookup, depth: int) -> Ranking:
         lookup.plan.text,
     )
     return Ranking(best_first(candidates), exhausted)
+
+
+def _score_in_turn(
+    lookup: Lookup,
+    found: list[list[tuple[float, Address]]],
+    contenders: int,
+    seen: dict[Slot, Candidate | None],
+) -> bool:
+    """Score each list from its top. False if one was left early, after long pages fell short."""
+    best: list[float] = []
+    misses: list[list[int]] = [[] for _ in found]
+    met = set()
+    for row in zip_longest(*found):
+        for hit, missed in zip(row, misses, strict=True):
+            if hit is None or _is_enough(missed) or (slot := slot_of(hit[1])) in met:
+                continue
+            met.add(slot)
+            if slot not in seen:
+                seen[slot] = scored(lookup, hit[1])
+            if candidate := seen[slot]:
+                if len(best) < contenders:
+                    heapq.heappush(best, candidate.score)
+                elif heapq.heappushpop(best, candidate.score) < candidate.score:
+                    missed.clear()
+                else:
+                    missed.append(candidate.record.length)
+    return not any(map(_is_enough, misses))
+
+
+def _is_enough(missed_lengths: list[int]) -> bool:
+    return len(missed_lengths) >= tuning.MISSES and sum(missed_lengths) >= tuning.MISSED_WORDS
 
 
 def scored(lookup: Lookup, address: Address) -> Candidate | None:
@@ -99,6 +130,7 @@ def _clauses(option: Option) -> list[Node]:
     clauses: list[Node] = [
         Scored(Term(fields.WORDS, form.terms[0]), weight, flat=False),
         Scored(Term(fields.NAME, form.terms[0]), weight * fields.NAME.weight, flat=False),
+        Scored(Term(fields.SUMMARY, form.terms[0]), weight * fields.SUMMARY.weight),
     ]
     if form.as_substring:
         clauses.append(Scored(form.node(), weight * tuning.INSIDE_A_WORD))

@@ -7,6 +7,7 @@ from ...analyzers.language import is_chinese
 from ...schemas import fields
 from ...schemas.query import Node, OneOf, within
 from ..index.documents import Analysed, copy_key
+from ..index.snapshot import slot_of
 from .lookup import Candidate, Lookup
 from .scoring import Item
 
@@ -60,10 +61,10 @@ def complete(
     keys = list({key for member in group.ranked for key in _kin(member.record)})
     if not keys:
         return
-    members = {(c.address.segment_ord, c.address.doc): c for c in group.ranked}
+    members = {slot_of(c.address): c for c in group.ranked}
     for _, address in snapshot.top(within(OneOf(fields.KIN, keys), visible), _MAX_MEMBERS):
-        if (place := (address.segment_ord, address.doc)) not in members:
-            members[place] = lookup.candidate(address)
+        if (slot := slot_of(address)) not in members:
+            members[slot] = lookup.candidate(address)
 
     def distance(member: Candidate) -> int:
         wanted, lang = lookup.plan.lang, member.record.lang

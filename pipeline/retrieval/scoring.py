@@ -65,7 +65,8 @@ class Scorer:
             named = _best_of_each_word(evidence.in_name)
             items += [_item(option.weight * weight, fields.NAME.name, option) for option in named]
         for option in _best_of_each_word(evidence.in_summary):
-            items.append(_item(option.weight * scale * tuning.IN_SUMMARY, "summary", option))
+            share = option.weight * scale * fields.SUMMARY.weight
+            items.append(_item(share, fields.SUMMARY.name, option))
         if len(best) > 1:
             strength = {place: option.weight * scale for place, (_, option) in best.items()}
             items += self._pairs(evidence.positions, strength)

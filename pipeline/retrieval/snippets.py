@@ -13,7 +13,8 @@ from .lookup import Candidate, Lookup, query_analyzer
 
 _SNIPPET_WIDTH = 200  # in terminal cells, of which a Han character takes two
 _LEAD = 0.25
-_OCCURRENCES = 200
+_OCCURRENCES = 100
+_LOCATED_TERMS = 12
 _LONGEST_LINE = 100_000
 _TOKEN = re.compile(f"[^\\W{HAN}]+(?:[+#]+|(?:\\.[0-9]+)+)?")
 _WRAP_IN_HAN = re.compile(f"\n(?<=[{HAN}，。、；：]\n)(?=[{HAN}])")
@@ -56,27 +57,21 @@ class Locator:
                 self._terms.setdefault(term, (-number, 1.0 + 5 * is_han(term)))
 
     def _worth(self, terms: set[str]) -> float:
-        best: dict[int, float] = {}
-        for term in terms:
-            place, weight = self._terms[term]
-            best[place] = max(best.get(place, 0), weight)
-        return sum(sorted(best.values()))
+        """Each query word counts once, in its best form."""
+        return _total(dict(sorted(map(self._terms.__getitem__, terms))))
 
-    def _lines(self) -> dict[int, set[str]]:
-        """From the stored terms, which keep the body's lines, so nothing is analysed again."""
+    def _lines(self) -> dict[int, dict[int, float]]:
+        """The query words on each line, with their weights, from the stored terms of the body."""
         words = " " + self._candidate.record.words[2].replace("\n", "\n ")
-        lines: defaultdict[int, set[str]] = defaultdict(set)
-        for term in self._terms:
-            text, needle = (
-                (self._candidate.record.han[2], term) if is_han(term) else (words, f" {term} ")
-            )
-            line, counted = 1, 0
-            for _ in range(_OCCURRENCES):
-                if (at := text.find(needle, counted)) < 0:
-                    break
-                line += text.count("\n", counted, at)
-                lines[line].add(term)
-                counted = at + 1
+        han = self._candidate.record.han[2]
+        lines: defaultdict[int, dict[int, float]] = defaultdict(dict)
+        for term in sorted(self._terms, key=lambda t: -self._terms[t][1])[:_LOCATED_TERMS]:
+            place, weight = self._terms[term]
+            text, needle = (han, term) if is_han(term) else (words, f" {term} ")
+            line = 1
+            for before in text.split(needle, _OCCURRENCES)[:-1]:
+                line += before.count("\n")
+                lines[line].setdefault(place, weight)
         return lines
 
     def places(self) -> list[Place]:
@@ -91,9 +86,9 @@ class Locator:
         ranked = []
         for index, numbers in by_section.items():
             section = record.sections[index] if index >= 0 else None
-            worths = [self._worth(lines[number]) for number in numbers]
+            worths = [_total(lines[number]) for number in numbers]
             in_heading = worths[0] if section and numbers[0] == section.line else 0
-            whole = self._worth(set().union(*(lines[number] for number in numbers)))
+            whole = _total(dict(sorted({match for n in numbers for match in lines[n].items()})))
             worth = whole + max(worths) + in_heading / 2 + min(len(numbers), 5) * 0.02 * whole
             ranked.append((-worth, index, Place(section, numbers[worths.index(max(worths))])))
         places = [place for _, _, place in sorted(ranked)]
@@ -177,6 +172,10 @@ class Locator:
         return snippet, _merged(
             [(a + shift, b + shift) for a, b, _ in spans if start <= a and b <= end]
         )
+
+
+def _total(weights: dict[int, float]) -> float:
+    return round(sum(weights.values()), 9)
 
 
 def _passage(lines: list[str], line: int) -> str:

@@ -35,7 +35,6 @@ POOLING = 0.5
 OTHER_LANGUAGE = 1.25
 
 # Shares of a matched word's weight.
-IN_SUMMARY = 0.7
 WHOLE_NAME = 0.5  # times the share of the name's words that the query has
 ADJACENT = 1.1
 NEARBY = 0.3
@@ -52,6 +51,9 @@ ANSWERED = 0.5
 
 # Candidates taken from the engine for each script, at least.
 DEPTH = 25
+# Scoring costs by the word, so it stops once this many in a row, this long in all, miss the top.
+MISSES = 4
+MISSED_WORDS = 6_000
 # A long request is never covered by one record, so many matched words also make an answer.
 WEAK_BELOW = 0.65
 WEAK_BELOW_WORDS = 5

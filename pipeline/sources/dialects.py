@@ -3,7 +3,8 @@
 import html
 import re
 
-_TRIGGERS = re.compile(r"\{[{/%]|%%|\n(?:import|export) ")
+# Substring tests, because they are many times quicker than a scan for the patterns below.
+_TRIGGERS = ("{{<", "{{%", "{%", "{/*", "%%", "\nimport ", "\nexport ")
 _CODE = (
     r"(?P<code>^[ \t>]{0,40}+(?:[-*+] +|\d{1,3}[.)] +)?(?P<fence>`{3,20}+|~{3,20}+)(?![^\n]*```)"
     r".*?(?:^[ \t>]{0,40}(?P=fence)|\Z)|`[^`\n]{1,2000}+`)"
@@ -25,7 +26,7 @@ _SHOWN_ARGUMENT = re.compile(r'\b(?:title|caption|text|header)="([^"\n]*)"')
 
 def strip_dialects(markdown: str) -> str:
     """Remove shortcodes, MDX statements and comments, except inside code."""
-    if not (markdown.startswith("import ") or _TRIGGERS.search(markdown)):
+    if not (markdown.startswith("import ") or any(map(markdown.__contains__, _TRIGGERS))):
         return markdown
     return _DIALECT.sub(_without_syntax, markdown)
 

@@ -92,6 +92,8 @@ def _check_expansion(block: str) -> None:
 
 def texts(keys: dict[str, Any], *names: str, separators: str = "") -> list[str]:
     """The values of these keys, each of which may be a scalar or a list."""
+    if keys.keys().isdisjoint(names):
+        return []
     found: list[Any] = []
     for name in names:
         value = keys.get(name)

@@ -1,7 +1,7 @@
 """Markdown to plain text that has the same lines, so that a match has a line number."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import pyromark
@@ -30,6 +30,7 @@ class Parsed(NamedTuple):
     links: int
 
 
+@lru_cache(maxsize=4)  # copies in version folders are read one after another
 def parse_markdown(markdown: str) -> Parsed:
     reader = _Reader(dialects.strip_dialects(markdown))
     reader.read()

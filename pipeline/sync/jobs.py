@@ -9,7 +9,7 @@ from ...schemas.errors import InputError, MuluError
 from ...schemas.record import Record, content_hash
 from ..index.documents import Document, to_document
 from ..index.generations import load_generation
-from ..index.snapshot import Place, Snapshot
+from ..index.snapshot import Slot, Snapshot
 from ..sources.files import read_file
 from ..sources.paths import tidy_path, without_language
 from ..sources.reader import read_records
@@ -33,7 +33,7 @@ class Slice(NamedTuple):
     """Records of the generation in `location`, to be analysed again for its compacted copy."""
 
     location: str
-    places: tuple[Place, ...]
+    places: tuple[Slot, ...]
     size: int
 
 

@@ -24,6 +24,7 @@ Task = Job | Slice
 _BATCH_BYTES = 200_000
 _BATCH_FILES = 64  # two batches of requests must fit a pipe, or both sides could block
 _BATCHES_AHEAD = 2
+_PIPE_BYTES = 2**20  # room for a whole reply, so that a worker need not wait to be read
 _MAX_WORKERS = 8
 _MAX_DEATHS = 10
 _STRIKES = 3
@@ -41,6 +42,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
+            pipesize=_PIPE_BYTES if sys.platform == "linux" else -1,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
             process_group=0,  # Ctrl-C is for the parent, which then ends its workers
         )

@@ -87,7 +87,9 @@ class Update:
             from .pool import run_in_workers
 
             here = [job for job in jobs if job.content is not None]
+            # By size, so that copies of a page meet the same warm caches.
             on_disk = [job for job in jobs if job.content is None]
+            on_disk.sort(key=lambda job: (job.source, -job.size))
             yield from run_in_workers(on_disk, self._analysis, self._meter)
         for job in here:
             yield self._preparer.run(job)

@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 
-import pytest
 from support import MULU
 
 
@@ -26,7 +25,6 @@ def test_demo_answers_every_lookup_and_leaves_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.xfail(reason="a Traditional page with both words, far apart, narrowly ranks first")
 def test_demo_finds_the_mainland_page_from_taiwan_vocabulary(tmp_path):
     searches = json.loads(mulu(tmp_path, "demo", "--json").stdout)["searches"]
     assert searches["記憶體不足"]["hits"][0]["id"] == "wiki:ops/out-of-memory.md"

@@ -78,15 +78,17 @@ def test_technical_spellings_are_told_apart(kb):
     }
     kb.index(pages)
     expected = {
-        **{"C++": "1", "c#": "2", ".NET": "2", "getusername": "4", "user name": "4"},
-        **{
-            "2.10.3": "4",
-            "gpu": "5",
-            "k8s调度": "5",
-            "バックアップ": "6",
-            "데이터": "6",
-            "привет": "6",
-        },
+        "C++": "1",
+        "c#": "2",
+        ".NET": "2",
+        "getusername": "4",
+        "user name": "4",
+        "2.10.3": "4",
+        "gpu": "5",
+        "k8s调度": "5",
+        "バックアップ": "6",
+        "데이터": "6",
+        "привет": "6",
     }
     assert {query: kb.paths(query) for query in expected} == {
         query: [f"{page}.md"] for query, page in expected.items()

@@ -104,8 +104,8 @@ def highlighted(hit):
 
 def test_a_hit_points_to_its_best_section_and_line(kb):
     filler = "Nothing of note. " * 40
-    page = f"---\ntitle: Ops\n---\n## Backups\n\nRestore.\n\n## Drills\n\n{filler}Restoring a **replica**."
-    kb.index({"a.md": page})
+    start = "---\ntitle: Ops\n---\n## Backups\n\nRestore.\n\n## Drills\n\n"
+    kb.index({"a.md": f"{start}{filler}Restoring a **replica**."})
     (hit,) = kb.catalog.search("restore replica").hits
     assert (hit.section, hit.line, highlighted(hit)) == ("Drills", 10, ["Restoring", "replica"])
     assert hit.snippet.startswith("…")
