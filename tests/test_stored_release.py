@@ -1,0 +1,84 @@
+"""What a release stored opens whole in every later one.
+
+Each folder in stored/ is a knowledge base as that release left it, with `.mulu/` named `state/`.
+Never edit one. A release that changes a format adds its own: `python tests/test_stored_release.py`.
+"""
+
+import re
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+from endpoints import Endpoint
+from mulu.pipeline import Catalog
+from support import Kb
+
+STORED = Path(__file__).parent / "stored"
+POLICY = '[caller.ana]\n\n[[rule]]\neffect = "allow"\nactions = ["discover", "invoke"]\n'
+PAGE = "# 防火牆設定\n\n启用云枢网关。\n"
+
+
+@pytest.fixture(params=sorted(STORED.glob("*/")), ids=lambda folder: folder.name)
+def stored(request, tmp_path):
+    folder = shutil.copytree(request.param, tmp_path / "kb")
+    (folder / "state").rename(folder / ".mulu")
+    with Endpoint() as endpoint:
+        config = (folder / "mulu.toml").read_text(encoding="utf-8")
+        config = re.sub(r'http://127[^"]*', endpoint.url, config)
+        (folder / "mulu.toml").write_text(config, encoding="utf-8")
+        yield Catalog.open(folder), endpoint
+
+
+def best(catalog, query, **options):
+    return catalog.search(query, caller="ana", **options).hits[0]
+
+
+def test_it_answers_before_any_sync(stored):
+    catalog, _ = stored
+    assert catalog.check().ok
+    page = best(catalog, "云枢网关")
+    assert (page.id, page.line, page.stale) == ("wiki:firewall.md", 3, False)
+    assert catalog.show(page.id, caller="ana").text == PAGE.rstrip()
+    assert best(catalog, "发票").endpoint == "https://example.com/a2a"
+    assert best(catalog, "kitten", ranker="vector").id == "wiki:pets.md"
+    tool = best(catalog, "get_weather")
+    assert catalog.authorize(tool.id, tool.digest, caller="ana").allowed
+    runs = catalog.runs().runs
+    assert [(run.kind, run.outcome, run.records) for run in runs] == [
+        ("build", "ok", 8),
+        ("sync", "ok", 8),
+    ]
+
+
+@pytest.mark.parametrize("command", ["sync", "rebuild"])
+def test_a_run_keeps_the_records_the_ledger_and_the_vectors(stored, command):
+    catalog, endpoint = stored
+    run = getattr(catalog, command)()
+    assert (run.id, run.outcome, run.records, run.recovery) == (3, "ok", 8, None)
+    assert endpoint.requests == []
+
+
+def store_this_release():
+    with tempfile.TemporaryDirectory() as scratch, Endpoint() as endpoint:
+        kb = Kb(Path(scratch, "kb"))
+        embedding = f'[embedding]\nurl = "{endpoint.url}"\nmodel = "stand-in"'
+        kb.configure('policy = "policy.toml"', f'[analysis]\nuser_dict = "words.txt"\n{embedding}')
+        kb.write("policy.toml", POLICY)
+        kb.write("words.txt", "云枢网关\n")
+        skills = [{"id": "read", "name": "发票识别"}]
+        kb.write(
+            "cards/a.json", {"name": "Clerk", "url": "https://example.com/a2a", "skills": skills}
+        )
+        kb.write("tools/a.json", [{"name": "get_weather", "description": "Rain today"}])
+        pages = {f"note{number}.md": f"Note {number}" for number in range(4)}
+        kb.index(pages | {"firewall.md": PAGE, "pets.md": "Nothing yet"})
+        kb.index({"pets.md": "The cat sleeps"})
+        kb.state.rename(kb.folder / "state")
+        disposable = shutil.ignore_patterns("*-cache.json", "ledger.reserve", "writer.lock")
+        shutil.copytree(kb.folder, STORED / version("mulu"), ignore=disposable)
+
+
+if __name__ == "__main__":
+    store_this_release()
