@@ -31,7 +31,7 @@ _SEPARATORS = bytes(
     code if code > 127 or chr(code).isalnum() or chr(code) in "._-+#,\n" else 32
     for code in range(256)
 )
-_CACHED_CHUNKS = 60_000
+_CACHED_CHUNKS = 40_000
 _PLAIN_WORD_CHARS = 40
 
 
@@ -51,13 +51,17 @@ _Chunk = tuple[str, str, str, str, str, tuple[str, ...]]
 
 
 class _ChunkCache(dict[bytes, _Chunk]):
+    """When it is full it starts again, and takes back from the last lot what is still in use."""
+
     def __init__(self, analyse: Callable[[str], _Chunk]) -> None:
         self._analyse = analyse
+        self._older: dict[bytes, _Chunk] = {}
 
     def __missing__(self, chunk: bytes) -> _Chunk:
         if len(self) >= _CACHED_CHUNKS:
+            self._older = dict(self)
             self.clear()
-        self[chunk] = analysed = self._analyse(chunk.decode())
+        self[chunk] = analysed = self._older.get(chunk) or self._analyse(chunk.decode())
         return analysed
 
 
