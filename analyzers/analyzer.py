@@ -18,11 +18,11 @@ ANALYZER_VERSION = 1
 
 # Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana) and Hangul, whose particles
 # join the word, get bigrams. Any other script is split at spaces and punctuation.
-_UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7a3"
-_MARKS = "\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7a3"
+MARKS = "\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 PIECE = re.compile(
-    f"(?P<latin>{english.TOKEN})|(?P<han>[{HAN}]+)|(?P<unspaced>[{_UNSPACED}]+)"
-    f"|(?P<other>(?:[^\\W\\x00-\\x7f{HAN}{_UNSPACED}]|[{_MARKS}])+)"
+    f"(?P<latin>{english.TOKEN})|(?P<han>[{HAN}]+)|(?P<unspaced>[{UNSPACED}]+)"
+    f"|(?P<other>(?:[^\\W\\x00-\\x7f{HAN}{UNSPACED}]|[{MARKS}])+)"
 )
 # A wrapped line may split a word. Blocks end in a space, so only wraps match.
 _WRAP = re.compile(f"\n(?:(?<=[{HAN}]\n)[{HAN}]+(?:\n[{HAN}]+)*|(?<=[A-Za-z]-\n)[a-z]+)")

@@ -18,6 +18,8 @@ TOKEN = (
 RUN = re.compile(r"[A-Za-z0-9]+")
 # The plural of an acronym (APIs) is one part.
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_BEFORE_DIGITS = re.compile(r"(?<![A-Za-z])[A-Za-z]{2,40}(?=[0-9])")
+_WITH_DIGITS = re.compile(r"[A-Z][a-z]{0,40}[0-9]{1,4}(?![0-9a-z])")
 _VERSION = re.compile(r"[0-9]+(?:\.[0-9]+)+")
 _MAX_TERM_CHARS = 100  # anything longer is encoded data
 
@@ -59,10 +61,19 @@ def read_token(token: str) -> Token:
     if lower.endswith(".net") or lower.startswith(".net"):
         also.append(".net")
     whole = whole[:_MAX_TERM_CHARS]
+    parts = [part.lower() for run in runs for part in _parts(run)]
+    if len(parts) > len(runs) and not token.isalpha():
+        # Case splits OAuth2 and S3Bucket in the wrong places for `oauth` and `s3`.
+        pieces = [
+            name.lower() for name in _BEFORE_DIGITS.findall(token) + _WITH_DIGITS.findall(token)
+        ]
+        also += [
+            stem(name) for name in pieces if name not in parts and name not in map(str.lower, runs)
+        ]
     return Token(
         whole,
         [stem(run.lower()) for run in runs],
-        [part.lower() for run in runs for part in _parts(run)],
+        parts,
         [name for name in also if name != whole],
     )
 

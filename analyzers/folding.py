@@ -16,7 +16,9 @@ HAN_RUN = re.compile(f"([{HAN}]+)")
 INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 # Latin, Greek and Cyrillic accents only: in kana or Devanagari a mark makes another letter.
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_UNACCENTED = str.maketrans("øØłŁđĐı‐‑", "oOlLdDi--")
+_UNACCENTED = str.maketrans("øØłŁđĐı‐‑", "oOlLdDi--") | str.maketrans(
+    {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"}
+)
 
 
 def is_han(text: str) -> bool:
@@ -78,7 +80,8 @@ def fold(text: str) -> str:
     return fold_keeping_case(text).casefold()
 
 
-_NOT_IN_A_NAME = re.compile(r"(?:[^\w+#]|_)+")
+# A dot stays in `1.10` and `.NET`.
+_NOT_IN_A_NAME = re.compile(r"[^\w+#.]+|_+|(?<=[^\W\d])\.|\.(?!\d|net\b)")
 
 
 def name_key(name: str) -> str:

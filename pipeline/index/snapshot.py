@@ -26,6 +26,8 @@ _REMEMBERED = 50_000
 # Up to here, checking every byte on opening takes a few milliseconds.
 _VERIFIED_UP_TO_BYTES = 8_000_000
 _TRUST_S = 3600
+# Scores are 32-bit sums, whose last digits depend on the order of the terms.
+_TIED = 1 - 1e-5
 
 
 def slot_of(address: Address) -> Slot:
@@ -110,26 +112,27 @@ class Snapshot:
         return self.remember((field.name, term), lambda: self.count(Term(field, term)))
 
     def top(self, node: Node, limit: int, whole_tie: bool = False) -> list[tuple[float, Address]]:
-        """The best matches. A tie at the cut is broken by id hash, unless `whole_tie`."""
+        """The best matches, with ties in the order of their ids' hashes, never of their arrival.
+
+        With `whole_tie`, all that tie with the last one are given too.
+        """
         with engine.failures_as_damage():
             compiled = self._compile(node)
             fetch = limit + 16
             while True:
                 hits = self._searcher.search(compiled, fetch, count=False).hits
-                if len(hits) <= limit:
-                    return hits
-                # Scores are 32-bit sums, whose last digits depend on the order of the terms.
-                floor, ceiling = hits[limit - 1][0] * (1 - 1e-5), hits[limit - 1][0] * (1 + 1e-5)
+                floor = hits[limit - 1][0] * _TIED if len(hits) > limit else 0.0
                 if len(hits) < fetch or hits[-1][0] < floor:
                     break
                 fetch = min(fetch * 16, self._slots + 1)
-        above = [hit for hit in hits if hit[0] > ceiling]
-        tied = [hit for hit in hits if floor <= hit[0] <= ceiling]
-        if whole_tie:
-            return above + tied
-        keys = self.numbers(fields.ID_KEY, [address for _, address in tied])
-        order = sorted(range(len(tied)), key=keys.__getitem__)
-        return above + [tied[at] for at in order[: limit - len(above)]]
+        hits = [hit for hit in hits if hit[0] >= floor]
+        keys = self.numbers(fields.ID_KEY, [address for _, address in hits])
+        tiers, head = [], math.inf
+        for score, _ in hits:
+            head = score if score < head * _TIED else head
+            tiers.append(-head)
+        order = sorted(zip(tiers, keys, range(len(hits)), strict=True))
+        return [hits[at] for _, _, at in order[: None if whole_tie else limit]]
 
     def addresses(self, node: Node = EVERYTHING) -> list[Address]:
         """Every match, in no set order."""

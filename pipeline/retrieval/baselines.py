@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ...analyzers.signals import capped_signals, signal_weight, structured_signal
 from ...schemas import fields
 from ...schemas.fields import EngineField
-from ...schemas.query import Combined, Scored, Term, within
+from ...schemas.query import EVERYTHING, Combined, Scored, Term, within
 from ...schemas.record import SIGNAL_PREFIXES
 from ..index.snapshot import Address, slot_of
 from .blend import searches
@@ -33,12 +33,13 @@ def rank_bm25(lookup: Lookup, depth: int) -> Ranking:
     clauses = [Scored(Term(fields.WORDS, term), idf, flat=False) for term, idf in idfs.items()]
     # The engine rounds lengths and counts deleted documents, so its order is only nearly right.
     depth += 20
-    found = snapshot.top(within(Combined(should=clauses), lookup.allowed), depth)
+    quoted = [EVERYTHING] if lookup.plan.phrases else []  # a phrase makes a hit by itself
+    found = snapshot.top(within(Combined(quoted, clauses), lookup.allowed), depth)
     average = sum(group.words for group in snapshot.manifest.groups) / max(snapshot.records, 1)
     candidates = []
     for _, address in found:
         candidate = lookup.candidate(address)
-        if not lookup.matcher.makes_a_hit(lookup.evidence(candidate)):
+        if not quoted and not lookup.matcher.makes_a_hit(lookup.evidence(candidate)):
             continue
         counts = Counter(filter(idfs.__contains__, " ".join(candidate.record.words).split()))
         norm = _K1 * (1 - _B + _B * candidate.record.length / average)

@@ -16,6 +16,7 @@ _MARGIN = 0.01
 _GRAM_WEIGHT = 0.4
 _SPREAD_HITS = 5
 _CONTENDERS = 10
+_KEYWORDS = 4
 
 
 def rank_blend(lookup: Lookup, depth: int) -> Ranking:
@@ -92,6 +93,7 @@ def searches(lookup: Lookup) -> list[Node]:
     nodes: list[Node] = [Term(fields.EXACT, plan.name)] if plan.name else []
     if plan.phrases and not plan.words:
         return [*nodes, EVERYTHING]
+    nodes += _every_word_literally(lookup)
     for han in (True, False):
         options = [option for option in lookup.weights.options if option.form.han == han]
         if not options:
@@ -115,6 +117,18 @@ def searches(lookup: Lookup) -> list[Node]:
         if gate or plan.phrases:
             nodes.append(Combined([EVERYTHING if plan.phrases else Combined(should=gate)], extra))
     return nodes
+
+
+def _every_word_literally(lookup: Lookup) -> list[Node]:
+    """Many strong matches of an alternative must not keep a literal one from being scored."""
+    options = list(filter(can_make_a_hit, lookup.weights.options))
+    literal: dict[Word, list[Node]] = {}
+    for option in options:
+        if option.form.origin == LITERAL:
+            literal.setdefault(option.word, []).extend(_clauses(option))
+    if len(literal) > _KEYWORDS or all(option.form.origin == LITERAL for option in options):
+        return []
+    return [Combined(must=[Combined(should=clauses) for clauses in literal.values()])]
 
 
 def _all_parts_translated(word: Word) -> Node:

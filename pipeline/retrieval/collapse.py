@@ -12,6 +12,7 @@ from .lookup import Candidate, Lookup
 from .scoring import Item
 
 _MAX_MEMBERS = 200
+_COMPARABLE_COVERAGE = 0.6
 
 
 @dataclass
@@ -76,9 +77,9 @@ def complete(
     for member in sorted(group.ranked + unranked, key=distance):
         if distance(member) >= distance(best):
             break
-        if chosen := (member if member in group.ranked else as_hit(member)):
+        chosen = member if member in group.ranked else as_hit(member)
+        if chosen and _can_stand_in(lookup, chosen, best):
             chosen.add(Item(best.score - chosen.score, "translation", best.record.id))
-            chosen.coverage = max(lookup.coverage(chosen), lookup.coverage(best))
             group.shown = chosen
             break
     shown = group.shown.record
@@ -87,3 +88,10 @@ def complete(
     )
     group.copies = [record.id for record in others if record.digest == shown.digest]
     group.translations = [record.id for record in others if record.digest != shown.digest]
+
+
+def _can_stand_in(lookup: Lookup, translation: Candidate, best: Candidate) -> bool:
+    """Not if it lacks what the query asked for, as a translation that lags behind may."""
+    if lookup.is_named(best) and lookup.coverage(translation) < 1:
+        return False
+    return lookup.coverage(translation) >= lookup.coverage(best) * _COMPARABLE_COVERAGE

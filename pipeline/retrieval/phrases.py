@@ -11,6 +11,9 @@ from ...schemas.query import Combined, Node, sequence
 from ...schemas.record import Record
 from .plan import substring_node
 
+_BEFORE, _AFTER = "(?<![a-z0-9])", "(?![a-z0-9])"
+_BETWEEN = r"(?:(?! \n)[\W_])*?"  # a space before a line's end marks the end of a block
+
 
 def phrase_node(phrase: str) -> Node:
     nodes: list[Node] = []
@@ -38,10 +41,17 @@ def _pattern(phrase: str) -> re.Pattern[str]:
     patterns = []
     for piece in PIECE.finditer(fold(phrase)):
         if piece.lastgroup == "latin":
-            patterns.append(f"(?<![a-z0-9]){re.escape(piece[0])}(?![a-z0-9])")
+            before, after = _BEFORE * piece[0][0].isalnum(), _AFTER * piece[0][-1].isalnum()
+            patterns.append(before + re.escape(piece[0]) + after)
         else:
             patterns.append("\n*".join(map(re.escape, piece[0])))
-    return re.compile(r"[\W_]*?".join(patterns))
+    return re.compile(_BETWEEN.join(patterns))
+
+
+def line_of_phrase(body: str, phrase: str) -> int | None:
+    text = fold(body)
+    found = _pattern(phrase).search(text)
+    return text.count("\n", 0, found.start()) + 1 if found else None
 
 
 def has_phrases(record: Record, phrases: list[str]) -> bool:

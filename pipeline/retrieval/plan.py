@@ -15,7 +15,9 @@ from ...schemas.query import Phrase, Term, sequence
 from . import tuning
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
-_SENTENCE_WORDS = 5
+_SENTENCE_WORDS = 4
+_LONGEST_PHRASE_WORDS = 16
+_PREFIXES = ("anti", "co", "de", "inter", "multi", "non", "pre", "re", "semi", "sub", "un")
 _MAX_WORDS = 256
 _SENTENCE_END = re.compile(r"[.?!;](?=\s+\S)|[。](?=\s*\S)|[?!;](?=[^\x00-\x7f])")
 LITERAL = "query"
@@ -77,6 +79,8 @@ class Plan:
     phrases: list[str]
     name: str
     runs: list[str]
+    # Whether the phrases stand in a question or are a pasted message, so may be given up.
+    may_cite: bool
     # The distinct words that count, each followed by its parts. Set by `settle`.
     words: list[Word] = field(default_factory=list)
     # Whether a lexicon knows the whole query as a term of several words.
@@ -108,11 +112,19 @@ def read_query(text: str, analyzer: Analyzer) -> Plan:
     phrases = [
         "".join(groups) for groups in _QUOTED.findall(folded) if PIECE.search("".join(groups))
     ]
-    # In a sentence, quotation marks cite a value or a name. Only a keyword query means "exactly".
-    if phrases and len(split_words(_QUOTED.sub(" ", folded), analyzer)) >= _SENTENCE_WORDS:
+    unquoted = split_words(_QUOTED.sub(" ", folded), analyzer) if phrases else []
+    # In a long sentence, quotation marks cite a value or a name rather than mean "exactly".
+    if sum(not word.stop for word in unquoted) >= _SENTENCE_WORDS:
         phrases = []
+    may_cite = any(word.stop for word in unquoted) or len(words) > _LONGEST_PHRASE_WORDS
     return Plan(
-        text, detect_language(text), words, phrases, name_key(text), HAN_RUN.findall(folded)
+        text,
+        detect_language(text),
+        words,
+        phrases,
+        name_key(text),
+        HAN_RUN.findall(folded),
+        may_cite,
     )
 
 
@@ -151,7 +163,8 @@ def as_part(part: Word, whole: Word) -> Word:
 
 def _latin_words(text: str) -> list[Word]:
     token = english.read_token(text)
-    if "-" in text and text.replace("-", "").isalpha():
+    runs = text.lower().split("-")
+    if runs[1:] and all(run.isalpha() and run[1:] for run in runs) and runs[0] not in _PREFIXES:
         # Words with a hyphen between them, which a record may also write as one.
         words = [word for run in text.split("-") for word in _latin_words(run)]
         for word in words:

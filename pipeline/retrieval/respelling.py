@@ -22,6 +22,7 @@ _MAX_LETTERS = 40
 _TWO_EDITS_FROM_LETTERS = 8
 _MAX_PINYIN_WORD = 24
 _SAMPLED_RECORDS = 20
+_A_REAL_WORD = 0.75
 _LETTERS = re.compile("[a-z]+")
 
 
@@ -86,6 +87,8 @@ def _from_pinyin(lookup: Lookup, letters: str) -> str | None:
 def _by_spelling(lookup: Lookup, word: str) -> str | None:
     if not (word.isascii() and word.isalpha() and _MIN_LETTERS <= len(word) <= _MAX_LETTERS):
         return None
+    if any(found.trust > _A_REAL_WORD for found in lexicon.equivalents_of(english.stem(word))):
+        return None  # `horse` is no typo for `house`
     # The index holds stems, and a typo near the end upsets stemming, so edit first and then stem.
     stems = {english.stem(edit) for edit in _one_edit_from(word) - STOP_WORDS}
     known = [stem for stem in sorted(stems) if lookup.snapshot.frequency(fields.WORDS, stem, 0)]

@@ -33,8 +33,6 @@ RANKERS = ("blend", "bm25", "signals", "signals-scan", "vector", "hybrid")
 _WITH_ALTERNATIVES = ("blend", "hybrid")
 # How far down the ranking to look for K records that reach `min_coverage`.
 _MAX_DEPTH_FOR_COVERAGE = 2_000
-# A quotation of more words than this is often a pasted message rather than a phrase.
-_LONGEST_EXACT_ONLY = 16
 
 
 class Request(NamedTuple):
@@ -121,10 +119,10 @@ def find(settings: Settings, snapshot: Snapshot, access: Access, request: Reques
         return found
     snapshot.confirm_intact()
     plan = found.lookup.plan
-    if plan.phrases and len(plan.sequence) > _LONGEST_EXACT_ONLY:
+    if plan.phrases and plan.may_cite:
         unquoted = request._replace(query=re.sub('["“”「」＂]', " ", request.query))
         found = _find(settings, snapshot, access, unquoted, visible)
-        found.lookup.warnings.append("Nothing has that long quotation, so this is for its words.")
+        found.lookup.warnings.append("Nothing has that quotation, so this is for its words.")
         return found
     if request.ranker in _WITH_ALTERNATIVES and not found.lookup.memo.get("matched"):
         from .respelling import respell

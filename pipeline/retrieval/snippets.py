@@ -5,18 +5,24 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import NamedTuple
 
-from ...analyzers.analyzer import Analyzer
+from ...analyzers.analyzer import MARKS, UNSPACED, Analyzer
 from ...analyzers.folding import HAN, fold_han, is_han
 from ...analyzers.word_lists import STOP_WORDS
 from ...schemas.record import Record, Section
 from .lookup import Candidate, Lookup, query_analyzer
+from .phrases import line_of_phrase
 
 _SNIPPET_WIDTH = 200  # in terminal cells, of which a Han character takes two
 _LEAD = 0.25
 _OCCURRENCES = 100
 _LOCATED_TERMS = 12
 _LONGEST_LINE = 100_000
-_TOKEN = re.compile(f"[^\\W{HAN}]+(?:[+#]+|(?:\\.[0-9]+)+)?")
+_PHRASE_WEIGHT = 100.0
+# A word as written, so with its accents; scripts without spaces are searched as substrings.
+_TOKEN = re.compile(
+    rf"[0-9]{{1,3}}(?:,[0-9]{{3}})+|(?:(?<!\w)\.(?=(?i:net)\b))?"
+    rf"(?:[^\W{HAN}{UNSPACED}]|[\u0300-\u036f{MARKS}])+(?:[+#]+|(?:\.[0-9]+)+)?"
+)
 _WRAP_IN_HAN = re.compile(f"\n(?<=[{HAN}，。、；：]\n)(?=[{HAN}])")
 _BLANK = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
@@ -43,6 +49,7 @@ class Locator:
 
     def __init__(self, lookup: Lookup, candidate: Candidate, record: Record) -> None:
         self._candidate, self._record = candidate, record
+        self._phrases = lookup.plan.phrases
         self._analyzer: Analyzer = query_analyzer(lookup.snapshot)
         # Each matched term, with the query word that it stands for and its weight.
         self._terms: dict[str, tuple[int, float]] = {}
@@ -55,6 +62,7 @@ class Locator:
             quoted = self._analyzer.terms(phrase)
             for term in quoted.han.split() + [t for t in quoted.in_order.split() if not is_han(t)]:
                 self._terms.setdefault(term, (-number, 1.0 + 5 * is_han(term)))
+        self._substrings = [t for t in self._terms if not t.isascii() and not _TOKEN.match(t)]
 
     def _worth(self, terms: set[str]) -> float:
         """Each query word counts once, in its best form."""
@@ -69,9 +77,17 @@ class Locator:
             place, weight = self._terms[term]
             text, needle = (han, term) if is_han(term) else (words, f" {term} ")
             line = 1
-            for before in text.split(needle, _OCCURRENCES)[:-1]:
+            pieces = text.split(needle, _OCCURRENCES)
+            if len(pieces) > _OCCURRENCES:  # too common to list, so look where rarer terms are
+                by_line = text.split("\n")
+                for number in [number for number in lines if needle in by_line[number - 1]]:
+                    lines[number].setdefault(place, weight)
+            for before in pieces[:-1]:
                 line += before.count("\n")
                 lines[line].setdefault(place, weight)
+        for number, phrase in enumerate(self._phrases, 1):
+            if found := line_of_phrase(self._record.body, phrase):
+                lines[found][-number] = _PHRASE_WEIGHT
         return lines
 
     def places(self) -> list[Place]:
@@ -130,7 +146,7 @@ class Locator:
     def _spans(self, text: str) -> list[tuple[int, int, str]]:
         spans = []
         folded = text if text.isascii() else fold_han(text)
-        for term in filter(is_han, self._terms):
+        for term in self._substrings:
             at = -1
             while (at := folded.find(term, at + 1)) >= 0:
                 spans.append((at, at + len(term), term))

@@ -80,3 +80,14 @@ def test_coverage_and_weak(kb):
     assert not reply.weak
     assert kb.paths("database backup", min_coverage=0.9) == ["both.md"]
     assert kb.catalog.search("violin tuning lessons").weak
+
+
+def test_many_alternatives_do_not_crowd_out_the_literal_word(kb):
+    pages = {f"{n}.md": f"# Kubernetes {n}\n\nKubernetes." for n in range(40)}
+    kb.index(pages | {"long.md": "Other words. " * 300 + "k8s"})
+    assert kb.paths("k8s")[0] == "long.md"
+
+
+def test_a_real_word_is_no_typo(kb):
+    kb.index({"x.md": "A house"})
+    assert (kb.paths("horse"), kb.paths("huose")) == ([], ["x.md"])

@@ -51,3 +51,10 @@ def test_navigation_does_not_crowd_out_the_page(kb):
     }
     kb.index(pages)
     assert kb.paths("lease renewal")[0] == "notes.md"
+
+
+def test_a_translation_that_lacks_the_answer_does_not_stand_in(kb):
+    kb.index(
+        {"zh/x.md": "# Redis Server\n\n这是说明，错误码是 E4711。", "en/x.md": "A server guide"}
+    )
+    assert kb.paths("Redis Server") == kb.paths("server E4711") == ["zh/x.md"]

@@ -117,10 +117,10 @@ def test_phrases_match_exactly(kb):
 
 def test_quotation_marks_in_a_sentence_only_cite(kb):
     kb.index({"a.md": "Set an alarm for a given time"})
-    assert kb.paths('Please set an alarm and call it "wake up"') == ["a.md"]
+    assert kb.paths('Please set an alarm and call it "wake up" for tomorrow') == ["a.md"]
     reply = kb.catalog.search('"' + "could you set an alarm for me " * 3 + '"')
     assert [hit.path for hit in reply.hits] == ["a.md"]
-    assert "long quotation" in reply.warnings[0]
+    assert "that quotation" in reply.warnings[0]
 
 
 def test_no_query_raises(kb):
@@ -146,3 +146,23 @@ def test_a_request_past_the_limits_is_refused(kb, options):
     with pytest.raises(MuluError) as refusal:
         kb.catalog.search(**{"query": "text"} | options)
     assert refusal.value.exit_code == 2
+
+
+def test_a_phrase_stays_inside_a_block_and_holds_in_a_question(kb):
+    kb.index({"x.md": "Keep rolling\n\n## upgrade next", "y.md": "A rolling upgrade to C++17."})
+    for query in ('"rolling upgrade"', 'how do I do a "rolling upgrade"', '"C++17"'):
+        assert kb.paths(query) == ["y.md"]
+
+
+def test_letters_and_prefixes_are_not_words(kb):
+    pages = {"x.md": "groß, for e in items, pre flight", "y.md": "Straße, email, OAuth2, S3Bucket"}
+    kb.index(pages)
+    assert kb.paths("Füße") == kb.paths("pre-commit") == []
+    for query in ("Strasse", "e-mail", "oauth", "s3"):
+        assert kb.paths(query) == ["y.md"]
+
+
+def test_dots_tell_names_apart(kb):
+    kb.index({"x.md": "# NET\n\nText", "y.md": "# 11.0\n\nText", "z.md": "# Node.js\n\nText"})
+    assert kb.paths(".NET") == kb.paths("1.10") == kb.paths("110") == []
+    assert kb.paths("nodejs") == ["z.md"]

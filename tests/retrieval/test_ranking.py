@@ -118,3 +118,22 @@ def test_a_word_split_by_a_wrap_or_emphasis_is_highlighted(kb):
         "負載均衡",
         "ＧＰＵ",
     ]
+
+
+@pytest.mark.parametrize(
+    ("query", "written"),
+    [(".net", ".NET"), ("resume", "re\u0301sume\u0301"), ("10000", "10,000"), ("हिन्दी", "हिन्दी")],
+)
+def test_a_word_is_highlighted_as_written(kb, query, written):
+    kb.index({"x.md": f"See {written} and データのバックアップを"})
+    assert highlighted(kb.catalog.search(f"{query} バックアップ").hits[0]) == [
+        written,
+        "バックアップ",
+    ]
+
+
+def test_the_line_of_a_phrase_or_of_a_rare_word_wins(kb):
+    sections = "## One\n\nblue and green\n\n" + "kiwi\n\n" * 120 + "## Two\n\nkiwi mango\n\n"
+    kb.index({"x.md": f"# Page\n\nmango\n\n{sections}## Three\n\ngreen blue", "y.md": "kiwi"})
+    assert kb.catalog.search("kiwi mango").hits[0].section == "Two"
+    assert kb.catalog.search('"green blue"').hits[0].section == "Three"
