@@ -1,6 +1,5 @@
 """The three experiments, each from its inputs to a summary that is plain JSON."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -126,13 +125,14 @@ def select(
                         arms.setdefault((size, ranker), []).append(journal.rows[key])
                         progress(sum(map(len, arms.values())), due)
         rows, paid = [row for arm in arms.values() for row in arm], list(journal.rows.values())
-        errors = Counter(row.api_error for row in rows if row.api_error).most_common(3)
+        warnings = [warning for dataset in datasets for warning in dataset.warnings]
+        if errors := [row.api_error for row in rows if row.api_error]:
+            warnings.append(f"{len(errors):,} of the calls failed, the first with: {errors[0]}")
         summary |= {
             "arms": [selection_metrics.summarize(arm) for arm in arms.values()],
             "comparisons": selection_metrics.compare(arms, rankers[0]),
             "cost": account(datasets, paid, prices),
-            "warnings": [warning for dataset in datasets for warning in dataset.warnings]
-            + [f"{count} of the calls failed with: {error}" for error, count in errors],
+            "warnings": warnings,
         }
     _save_report(out, summary, rows)
     return summary

@@ -104,6 +104,7 @@ def test_nested_catalogs_and_the_whole_catalog(beir, endpoint, select, tmp_path)
     assert (whole["billed_prompt_tokens"], whole["inference"]["n"]) == (0, 0)
     assert whole["conditional_selection_correct"] == {"count": 0, "of": 0, "rate": None}
     assert summary["comparisons"][1]["difference"] == 1
+    assert summary["warnings"][0].startswith("2 of the calls failed, the first with: HTTP 400")
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;too long" in page
     assert "<b>" not in page
