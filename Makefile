@@ -9,6 +9,7 @@ demo: .venv/installed
 	$(BIN)/mulu demo
 
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q analyzers data pipeline schemas
 	$(BIN)/pytest -q
 
 lint: .venv/installed-dev

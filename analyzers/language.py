@@ -26,17 +26,18 @@ def detect_language(text: str) -> str:
         return "und"
     if not han or len(han) < latin * _HAN_PER_LATIN_WORD:
         return "en"
-    traditional, simplified = _script_characters()
     used = set(han)
-    return "zh-Hant" if len(used & traditional) > len(used & simplified) else "zh-Hans"
+    traditional = len(used & traditional_to_simplified().keys())
+    if not traditional:
+        return "zh-Hans"
+    # Characters such as 后 and 台 are at home in both scripts, and Big5 has those.
+    simplified = sum(not char.encode("big5", "ignore") for char in used & _simplified())
+    return "zh-Hant" if traditional > simplified else "zh-Hans"
 
 
 @cache
-def _script_characters() -> tuple[frozenset[str], frozenset[str]]:
-    table = traditional_to_simplified()
-    # Characters such as 后 and 台 are at home in both scripts, and Big5 has those.
-    simplified = (char for char in set(table.values()) if not char.encode("big5", "ignore"))
-    return frozenset(table), frozenset(simplified)
+def _simplified() -> frozenset[str]:
+    return frozenset(traditional_to_simplified().values())
 
 
 def is_chinese(lang: str) -> bool:

@@ -1,5 +1,6 @@
 """The `mulu` group, and the one place where an error becomes a message and an exit code."""
 
+import gc
 import io
 import os
 import signal
@@ -62,6 +63,7 @@ def cli(folder: Path | None) -> None:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # a command is mostly imports and tables, which make no garbage
     # As Ctrl-C, so that a run which systemd or `timeout` stops still tidies up and is recorded.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
@@ -89,6 +91,7 @@ def main() -> NoReturn:
 
         click.echo(plain(traceback.format_exc(), lines=True), nl=False, err=True)
         code = _fail("failed", f"Unexpected {error!r}. Please report it, with the traceback.", 1)
+    gc.freeze()  # spares a last collection of everything on the way out
     sys.exit(code or 0)
 
 

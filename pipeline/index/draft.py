@@ -28,7 +28,7 @@ from .generations import (
 )
 from .storage import file_crc, flush_folder, replace_file, seal
 
-_WRITER_HEAP_BYTES = 64_000_000
+_WRITER_HEAP_BYTES = 40_000_000
 _SEGMENT_SUFFIXES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 
 

@@ -32,7 +32,7 @@ FORMS_PER_WORD = 12
 # How far a translation's IDF moves from its own to that of all the word's translations together.
 POOLING = 0.5
 # Translation misses words, so without this a record in the other language would always trail.
-OTHER_LANGUAGE = 1.25
+OTHER_LANGUAGE = 1.1
 
 # Shares of a matched word's weight.
 WHOLE_NAME = 0.5  # times the share of the name's words that the query has

@@ -7,6 +7,7 @@ one). A peer that cannot be found is named and left out. Run nothing else meanwh
 """
 
 import argparse
+import compileall
 import json
 import os
 import shutil
@@ -16,7 +17,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
@@ -212,11 +213,15 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="a new folder to work in and leave, to profile")
     options = parser.parse_args()
     if not (options.data / "wikis").is_dir():
         parser.error(f"{options.data} has no wikis/ folder; see docs/benchmarks.md")
-    with tempfile.TemporaryDirectory() as scratch:
-        work = Path(scratch)
+    with nullcontext(options.keep) if options.keep else tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        # As pip does for a user; an editable install leaves it undone.
+        for code in ("analyzers", "data", "pipeline", "schemas"):
+            compileall.compile_dir(HERE.parents[1] / code, quiet=1)
         files = corpora.copy_wikis(options.data, work / "pages")
         print(f"{len(files):,} pages, {sum(f.stat().st_size for f in files) / 1e6:.0f} MB")
         build(mulu_tool(work / "first", wiki=files[0]))  # compiles the lexicon if need be
