@@ -4,10 +4,11 @@ Text is cut into chunks at C speed, and each distinct chunk is analysed once.
 """
 
 import re
-from collections.abc import Callable
-from functools import lru_cache
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, reduce
+from itertools import filterfalse
+from operator import iadd
+from typing import Any, NamedTuple
 
 from . import chinese, english
 from .folding import HAN, HAN_RUN, INVISIBLE, fold_han, fold_keeping_case
@@ -26,12 +27,13 @@ PIECE = re.compile(
 )
 # A wrapped line may split a word. Blocks end in a space, so only wraps match.
 _WRAP = re.compile(f"\n(?:(?<=[{HAN}]\n)[{HAN}]+(?:\n[{HAN}]+)*|(?<=[A-Za-z]-\n)[a-z]+)")
+_LATIN_TOKEN = re.compile("[A-Za-z0-9]+(?:[._-][A-Za-z0-9]+)*")
 _LINE_END = "\x01"
 _SEPARATORS = bytes(
     code if code > 127 or chr(code).isalnum() or chr(code) in "._-+#,\n" else 32
     for code in range(256)
 )
-_CACHED_CHUNKS = 40_000
+_CACHED_CHUNKS = 60_000
 _PLAIN_WORD_CHARS = 40
 
 
@@ -47,7 +49,17 @@ class Terms(NamedTuple):
     signal_tokens: list[str]
 
 
-_Chunk = tuple[str, str, str, str, str, tuple[str, ...]]
+_Chunk = tuple[str, str, str, str, str, Sequence[str]]
+
+
+def _joined(chunks: Iterable[_Chunk]) -> _Chunk:
+    """Through one flat list, which is quicker than `zip` for many short rows."""
+    flat: list[Any] = reduce(iadd, chunks, [])
+    join = "".join
+    return (
+        *(join(flat[0::6]), join(flat[1::6]), join(flat[2::6]), join(flat[3::6]), join(flat[4::6])),
+        reduce(iadd, flat[5::6], []),
+    )
 
 
 class _ChunkCache(dict[bytes, _Chunk]):
@@ -86,11 +98,7 @@ class Analyzer:
             text = unwrap(text)
         separated = text.encode(errors="replace").translate(_SEPARATORS).replace(b"\n", b" \x01 ")
         chunks = separated.replace(b". ", b" ").replace(b", ", b" ").split()
-        if not chunks:
-            return Terms("", "", "", "", "", [])
-        *strings, tokens = zip(*map(self._chunks.__getitem__, chunks), strict=False)
-        words, in_order, extras, han, bigrams = map("".join, strings)
-        return Terms(words, in_order, extras, han, bigrams, list(chain.from_iterable(tokens)))
+        return Terms._make(_joined(map(self._chunks.__getitem__, chunks)))
 
     def token_terms(self, token: str) -> list[str]:
         """`terms(token).words`, quickly, for a token with no space or Han in it."""
@@ -102,18 +110,14 @@ class Analyzer:
                 word = chunk.lower()
                 term = english.stem(word) + " "
                 return term, term, "", "", "", () if word in STOP_WORDS else (word,)
-            if chunk.isalnum():
+            if _LATIN_TOKEN.fullmatch(chunk):
                 return _latin(chunk)
             if chunk == _LINE_END:
                 return "\n", "", "", "\n", "", ()
         elif HAN_RUN.fullmatch(chunk):
             return self._han(fold_han(chunk))
         pieces = [self._analyse_piece(p, chunk) for p in PIECE.finditer(fold_keeping_case(chunk))]
-        if len(pieces) <= 1:
-            return pieces[0] if pieces else ("", "", "", "", "", ())
-        *strings, tokens = zip(*pieces, strict=True)
-        words, in_order, extras, han, bigrams = map("".join, strings)
-        return words, in_order, extras, han, bigrams, tuple(chain.from_iterable(tokens))
+        return pieces[0] if len(pieces) == 1 else _joined(pieces)
 
     def _analyse_piece(self, piece: re.Match[str], chunk: str) -> _Chunk:
         if piece.lastgroup == "latin":
@@ -127,7 +131,7 @@ class Analyzer:
     def _han(self, run: str) -> _Chunk:
         words = self.segment(run)
         spaced = " ".join(words) + " "
-        tokens = tuple([word for word in words if word not in STOP_WORDS])
+        tokens = tuple(filterfalse(STOP_WORDS.__contains__, words))
         return spaced, spaced, "", run + " ", _spaced(chinese.bigrams(run)), tokens
 
 

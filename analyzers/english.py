@@ -50,7 +50,9 @@ def read_token(token: str) -> Token:
     if token.isalpha() and token[1:] == lower[1:]:
         whole = stem(lower[:_MAX_TERM_CHARS])
         return Token(whole, [whole], [lower[:_MAX_TERM_CHARS]], [])
-    runs = [run[:_MAX_TERM_CHARS] for run in RUN.findall(token)]
+    runs = RUN.findall(token)
+    if len(token) > _MAX_TERM_CHARS:
+        runs = [run[:_MAX_TERM_CHARS] for run in runs]
     also = _VERSION.findall(lower) if "." in lower else []
     if lower[0] == "." or lower[-1] in "+#":
         whole = lower
@@ -70,12 +72,8 @@ def read_token(token: str) -> Token:
         also += [
             stem(name) for name in pieces if name not in parts and name not in map(str.lower, runs)
         ]
-    return Token(
-        whole,
-        [stem(run.lower()) for run in runs],
-        parts,
-        [name for name in also if name != whole],
-    )
+    also = also and [name for name in also if name != whole]
+    return Token(whole, list(map(stem, map(str.lower, runs))), parts, also)
 
 
 def _parts(run: str) -> list[str]:

@@ -1,7 +1,7 @@
 """A text's language, from the text alone."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from .folding import HAN_RUN, traditional_to_simplified
 
@@ -14,14 +14,18 @@ _HAN_PER_LATIN_WORD = 0.35
 
 def detect_language(text: str) -> str:
     """`en`, `zh-Hans`, `zh-Hant` or `und`. Any Latin-script text counts as English."""
-    text = text[:_SAMPLE_CHARS]
+    return _language_of(text[:_SAMPLE_CHARS])
+
+
+@lru_cache(maxsize=4)  # copies in version folders are read one after another
+def _language_of(text: str) -> str:
     if text.isascii():
         return "en" if _LATIN_WORD.search(text) else "und"
     han = "".join(HAN_RUN.findall(text))
     other = len(_OTHER_LETTER.findall(text))
     if not han and not other:
         return "en" if _LATIN_WORD.search(text) else "und"
-    latin = len(_LATIN_WORD.findall(text))
+    latin = _LATIN_WORD.subn("", text)[1]
     if other * 3 > len(han) and other > latin:
         return "und"
     if not han or len(han) < latin * _HAN_PER_LATIN_WORD:

@@ -5,18 +5,21 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, islice, pairwise, zip_longest
-from operator import itemgetter
 
 from .folding import fold
 
 
 def ordered_signals(parts: Sequence[Sequence[str]]) -> Iterator[str]:
     """Unigrams by falling count, then bigrams. `parts` are tokens with stop words removed."""
+    return chain.from_iterable(map(_in_turns, _equals(parts)))
+
+
+def _equals(parts: Sequence[Sequence[str]]) -> Iterator[list[str]]:
     counts = Counter(chain.from_iterable(parts))
-    for _, equals in groupby(counts.most_common(), key=itemgetter(1)):
-        yield from _in_turns(sorted(map(itemgetter(0), equals)))
-    pairs = set(map("_".join, chain.from_iterable(map(pairwise, parts))))
-    yield from _in_turns(sorted(pairs))
+    count_of = counts.__getitem__
+    for _, unigrams in groupby(sorted(counts, key=count_of, reverse=True), key=count_of):
+        yield sorted(unigrams)
+    yield sorted(set(map("_".join, chain.from_iterable(map(pairwise, parts)))))
 
 
 def _in_turns(by_code_point: list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from operator import attrgetter
 from typing import NamedTuple
 
 from ...analyzers.analyzer import Analyzer
@@ -12,7 +13,7 @@ from ...schemas import fields
 from ...schemas.record import Record, Section, digest_of
 
 PART_SEPARATOR = "\f"
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _SERVER_PREFIX = re.compile(r".*(?:[/.:]|__)(?=.)", re.DOTALL)
 
 
@@ -116,10 +117,11 @@ def _unpack(packed: bytes) -> list[str]:
 
 
 _SHORT_FIELDS = tuple(name for name in Record.__slots__ if name not in ("body", "text"))
+_short_values = attrgetter(*_SHORT_FIELDS)
 
 
 def _pack_record(record: Record) -> bytes:
-    head = _to_json({name: getattr(record, name) for name in _SHORT_FIELDS})
+    head = _to_json(dict(zip(_SHORT_FIELDS, _short_values(record), strict=True)))
     return _pack(head, record.body, record.text)
 
 

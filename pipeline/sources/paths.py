@@ -16,6 +16,7 @@ _LANGUAGE_SUFFIX = re.compile(
 )
 
 
+@lru_cache(maxsize=1)  # asked twice for each page
 def without_language(path: str) -> str:
     """The path that `en/a.md`, `zh_TW/a.md` and `a.zh.md` have in common."""
     return _LANGUAGE_SUFFIX.sub("", _LANGUAGE_FOLDER.sub("", path))

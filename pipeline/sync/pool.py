@@ -12,6 +12,7 @@ import sys
 from collections import Counter, deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
+from itertools import cycle
 from typing import Any
 
 from ...schemas.errors import MuluError
@@ -110,9 +111,10 @@ def run_in_workers(
         while waiting or any(worker.batches for worker in workers):
             while len(workers) < min(worker_count(), len(waiting)):
                 workers.append(_Worker(analysis))
-            for worker in workers:
+            # From both ends: neighbouring jobs are alike, so they share one worker's caches.
+            for worker, take in zip(workers, cycle([waiting.popleft, waiting.pop]), strict=False):
                 while waiting and len(worker.batches) < _BATCHES_AHEAD:
-                    worker.give(waiting.popleft())
+                    worker.give(take())
             for worker in select.select([w for w in workers if w.batches], [], [])[0]:
                 try:
                     outcomes, cpu_s, peak_bytes = worker.receive()

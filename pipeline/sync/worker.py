@@ -13,7 +13,7 @@ from .meter import memory_bytes
 def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library's stray print must not corrupt a reply
-    gc.set_threshold(100_000)  # parsing makes many containers and next to no cycles
+    gc.set_threshold(300_000)  # parsing makes many containers and next to no cycles
     try:
         preparer = Preparer(pickle.load(sys.stdin.buffer))
         while True:
