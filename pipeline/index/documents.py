@@ -35,9 +35,9 @@ class Analysed(NamedTuple):
     navigation: bool
     length: int
     exact: list[str]
-    signals: list[str]
+    signals: str  # with spaces between
     structured: list[str]
-    words: list[str]
+    words: list[bytes]  # left as UTF-8, which is quicker to split
     han: list[str]
 
 
@@ -109,11 +109,15 @@ def _pack(*texts: str) -> bytes:
     return zlib.crc32(payload).to_bytes(4, "little") + payload
 
 
-def _unpack(packed: bytes) -> list[str]:
+def _unpack(packed: bytes) -> list[bytes]:
     payload = packed[4:]
     if zlib.crc32(payload).to_bytes(4, "little") != packed[:4]:
         raise ValueError("a stored record fails its checksum")
-    return [text.decode(errors="surrogatepass") for text in payload.split(b"\xff")]
+    return payload.split(b"\xff")
+
+
+def _text(packed: bytes) -> str:
+    return packed.decode(errors="surrogatepass")
 
 
 _SHORT_FIELDS = tuple(name for name in Record.__slots__ if name not in ("body", "text"))
@@ -126,7 +130,7 @@ def _pack_record(record: Record) -> bytes:
 
 
 def unpack_record(packed: bytes) -> Record:
-    head, body, text = _unpack(packed)
+    head, body, text = map(_text, _unpack(packed))
     record = Record(**json.loads(head), body=body, text=text)
     record.sections = [Section(*section) for section in record.sections]
     return record
@@ -134,11 +138,7 @@ def unpack_record(packed: bytes) -> Record:
 
 def unpack_analysis(packed: bytes) -> Analysed:
     head, signals, words, han = _unpack(packed)
-    id, kind, lang, digest, family, navigation, length, exact, structured = json.loads(head)
-    return Analysed(
-        *(id, kind, lang, digest, family, navigation, length, exact),
-        signals=signals.split(),
-        structured=structured,
-        words=words.split(PART_SEPARATOR),
-        han=han.split(PART_SEPARATOR) if han else ["", "", ""],
-    )
+    *facts, structured = json.loads(_text(head))
+    word_parts = words.split(PART_SEPARATOR.encode())
+    han_parts = _text(han).split(PART_SEPARATOR) if han else ["", "", ""]
+    return Analysed._make([*facts, _text(signals), structured, word_parts, han_parts])

@@ -16,6 +16,8 @@ from ...schemas.fields import FIELDS, EngineField
 
 STORED_RECORD = "record"
 STORED_ANALYSIS = "analysis"
+# A set query first builds an automaton, which takes longer than looking a few terms up.
+_FEW_VALUES = 16
 
 
 def _detail(field: EngineField) -> str:
@@ -85,6 +87,9 @@ def compile_query(node: query.Node, searcher: tantivy.Searcher, slots: int) -> Q
                 return Query.const_score_query(build(inner), weight)
             case query.Phrase(field, terms):
                 return Query.phrase_query(schema(), field.name, list(terms))
+            case query.OneOf(field, values) if 0 < len(values) <= _FEW_VALUES:
+                each = [query.Term(field, value) for value in values]
+                return Query.const_score_query(build(query.Combined(should=each)), 1.0)
             case query.OneOf(field, values):
                 return Query.term_set_query(schema(), field.name, values)
             case query.Near(field, text, edits):

@@ -41,7 +41,8 @@ def rank_bm25(lookup: Lookup, depth: int) -> Ranking:
         candidate = lookup.candidate(address)
         if not quoted and not lookup.matcher.makes_a_hit(lookup.evidence(candidate)):
             continue
-        counts = Counter(filter(idfs.__contains__, " ".join(candidate.record.words).split()))
+        words = b" ".join(candidate.record.words).decode().split()
+        counts = Counter(filter(idfs.__contains__, words))
         norm = _K1 * (1 - _B + _B * candidate.record.length / average)
         for term, n in counts.items():
             candidate.add(
@@ -105,14 +106,14 @@ def rank_signals_scan(lookup: Lookup, depth: int) -> Ranking:
 
 def _stored_signals(lookup: Lookup, address: Address) -> frozenset[str]:
     record = lookup.snapshot.analysed(address)
-    return frozenset(record.signals + record.structured)
+    return frozenset(record.signals.split() + record.structured)
 
 
 def _by_signals(
     candidates: Iterable[Candidate], weights: dict[Signal, float], depth: int
 ) -> Ranking:
     def with_shares(candidate: Candidate) -> Candidate:
-        has = {*candidate.record.signals, *candidate.record.structured}
+        has = {*candidate.record.signals.split(), *candidate.record.structured}
         candidate.add(*[Item(w, field.name, s, w) for (field, s), w in weights.items() if s in has])
         return candidate
 

@@ -33,19 +33,17 @@ class Evidence(NamedTuple):
 class Matcher:
     def __init__(self, plan: Plan, options: list[Option]) -> None:
         self._compounds = [word for word in plan.words if is_translated_by_parts(word)]
-        by_first_term: defaultdict[str, list[tuple[Option, int, list[str]]]] = defaultdict(list)
+        by_first_term: defaultdict[bytes, list[tuple[Option, int, list[bytes]]]] = defaultdict(list)
         for option in options:
-            first, *rest = option.form.terms
+            first, *rest = map(str.encode, option.form.terms)
             by_first_term[first].append((option, option.place, rest))
         self._by_first_term = dict(by_first_term)
         self._substrings = [(o, o.form.terms[0]) for o in options if o.form.as_substring]
 
     def examine(self, record: Analysed) -> Evidence:
-        tokens = record.words[0].split()
-        name_ends = len(tokens)
-        tokens += record.words[1].split()
-        summary_ends = len(tokens)
-        tokens += record.words[2].split()
+        name, summary, tokens = map(bytes.split, record.words)
+        name_ends, summary_ends = len(name), len(name) + len(summary)
+        tokens[:0] = name + summary
         counts: dict[Option, float] = {}
         in_name: set[Option] = set()
         in_summary: set[Option] = set()

@@ -109,7 +109,7 @@ class Scorer:
 
 def _name_share(record: Analysed, evidence: Evidence) -> float:
     matched = {term for option in evidence.in_name for term in option.form.terms}
-    name = [term for term in record.words[0].split() if term not in STOP_WORDS]
+    name = [term for term in record.words[0].decode().split() if term not in STOP_WORDS]
     return sum(term in matched for term in name) / max(len(name), 1)
 
 

@@ -70,7 +70,7 @@ class Locator:
 
     def _lines(self) -> dict[int, dict[int, float]]:
         """The query words on each line, with their weights, from the stored terms of the body."""
-        words = " " + self._candidate.record.words[2].replace("\n", "\n ")
+        words = " " + self._candidate.record.words[2].replace(b"\n", b"\n ").decode()
         han = self._candidate.record.han[2]
         lines: defaultdict[int, dict[int, float]] = defaultdict(dict)
         for term in sorted(self._terms, key=lambda t: -self._terms[t][1])[:_LOCATED_TERMS]:
