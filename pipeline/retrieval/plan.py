@@ -61,6 +61,7 @@ class Word:
     stop: bool = False
     # Whether it directly follows the previous word, with no punctuation between them.
     joined: bool = False
+    starts_a_sentence: bool = False
     # A part of a word adds to a hit's score but cannot make the hit.
     part_of: "Word | None" = None
     parts: list["Word"] = field(default_factory=list)
@@ -68,6 +69,14 @@ class Word:
     @property
     def han(self) -> bool:
         return is_han(self.key)
+
+    @property
+    def worth_as_argument(self) -> float:
+        whole = self.part_of or self
+        if whole.text[0].isdigit():
+            return tuning.NUMBER_AS_ARGUMENT
+        is_name = whole.text[0].isupper() and whole.text[1:].islower()
+        return tuning.NAME_AS_ARGUMENT if is_name and not whole.starts_a_sentence else 1.0
 
 
 @dataclass
@@ -140,8 +149,10 @@ def split_words(folded: str, analyzer: Analyzer) -> list[Word]:
             terms = tuple(other_script_terms(piece))
             found = [Word(piece[0], piece[0].casefold(), [Form(piece[0], terms)])]
             found[0].parts = [as_part(plain_word(t, t), found[0]) for t in terms if len(terms) > 1]
+        between = folded[end : piece.start()].strip()
         for word in found:
-            word.joined = word is not found[0] or not folded[end : piece.start()].strip()
+            word.joined = word is not found[0] or not between
+        found[0].starts_a_sentence = not words or between.endswith((".", "?", "!", "。"))
         words += found
         end = piece.end()
     return words

@@ -51,10 +51,13 @@ class Scorer:
         if record.navigation:
             scale *= tuning.NAVIGATION
 
+        is_callable = record.kind != "page"
         # Each word counts once, in its best form.
         best: dict[int, tuple[float, Option]] = {}
         for option, count in evidence.counts.items():
             share = option.weight * scale * _SATURATED * count / (count + norm)
+            if is_callable and option not in evidence.in_name and option not in evidence.in_summary:
+                share *= option.word.worth_as_argument
             if option.place not in best or share > best[option.place][0]:
                 best[option.place] = share, option
         items = [_item(share, fields.WORDS.name, option) for share, option in best.values()]

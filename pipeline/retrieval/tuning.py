@@ -43,6 +43,11 @@ IN_BEST_PASSAGE = 0.25
 PASSAGE_WORDS = 15
 GRAM_FREQUENCY = 0.15
 
+# A request's numbers and names are mostly arguments, so they say less where an agent or a tool has
+# them only among its examples and parameters.
+NUMBER_AS_ARGUMENT = 0.3
+NAME_AS_ARGUMENT = 0.7
+
 # Factors on a whole score.
 COVERAGE_POWER = 0.3
 NAVIGATION = 0.4
