@@ -1,5 +1,6 @@
 """Where in a record the query matched: its best sections and lines, and a highlighted excerpt."""
 
+import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -104,7 +105,9 @@ class Locator:
             section = record.sections[index] if index >= 0 else None
             worths = [_total(lines[number]) for number in numbers]
             in_heading = worths[0] if section and numbers[0] == section.line else 0
-            whole = _total(dict(sorted({match for n in numbers for match in lines[n].items()})))
+            whole = worths[0]
+            if len(numbers) > 1:
+                whole = _total(dict(sorted({match for n in numbers for match in lines[n].items()})))
             worth = whole + max(worths) + in_heading / 2 + min(len(numbers), 5) * 0.02 * whole
             ranked.append((-worth, index, Place(section, numbers[worths.index(max(worths))])))
         places = [place for _, _, place in sorted(ranked)]
@@ -191,7 +194,7 @@ class Locator:
 
 
 def _total(weights: dict[int, float]) -> float:
-    return round(sum(weights.values()), 9)
+    return math.fsum(weights.values())  # the same in any order
 
 
 def _passage(lines: list[str], line: int) -> str:
