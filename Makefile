@@ -21,6 +21,7 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python tests/benchmarks/speed.py $(DATA)
+	$(BIN)/python tests/benchmarks/server_load.py $(DATA)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

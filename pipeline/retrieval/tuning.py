@@ -57,7 +57,8 @@ ANSWERED = 0.5
 # Candidates taken from the engine for each script, at least.
 DEPTH = 25
 # Scoring costs by the word, so it stops once this many in a row, this long in all, miss the top.
-MISSES = 4
+# With fewer, the top 10 depends on the engine's order, which deleted documents disturb.
+MISSES = 8
 MISSED_WORDS = 6_000
 # A long request is never covered by one record, so many matched words also make an answer.
 WEAK_BELOW = 0.65

@@ -172,12 +172,21 @@ def percentiles(seconds):
 
 def growth(pages, work, rounds):
     corpora.replicate(pages, work / "tenfold", 10)
-    small = mulu_tool(work / "mulu-1", wiki=pages)
     large = mulu_tool(work / "mulu-10", wiki=work / "tenfold")
-    before, (seconds, megabytes), after = build(small), build(large), build(small)
-    base_seconds, base_megabytes = map(median, zip(before, after, strict=True))
-    print(f"\nTen times the pages: {seconds:.1f} s ({seconds / base_seconds:.1f} times),", end=" ")
-    print(f"{megabytes:.0f} MB ({megabytes / base_megabytes:.1f} times)")
+    # The wikis hold identical pages, which are analysed once; a replica holds none.
+    tools = {
+        "The wikis": mulu_tool(work / "mulu-1", wiki=pages),
+        "One replica": mulu_tool(work / "mulu-replica", wiki=work / "tenfold" / "r0"),
+        "Ten replicas": large,
+    }
+    builds = [[build(tool) for tool in tools.values()] for _ in range(rounds)]
+    medians = [list(map(median, zip(*runs, strict=True))) for runs in zip(*builds, strict=True)]
+    print("\n| Build | Seconds | MB | Ten replicas, times the seconds | Times the MB |")
+    print("|---|--:|--:|--:|--:|")
+    for name, (seconds, megabytes) in zip(tools, medians, strict=True):
+        times = f"{medians[-1][0] / seconds:.1f} | {medians[-1][1] / megabytes:.1f}"
+        print(f"| {name} | {seconds:.1f} | {megabytes:.0f} | {times} |")
+    print()
     print(f"Sync with no change: {median(timed(large.update)[0] for _ in range(3)):.2f} s")
     # rjieba cuts as jieba does, so this is the same index, and its queries are cut more quickly.
     (work / "large").mkdir()
