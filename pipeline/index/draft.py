@@ -28,7 +28,8 @@ from .generations import (
 )
 from .storage import file_crc, flush_folder, replace_file, seal
 
-_WRITER_HEAP_BYTES = 40_000_000
+# Small, because the last segment is written after the workers have finished, on one core.
+_WRITER_HEAP_BYTES = 24_000_000
 _SEGMENT_SUFFIXES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 
 

@@ -10,14 +10,15 @@ _CODE = (
     r".*?(?:^[ \t>]{0,40}(?P=fence)|\Z)|`[^`\n]{1,2000}+`)"
 )
 _DIALECT = re.compile(
-    _CODE
+    r"(?:^|(?=[`{%]))(?:"  # where any of them can start, which spares trying each at every letter
+    + _CODE
     + r"|(?P<shortcode>\{\{[<%](?:[^{}]|\{(?!\{)|\}(?!\})){0,3000}?[>%]\}\}|\{%[^{}]{0,500}?%\})"
     + r"|\{/\*(?:(?!\{/\*).){0,20000}?\*/\}"  # an MDX comment
     + r"|(?<!\S)%%(?:[^%]|%(?!%)){0,20000}+%%"  # an Obsidian comment
     + r"""|^import (?:[\w*, ]{0,200}(?:\{[^{}]{0,1000}\})? ?from )?['"][^'"\n]*+['"];? *+$"""
     # Wrapped prose can begin a line with `export default` too, so the rest must look like code.
     + r"|^export (?:const \w++ ?=|(?:default )?function[ \w]{0,80}\(|default (?:[({]|\w++;?$))"
-    + r"(?:[^\n]|\n(?!\n)){0,5000}+",
+    + r"(?:[^\n]|\n(?!\n)){0,5000}+)",
     re.MULTILINE | re.DOTALL,
 )
 # A shortcode's syntax is dropped, but these arguments are text that the reader sees.

@@ -17,7 +17,7 @@ _OPTIONS = (
     | pyromark.Options.ENABLE_WIKILINKS
 )
 _PARSER = pyromark.Markdown(options=_OPTIONS)
-_INLINE = ("Emphasis", "Strong", "Strikethrough", "Link", "Image")
+_INLINE = frozenset(["Emphasis", "Strong", "Strikethrough", "Link", "Image"])
 _HASHTAG = re.compile(r"#(?<![^\s，。；、]#)(?![0-9a-fA-F]{6}\b)([^\W\d][\w/-]*)")
 _MAX_HEADING_CHARS = 300
 
@@ -67,12 +67,13 @@ class _Reader:
                 continue
             ((kind, value),) = event.items()
             if kind == "End":
-                if value in _INLINE:
+                if value.__class__ is dict:
+                    if "Heading" in value:
+                        self._end_heading(heading_at, heading_line, value["Heading"])
+                elif value in _INLINE:
                     continue
-                if value == "HtmlBlock":
+                elif value == "HtmlBlock":
                     in_comment = self._end_html_block(line, in_comment)
-                elif value.__class__ is dict and "Heading" in value:
-                    self._end_heading(heading_at, heading_line, value["Heading"])
                 in_code = False
                 add(" ")
                 add_prose("\n")
