@@ -32,11 +32,16 @@ class Tokenizer(NamedTuple):
 
 def estimate_tokens(text: str) -> int:
     """Meant to be at or above what common tokenizers count; docs/agents.md has its error."""
+    return math.ceil(sum(map(_line_cost, text.splitlines(keepends=True))))
+
+
+@lru_cache(maxsize=128)  # packing counts many drafts, which share most of their lines
+def _line_cost(line: str) -> float:
     # Keys and hashes, which no vocabulary has words for.
-    total = 0.9 * sum(map(len, _RANDOM.findall(text)))
-    for piece in _PIECE.finditer(_RANDOM.sub("", text)):
+    total = 0.9 * sum(map(len, _RANDOM.findall(line)))
+    for piece in _PIECE.finditer(_RANDOM.sub("", line)):
         total += _cost(piece[0], piece.lastgroup)
-    return math.ceil(total)
+    return total
 
 
 @lru_cache(maxsize=50_000)
