@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...schemas import fields
 from ...schemas.errors import ConfigError, UsageError
+from ..index.snapshot import slot_of
 from ..models.embedder import EndpointError
 from ..models.vector_cache import CacheError
 from .blend import rank_blend, scored
@@ -61,9 +62,9 @@ def rank_hybrid(lookup: Lookup, depth: int) -> Ranking:
         return unit * max(similarity - mean, 0) / deviation
 
     places, exhausted = similar.top(lookup.snapshot, depth, config["min_similarity"])
-    found = {(c.address.segment_ord, c.address.doc) for c in candidates}
+    found = {slot_of(c.address) for c in candidates}
     for address in (similar.addresses[place] for place in places):
-        if (address.segment_ord, address.doc) not in found:
+        if slot_of(address) not in found:
             candidates.append(scored(lookup, address) or lookup.candidate(address))
     most = share(float(similar.values.max()))
     addresses = [candidate.address for candidate in candidates]
