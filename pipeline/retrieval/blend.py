@@ -18,13 +18,15 @@ _SPREAD_HITS = 5
 _CONTENDERS = 10
 _KEYWORDS = 4
 
+Copies = list[Address]
+
 
 def rank_blend(lookup: Lookup, depth: int) -> Ranking:
     seen: dict[Slot, Candidate | None] = lookup.memo.setdefault("blend", {})
     limit = max(depth, tuning.DEPTH)
-    found = [lookup.snapshot.top(within(node, lookup.allowed), limit) for node in searches(lookup)]
+    found = [_top_distinct(lookup, node, limit) for node in searches(lookup)]
     all_scored = _score_in_turn(lookup, found, max(depth // 2, _CONTENDERS), seen)
-    exhausted = all_scored and all(len(hits) < limit for hits in found)
+    exhausted = all_scored and all(sum(map(len, hits)) < limit for hits in found)
     # Copies, since `_lift` depends on the whole list and a deeper call starts again.
     candidates = [
         Candidate(c.address, c.record, list(c.items), c.score, None, c.evidence, c.coverage)
@@ -44,31 +46,53 @@ def rank_blend(lookup: Lookup, depth: int) -> Ranking:
     return Ranking(best_first(candidates), exhausted)
 
 
+def _top_distinct(lookup: Lookup, node: Node, limit: int) -> list[Copies]:
+    """Identical records count as one, so that version folders do not use up the depth."""
+    snapshot, fetch = lookup.snapshot, limit
+    while True:
+        addresses = [address for _, address in snapshot.top(within(node, lookup.allowed), fetch)]
+        by_digest: dict[int, Copies] = {}
+        for key, address in zip(
+            snapshot.numbers(fields.DIGEST_KEY, addresses), addresses, strict=True
+        ):
+            by_digest.setdefault(key, []).append(address)
+        if len(by_digest) >= limit or len(addresses) < fetch or fetch > limit:
+            return list(by_digest.values())[:limit]
+        fetch *= tuning.DEPTH_FOR_COPIES
+
+
 def _score_in_turn(
-    lookup: Lookup,
-    found: list[list[tuple[float, Address]]],
-    contenders: int,
-    seen: dict[Slot, Candidate | None],
+    lookup: Lookup, found: list[list[Copies]], contenders: int, seen: dict[Slot, Candidate | None]
 ) -> bool:
-    """Score each list from its top. False if one was left early, after long pages fell short."""
+    """Score each list from its top. False if some were left out, after others fell short."""
+
+    def score(address: Address) -> Candidate | None:
+        if (slot := slot_of(address)) not in seen:
+            seen[slot] = scored(lookup, address)
+        return seen[slot]
+
     best: list[float] = []
     misses: list[list[int]] = [[] for _ in found]
-    met = set()
+    contends: dict[str, bool] = {}
     for row in zip_longest(*found):
-        for hit, missed in zip(row, misses, strict=True):
-            if hit is None or _is_enough(missed) or (slot := slot_of(hit[1])) in met:
+        for copies, missed in zip(row, misses, strict=True):
+            if copies is None or _is_enough(missed):
                 continue
-            met.add(slot)
-            if slot not in seen:
-                seen[slot] = scored(lookup, hit[1])
-            if candidate := seen[slot]:
-                if len(best) < contenders:
-                    heapq.heappush(best, candidate.score)
-                elif heapq.heappushpop(best, candidate.score) < candidate.score:
-                    missed.clear()
-                else:
+            candidate = score(copies[0])
+            if candidate and (digest := candidate.record.digest) not in contends:
+                contends[digest] = len(best) < contenders or candidate.score > best[0]
+                if not contends[digest]:
                     missed.append(candidate.record.length)
-    return not any(map(_is_enough, misses))
+                elif len(best) < contenders:
+                    heapq.heappush(best, candidate.score)
+                else:
+                    heapq.heapreplace(best, candidate.score)
+                    missed.clear()
+            # Copies differ only in their paths, so those of a page that fell short do too.
+            if not candidate or contends[digest]:
+                for address in copies[1:]:
+                    score(address)
+    return all(slot_of(address) in seen for hits in found for each in hits for address in each)
 
 
 def _is_enough(missed_lengths: list[int]) -> bool:

@@ -56,6 +56,8 @@ ANSWERED = 0.5
 
 # Candidates taken from the engine for each script, at least.
 DEPTH = 25
+# How many times deeper the engine is asked when some of those are identical.
+DEPTH_FOR_COPIES = 8
 # Scoring costs by the word, so it stops once this many in a row, this long in all, miss the top.
 # With fewer, the top 10 depends on the engine's order, which deleted documents disturb.
 MISSES = 8

@@ -58,3 +58,12 @@ def test_a_translation_that_lacks_the_answer_does_not_stand_in(kb):
         {"zh/x.md": "# Redis Server\n\n这是说明，错误码是 E4711。", "en/x.md": "A server guide"}
     )
     assert kb.paths("Redis Server") == kb.paths("server E4711") == ["zh/x.md"]
+
+
+def test_copies_do_not_keep_a_better_page_from_being_scored(kb):
+    # The engine prefers the repeated words; only exact scoring sees that these stand together.
+    apart = "member member one two three four cluster cluster"
+    pages = {f"v{v}/{n}.md": f"{apart} {n}" for v in range(10) for n in range(4)}
+    kb.index(pages | {"best.md": "one two three four five member cluster six"})
+    assert kb.paths("member cluster", k=100)[0] == "best.md"
+    assert kb.paths("member cluster", k=1) == ["best.md"]
