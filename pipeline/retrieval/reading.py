@@ -27,7 +27,12 @@ def read_record(
     all_lines = _text_of(record, section).removesuffix("\n").split("\n")
     first, last = 1, len(all_lines)
     if section is not None and record.kind == "page":
-        first, last = record.lines_of(record.sections[_section_index(record, section)])
+        # A name does not say which of several such headings is meant, so take in them all.
+        name = record.sections[_section_index(record, section)].name
+        starts, ends = zip(
+            *(record.lines_of(s) for s in record.sections if s.name == name), strict=True
+        )
+        first, last = min(starts), max(ends)
     elif lines is not None:
         first, last = _parse_range(lines, len(all_lines))
     whole = text = "\n".join(all_lines[first - 1 : last])

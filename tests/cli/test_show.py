@@ -72,3 +72,10 @@ def test_a_card_is_its_json_with_the_name_first(kb):
     assert (json.loads(shown.text), shown.endpoint) == (CARD, CARD["url"])
     assert shown.text.startswith('{\n "name"')
     assert json.loads(kb.catalog.show(shown.id, section="ocr").text)["name"] == "识别"
+
+
+def test_a_repeated_heading_shows_the_section_that_matched(kb):
+    kb.index({"a.md": "# T\n## Setup\none\n## Setup\ntwo pelican\n## Last\nend\n"})
+    (hit,) = kb.catalog.search("pelican").hits
+    shown = kb.catalog.show(hit.id, section=hit.section)
+    assert (shown.text, shown.lines) == ("## Setup\none\n## Setup\ntwo pelican", (2, 5))
