@@ -85,7 +85,8 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 1
     except OSError as error:
-        code = _fail("failed", f"{error.filename or 'A file'}: {error.strerror or error}.", 1)
+        where = error.filename or "The output or another open file"
+        code = _fail("failed", f"{where}: {error.strerror or error}.", 1)
     except Exception as error:  # a fault of ours; a script still gets its JSON
         import traceback
 

@@ -59,6 +59,8 @@ def filter_nodes(filters: Filters, snapshot: Snapshot, sources: Sequence[str] | 
             _checked("kind of signal", [prefix.lower()], SIGNAL_PREFIXES)
             value = value.removesuffix("Hint") if prefix == "hint" else value
             nodes.append(Term(fields.STRUCTURED, structured_signal(prefix.lower(), value)))
+        elif "/" in signal:
+            raise UsageError(f"`{signal}` is no signal by itself. Write `in:` or `out:` before it.")
         else:
             nodes.append(Term(fields.SIGNALS, structured_signal("", signal)[1:]))
     return nodes

@@ -1,5 +1,6 @@
 """The work of one run: check, scan, analyse, commit, publish."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -78,7 +79,7 @@ def bring_up_to_date(
                 save_stat_cache(settings.state, fresh_cache)
     else:
         update.count()
-    run.problems = update.problems()
+    run.problems = update.problems() + _glossary_problems(settings)
     if run.recovery:
         # A new dict, because the heartbeat may be reading the old one.
         run.recovery.lost = {**run.recovery.lost, "records": update.lost_records}
@@ -90,6 +91,14 @@ def bring_up_to_date(
     partial = any(changes.partial for changes in sources.values())
     run.outcome = "partial" if partial or (options.strict and run.problems) else "ok"
     return generation
+
+
+def _glossary_problems(settings: Settings) -> list[Problem]:
+    """Only searches read the glossary, but the owner reads only the nightly run's alerts."""
+    if not settings.glossary or os.access(settings.resolve(settings.glossary), os.R_OK):
+        return []
+    message = "the glossary cannot be read, so searches go without it. Restore it or edit mulu.toml"
+    return [Problem(settings.glossary, message)]
 
 
 def _compact(generation: Generation, table: FileTable, run: Run, meter: Meter) -> Generation:

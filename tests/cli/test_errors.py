@@ -86,3 +86,10 @@ def test_an_unexpected_fault_still_prints_json(synced):
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, json.loads(result.stdout)["error"]["code"]) == (1, "failed")
     assert "Traceback" in result.stderr
+
+
+def test_a_media_type_without_its_prefix_is_a_usage_error(kb):
+    kb.index({"a.md": "invoice"})
+    done = kb.cli("search", "invoice", "--signal", "application/pdf")
+    assert done.returncode == 2
+    assert "`in:`" in done.stderr

@@ -135,3 +135,11 @@ def test_quiet_prints_new_problems_once_and_everything_on_a_bad_exit(kb):
     kb.catalog.sync()
     code, output = quiet()
     assert code == 3 and "bad.json" in output and "source `wiki`" in output
+
+
+def test_a_missing_glossary_is_reported_by_the_nightly_run(kb):
+    kb.configure(after='[analysis]\nglossary = "terms.txt"')
+    run = kb.index({"a.md": "text"})
+    assert (run.outcome, [problem.path for problem in run.new_problems]) == ("ok", ["terms.txt"])
+    kb.write("terms.txt", "限流 = throttling")
+    assert kb.catalog.sync().problems == []
