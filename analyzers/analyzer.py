@@ -27,7 +27,7 @@ PIECE = re.compile(
 )
 # A wrapped line may split a word. Blocks end in a space, so only wraps match.
 _WRAP = re.compile(f"\n(?:(?<=[{HAN}]\n)[{HAN}]+(?:\n[{HAN}]+)*|(?<=[A-Za-z]-\n)[a-z]+)")
-_LATIN_TOKEN = re.compile("[A-Za-z0-9]+(?:[._-][A-Za-z0-9]+)*")
+_LATIN_TOKEN = re.compile(english.TOKEN)
 _LINE_END = "\x01"
 _SEPARATORS = bytes(
     code if code > 127 or chr(code).isalnum() or chr(code) in "._-+#,\n" else 32
@@ -116,12 +116,12 @@ class Analyzer:
                 return "\n", "", "", "\n", "", ()
         elif HAN_RUN.fullmatch(chunk):
             return self._han(fold_han(chunk))
-        pieces = [self._analyse_piece(p, chunk) for p in PIECE.finditer(fold_keeping_case(chunk))]
+        pieces = list(map(self._analyse_piece, PIECE.finditer(fold_keeping_case(chunk))))
         return pieces[0] if len(pieces) == 1 else _joined(pieces)
 
-    def _analyse_piece(self, piece: re.Match[str], chunk: str) -> _Chunk:
+    def _analyse_piece(self, piece: re.Match[str]) -> _Chunk:
         if piece.lastgroup == "latin":
-            return _latin(chunk) if piece[0] == chunk else self._chunks[piece[0].encode()]
+            return self._chunks[piece[0].encode()]
         if piece.lastgroup == "han":
             return self._han(piece[0])
         words = _spaced(other_script_terms(piece))

@@ -72,7 +72,7 @@ def read_token(token: str) -> Token:
         also += [
             stem(name) for name in pieces if name not in parts and name not in map(str.lower, runs)
         ]
-    also = also and [name for name in also if name != whole]
+    also = [name for name in also if name != whole]
     return Token(whole, list(map(stem, map(str.lower, runs))), parts, also)
 
 

@@ -40,6 +40,10 @@ class Analysed(NamedTuple):
     words: list[bytes]  # left as UTF-8, which is quicker to split
     han: list[str]
 
+    @property
+    def all_signals(self) -> frozenset[str]:
+        return frozenset(self.signals.split() + self.structured)
+
 
 def file_key(source: str, file: str) -> str:
     return digest_of(source, ascii(file))

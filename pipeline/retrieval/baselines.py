@@ -105,15 +105,14 @@ def rank_signals_scan(lookup: Lookup, depth: int) -> Ranking:
 
 
 def _stored_signals(lookup: Lookup, address: Address) -> frozenset[str]:
-    record = lookup.snapshot.analysed(address)
-    return frozenset(record.signals.split() + record.structured)
+    return lookup.snapshot.analysed(address).all_signals
 
 
 def _by_signals(
     candidates: Iterable[Candidate], weights: dict[Signal, float], depth: int
 ) -> Ranking:
     def with_shares(candidate: Candidate) -> Candidate:
-        has = {*candidate.record.signals.split(), *candidate.record.structured}
+        has = candidate.record.all_signals
         candidate.add(*[Item(w, field.name, s, w) for (field, s), w in weights.items() if s in has])
         return candidate
 

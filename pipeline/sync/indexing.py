@@ -1,14 +1,14 @@
 """The work of one run: check, scan, analyse, commit, publish."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ...schemas.errors import WriteError
+from ...schemas.errors import ConfigError, WriteError
 from ...schemas.runs import Problem, Run
 from ...schemas.settings import Settings
 from ..analysis_settings import analysis_change, configured_analysis
+from ..configuration import read_bytes
 from ..index.draft import Draft
 from ..index.generations import POINTER, Generation, publish, remove_generations
 from . import compaction
@@ -95,10 +95,12 @@ def bring_up_to_date(
 
 def _glossary_problems(settings: Settings) -> list[Problem]:
     """Only searches read the glossary, but the owner reads only the nightly run's alerts."""
-    if not settings.glossary or os.access(settings.resolve(settings.glossary), os.R_OK):
-        return []
-    message = "the glossary cannot be read, so searches go without it. Restore it or edit mulu.toml"
-    return [Problem(settings.glossary, message)]
+    if settings.glossary:
+        try:
+            read_bytes(settings.resolve(settings.glossary))
+        except ConfigError as error:
+            return [Problem(settings.glossary, str(error))]
+    return []
 
 
 def _compact(generation: Generation, table: FileTable, run: Run, meter: Meter) -> Generation:
