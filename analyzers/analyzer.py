@@ -35,6 +35,7 @@ PIECE = lazy_regex(
 # A wrapped line may split a word. Blocks end in a space, so only wraps match.
 _WRAP = lazy_regex(f"\n(?:(?<=[{HAN}]\n)[{HAN}]+(?:\n[{HAN}]+)*|(?<=[A-Za-z]-\n)[a-z]+)")
 _MAY_WRAP = re.compile(r"\n(?:(?<=[^\x00-\x7f]\n)[^\x00-\x7f]|(?<=-\n)[a-z])")  # quick to compile
+_HAN_CLAUSE = lazy_regex(f"([{HAN}]+)[，。、：；！？（）“”]*")
 _LATIN_TOKEN = re.compile(english.TOKEN)
 _LINE_END = b"\x01"
 _SEPARATORS = bytes(
@@ -84,7 +85,7 @@ def _joined(chunks: Iterable[_Chunk]) -> _Chunk:
 def _chunks_of(text: str) -> list[bytes]:
     """Cut a text at spaces, at punctuation that no token has, and around each Han run."""
     if not text.isascii():
-        text = " ".join(HAN_RUN.split(close_up_han(unwrap(INVISIBLE.sub("", text)))))
+        text = " ".join(_HAN_CLAUSE.split(close_up_han(unwrap(INVISIBLE.sub("", text)))))
     elif "-\n" in text:
         text = unwrap(text)
     separated = text.encode(errors="replace").translate(_SEPARATORS).replace(b"\n", b" \x01 ")
@@ -102,6 +103,8 @@ class Analyzer:
         self._name_chunks = RecentCache(self._analyze_name_chunk, _CACHED_CHUNKS)
         # Copies of a page in version folders are analyzed one after another.
         self.recent_terms = lru_cache(maxsize=4)(self.terms)
+        # Folders recur, and so do the titles and headings of copies and translations.
+        self.names = lru_cache(maxsize=256)(self._names)
 
     def segment(self, run: str) -> list[str]:
         """Cut a folded Han run into words."""
@@ -117,15 +120,15 @@ class Analyzer:
         """Return the words of a token with no space or Han in it, more quickly than `terms`."""
         return self._chunks[token.encode()][0].split()
 
-    def names(self, names: Iterable[str]) -> list[str]:
-        """Return titles or headings as `name_text`, without repeats.
+    def _names(self, names: tuple[str, ...]) -> str:
+        """Return titles or headings as `name_text`, a line each and without repeats.
 
         One that has an identifier is given twice: with it whole, and with it in parts.
         """
         chunks = map(self._name_chunks.__getitem__, _chunks_of(" \n".join(names)))
         flat: list[str] = reduce(iadd, chunks, [])
         lines = f"{''.join(flat[::2])}\n{''.join(flat[1::2])}".split("\n")
-        return list(filter(None, dict.fromkeys(lines)))
+        return "\n".join(filter(None, dict.fromkeys(lines)))
 
     def _analyze_name_chunk(self, encoded: bytes) -> tuple[str, str]:
         if encoded == _LINE_END:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from .lexicon.word_lists import opencc_path
 from .patterns import lazy_regex
@@ -99,6 +99,7 @@ def close_up_han(text: str) -> str:
 _NOT_IN_A_NAME = re.compile(r"[^\w+#.]+|_+|(?<=[^\W\d])\.|\.(?!\d|net\b)")
 
 
+@lru_cache(maxsize=20_000)
 def name_key(name: str) -> str:
     """Reduce a name to one key for `create_issue`, `createIssue` and `Create issue`."""
     folded = fold(name)

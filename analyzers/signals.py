@@ -9,39 +9,37 @@ signals, such as `tag:`, are outside the cap, and a query word that equals one's
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, islice, pairwise, zip_longest
+from collections.abc import Sequence
+from functools import reduce
+from itertools import chain, groupby, pairwise, zip_longest
+from operator import iadd
 
 from .folding import fold
 
 
-def ordered_signals(parts: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Unigrams by falling count, then bigrams. `parts` are tokens with stop words removed."""
-    return chain.from_iterable(map(_in_turns, _equals(parts)))
+def capped_signals(parts: Sequence[Sequence[str]], cap: int) -> tuple[list[str], bool]:
+    """Return the signals kept, in order, and whether any were cut. A cap of 0 keeps all.
 
-
-def _equals(parts: Sequence[Sequence[str]]) -> Iterator[list[str]]:
-    """Yield the signals that tie, a sorted list at a time: unigrams by count, then bigrams."""
-    counts = Counter(chain.from_iterable(parts))
+    `parts` are tokens with stop words removed.
+    """
+    counts = Counter(reduce(iadd, parts, []))
     count_of = counts.__getitem__
-    for _, unigrams in groupby(sorted(counts, key=count_of, reverse=True), key=count_of):
-        yield sorted(unigrams)
-    yield sorted(set(map("_".join, chain.from_iterable(map(pairwise, parts)))))
+    signals: list[str] = []
+    for _, equals in groupby(sorted(counts, key=count_of, reverse=True), key=count_of):
+        signals += _in_turns(sorted(equals))
+        if 0 < cap < len(signals):
+            return signals[:cap], True
+    signals += _in_turns(sorted({f"{a}_{b}" for part in parts for a, b in pairwise(part)}))
+    return (signals[:cap], True) if 0 < cap < len(signals) else (signals, False)
 
 
 def _in_turns(by_code_point: list[str]) -> list[str]:
     """Alternate Latin and Han signals, or the cap would cut all the Chinese of a page first."""
-    first_han = bisect_left(by_code_point, "\x80")
-    if first_han in (0, len(by_code_point)):
+    if not by_code_point or not by_code_point[0] < "\x80" <= by_code_point[-1]:
         return by_code_point
+    first_han = bisect_left(by_code_point, "\x80")
     turns = zip_longest(by_code_point[:first_han], by_code_point[first_han:])
     return list(filter(None, chain.from_iterable(turns)))
-
-
-def capped_signals(parts: Sequence[Sequence[str]], cap: int) -> tuple[list[str], bool]:
-    """The signals kept, and whether any were cut. A cap of 0 keeps all."""
-    signals = list(islice(ordered_signals(parts), cap + 1 if cap else None))
-    return (signals[:cap], True) if 0 < cap < len(signals) else (signals, False)
 
 
 def structured_signal(prefix: str, value: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from .. import english
 from ..analyzer import PIECE
@@ -20,6 +21,7 @@ _BRACKETS = lazy_regex(r"(?:（|(?<![A-Za-z0-9])\(|\((?=[^()]{3}))([^()（）]*+
 _ABBREVIATION = re.compile(r"[A-Za-z]?[A-Z][a-z]?[A-Z0-9][A-Za-z0-9]{0,6}")
 
 
+@lru_cache(maxsize=50_000)
 def term_key(term: str) -> str:
     """How a lexicon spells a term: Han runs and stems, with a space between them."""
     if term.isascii() and term.isalpha() and term.islower():

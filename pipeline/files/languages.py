@@ -6,7 +6,7 @@ from functools import lru_cache
 _LANGUAGE = r"(?:en|zh)(?:[-_](?:us|gb|cn|tw|hk|sg|hans|hant)){0,2}|cn"
 _LANGUAGE_FOLDER = re.compile(rf"(?:^|(?<=/))(?:{_LANGUAGE})/|\.(?:{_LANGUAGE})(?=/)", re.I)
 _LANGUAGE_SUFFIX = re.compile(
-    rf"(?<=[^/])(?:\.(?:{_LANGUAGE})|[_-]zh(?:[-_](?:cn|tw|hk))?)(?=\.[a-z]+$)", re.I
+    rf"[._-](?<=[^/].)(?:(?<=\.)(?:{_LANGUAGE})|(?<!\.)zh(?:[-_](?:cn|tw|hk))?)(?=\.[a-z]+$)", re.I
 )
 
 
@@ -24,8 +24,14 @@ def _without_language_folders(folder: str) -> str:
 
 def language_markers(path: str) -> list[str]:
     """List the languages that a path marks, in lower case: `zh-tw` for `zh_TW/a.md`."""
-    markers = _LANGUAGE_FOLDER.findall(path) + _LANGUAGE_SUFFIX.findall(path)
+    folder, slash, name = path.rpartition("/")
+    markers = _language_folders(folder + slash) + _LANGUAGE_SUFFIX.findall(name)
     return [marker.strip("._-/").lower().replace("_", "-") for marker in markers]
+
+
+@lru_cache(maxsize=1024)
+def _language_folders(folder: str) -> list[str]:
+    return _LANGUAGE_FOLDER.findall(folder)
 
 
 def marks_chinese(path: str) -> bool:

@@ -18,7 +18,6 @@ from .languages import without_language
 _EXTENSION = re.compile(r"\.(?:mdx?|markdown|html?)$", re.IGNORECASE)
 # A page with one of these names stands for its folder.
 FOLDER_PAGES = ("index", "_index", "readme")
-_key_of = lru_cache(maxsize=20_000)(name_key)
 # Where Docusaurus keeps translations and old versions of what it serves under `docs` and `blog`.
 _DOCUSAURUS = (
     r"(?:i18n/)?docusaurus-plugin-content-(\w+)/(?:current/|version-)?|versioned_(docs)/version-"
@@ -31,14 +30,15 @@ def _stem(path: str) -> str:
     return _EXTENSION.sub("", without_language(path))
 
 
-def path_parts(path: str) -> list[str]:
+@lru_cache(maxsize=64)  # asked several times for each page
+def path_parts(path: str) -> tuple[str, ...]:
     """Split a page's path into its folders and its name. A folder's own page takes its name."""
-    parts = [part for part in _stem(path).split("/") if part not in ("", ".", "..")]
+    parts = tuple([part for part in _stem(path).split("/") if part not in ("", ".", "..")])
     return parts[:-1] if len(parts) > 1 and parts[-1].lower() in FOLDER_PAGES else parts
 
 
-def _address(parts: list[str]) -> str:
-    return "/".join(map(_key_of, parts[-2:]))
+def _address(parts: tuple[str, ...]) -> str:
+    return "/".join(map(name_key, parts[-2:]))
 
 
 def page_addresses(path: str) -> list[str]:

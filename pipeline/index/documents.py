@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from datetime import UTC, datetime
+from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -12,12 +13,12 @@ from ...analyzers.folding import HAN_RUN, name_key
 from ...analyzers.lexicon.glossary import term_key
 from ...analyzers.signals import capped_signals, structured_signal
 from ...schemas import fields
-from ...schemas.fields import SEPARATOR, EngineField
+from ...schemas.fields import SEPARATOR
 from ...schemas.record import Link, Record, Section, digest_of, record_id
 from ..files.globs import folders_above
 from ..files.languages import without_language
 from ..files.links import link_addresses, page_addresses, path_parts
-from .record_terms import Facts, pack_terms
+from .record_terms import Facts, code_parts, pack_terms
 
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _SERVER_PREFIX = re.compile(r".*(?:[/.:]|__)(?=.)", re.DOTALL)
@@ -33,8 +34,8 @@ _BRIEF_PAGE_TERMS = 60
 class Document(NamedTuple):
     """The values of a record's fields by their names, the packed record, and its packed terms."""
 
-    texts: list[tuple[str, str]]
-    numbers: list[tuple[str, int]]
+    texts: dict[str, list[str]]
+    numbers: dict[str, int]
     record: bytes
     analysis: bytes
 
@@ -73,46 +74,56 @@ def names_of(record: Record) -> list[str]:
 def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Document:
     """Analyze a record into all that an engine keeps of it."""
     name = analyzer.terms(" \n".join([record.title, *record.aliases]))
-    summary = analyzer.terms(record.summary)
-    parts = [name, summary, analyzer.recent_terms(record.body)]
-    signals, capped = capped_signals([part.signal_tokens for part in parts], max_signals)
+    summary, body = analyzer.terms(record.summary), analyzer.recent_terms(record.body)
+    tokens = name.signal_tokens, summary.signal_tokens, body.signal_tokens
+    signals, capped = capped_signals(tokens, max_signals)
     names = names_of(record)
-    exact = [key for key in dict.fromkeys(map(name_key, names)) if key]
+    exact = list(filter(None, dict.fromkeys(map(name_key, names))))
+    codes = code_parts(name, summary, body)
     is_page = record.kind == "page"
-    length = sum([len(part.codes) - part.codes.count("\n") for part in parts]) // 2
+    is_brief = is_page and codes.length < _BRIEF_PAGE_TERMS
     translation_key = f"{record.source}:{without_language(record.path)}" if is_page else ""
     addresses = [f"{record.source}:{a}" for a in page_addresses(record.path)] if is_page else []
 
-    values = {
-        fields.WORDS: ["".join([p.in_order for p in parts] + [p.extras for p in parts])],
-        fields.NAME: [name.words],
-        fields.SUMMARY: [summary.words + parts[2].words * (is_page and length < _BRIEF_PAGE_TERMS)],
-        fields.SIGNALS: [" ".join(signals)],
-        fields.STRUCTURED: record.signals,
-        fields.EXACT: exact,
-        fields.HAN_NAME: list(filter(HAN_RUN.search, exact)),
-        fields.ID: [record.id],
-        fields.SOURCE: [record.source],
-        fields.KIND: [record.kind],
-        fields.LANG: [record.lang],
-        fields.PATH: [record.path],
-        fields.FOLDER: folders_above(record.path),
-        fields.FILE: [file_key(record.source, record.file)],
-        fields.GROUP: [f"{record.source} {record.kind} {record.lang}"],
+    in_order = f"{name.in_order}{summary.in_order}{body.in_order}"
+    texts = {
+        fields.WORDS.name: [f"{in_order}{name.extras}{summary.extras}{body.extras}"],
+        fields.NAME.name: [name.words],
+        fields.SUMMARY.name: [summary.words + body.words * is_brief],
+        fields.SIGNALS.name: [" ".join(signals)],
+        fields.STRUCTURED.name: record.signals,
+        fields.EXACT.name: exact,
+        fields.HAN_NAME.name: list(filter(HAN_RUN.search, exact)),
+        fields.ID.name: [record.id],
+        fields.SOURCE.name: [record.source],
+        fields.KIND.name: [record.kind],
+        fields.LANG.name: [record.lang],
+        fields.PATH.name: [record.path],
+        fields.FOLDER.name: folders_above(record.path),
+        fields.FILE.name: [file_key(record.source, record.file)],
+        fields.GROUP.name: [f"{record.source} {record.kind} {record.lang}"],
     }
-    han = "".join([part.han for part in parts])
-    if not han.isascii():
-        values[fields.GRAMS] = ["".join([part.bigrams for part in parts]) + " ".join(set(han))]
+    if codes.han:
+        characters = " ".join(set(codes.han).difference("\f"))
+        texts[fields.GRAMS.name] = [f"{name.bigrams}{summary.bigrams}{body.bigrams}{characters}"]
     if target := record.detail.get("target"):
-        values[fields.TARGET_PATH] = [target]
+        texts[fields.TARGET_PATH.name] = [target]
         _, mark, inner_name = record.id.partition("#")
-        values[fields.TARGET_ID] = [record_id(record.source, target) + mark + inner_name]
+        texts[fields.TARGET_ID.name] = [record_id(record.source, target) + mark + inner_name]
     if record.kind == "tool":
-        values[fields.VERSION] = [f"{record.id}{SEPARATOR}{record.digest}"]
+        texts[fields.VERSION.name] = [f"{record.id}{SEPARATOR}{record.digest}"]
     if is_page:
-        values[fields.COLLAPSE] = [translation_key, copy_key(record.source, record.digest)]
-        values[fields.ADDRESS] = addresses
-        values |= _page_values(record)
+        texts[fields.COLLAPSE.name] = [translation_key, copy_key(record.source, record.digest)]
+        texts[fields.ADDRESS.name] = addresses
+        texts |= _page_values(record)
+    numbers = {
+        fields.ID_KEY.name: key_of(digest_of(record.id)),
+        fields.DIGEST_KEY.name: key_of(record.digest),
+        fields.LENGTH.name: codes.length,
+        fields.CAPPED.name: int(capped),
+        fields.HAS_HAN.name: int(bool(codes.han)),
+        fields.UPDATED.name: _seconds(record.updated),
+    }
 
     facts = Facts(
         *(record.id, record.kind, record.lang, record.digest, record.path, translation_key),
@@ -120,47 +131,51 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
         exact="\n".join(exact),
         addresses="\n".join(addresses),
     )
-    headings = [_NUMBERING.sub("", s.name) for s in record.sections if s.name not in names]
-    folders = path_parts(record.path)[:-1] if is_page else []
-    named = [analyzer.names(each) if each else [] for each in (names, headings, folders)]
-    numbers = [
-        (fields.ID_KEY.name, key_of(digest_of(record.id))),
-        (fields.DIGEST_KEY.name, key_of(record.digest)),
-        (fields.LENGTH.name, length),
-        (fields.CAPPED.name, int(capped)),
-        (fields.HAS_HAN.name, int(not han.isascii())),
-        (fields.UPDATED.name, _seconds(record.updated)),
+    headings = [s.name for s in record.sections if s.name not in names]
+    folders = path_parts(record.path)[:-1] if is_page else ()
+    named = [
+        analyzer.names(tuple(names)),
+        analyzer.names(_without_numbering(tuple(headings))),
+        analyzer.names(folders),
     ]
-    texts = [(field.name, text) for field, texts in values.items() for text in texts]
-    terms = pack_terms(facts, named, parts, signals + record.signals)
+    terms = pack_terms(facts, named, codes, signals + record.signals)
     return Document(texts, numbers, _pack_record(record), terms)
 
 
-def _page_values(record: Record) -> dict[EngineField, list[str]]:
+@lru_cache(maxsize=4)
+def _without_numbering(headings: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple([_NUMBERING.sub("", heading) for heading in headings])
+
+
+def _page_values(record: Record) -> dict[str, list[str]]:
     """Return the terms for a page's properties, its links and the translations that it teaches."""
-    links_to, link_texts = set(), set()
-    for link in record.links:
-        for address in link_addresses(record.path, link):
-            links_to.add(address.rpartition("/")[2])
-            if len(link.text) <= _MAX_LINK_TEXT_CHARS and (text := name_key(link.text)):
-                link_texts.add(f"{text}{SEPARATOR}{record.source}:{address}")
-    values = {
-        fields.PROPERTY: [property_key(k, v) for k, vs in record.properties.items() for v in vs],
-        fields.LINKS_TO: list(links_to),
-        fields.LINK_TEXT: list(link_texts),
-    }
+    values = {}
+    if record.properties:
+        pairs = record.properties.items()
+        values[fields.PROPERTY.name] = [property_key(k, v) for k, vs in pairs for v in vs]
+    if record.links:
+        links = {(link.text, a) for link in record.links for a in link_addresses(record.path, link)}
+        values[fields.LINKS_TO.name] = list({address.rpartition("/")[2] for _, address in links})
+        values[fields.LINK_TEXT.name] = list(
+            {
+                f"{key}{SEPARATOR}{record.source}:{address}"
+                for text, address in links
+                if len(text) <= _MAX_LINK_TEXT_CHARS and (key := name_key(text))
+            }
+        )
     if learned := record.detail.get("learned"):
-        values[fields.LEARNED] = [
-            SEPARATOR.join([term_key(term), other, origin])
+        values[fields.LEARNED.name] = [
+            f"{term_key(term)}{SEPARATOR}{other}{SEPARATOR}{origin}"
             for chinese, english, origin in learned
             for term, other in ((chinese, english), (english, chinese))
         ]
         if twin := record.detail.get("twin"):
-            values[fields.TWIN_PATH] = [twin]
-            values[fields.TWIN_ID] = [record_id(record.source, twin)]
+            values[fields.TWIN_PATH.name] = [twin]
+            values[fields.TWIN_ID.name] = [record_id(record.source, twin)]
     return values
 
 
+@lru_cache(maxsize=256)
 def _seconds(updated: str | None) -> int:
     if not updated:
         return 0

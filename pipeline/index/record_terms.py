@@ -5,6 +5,7 @@ import zlib
 from array import array
 from codecs import utf_16_le_decode, utf_16_le_encode
 from collections.abc import Hashable
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -111,23 +112,43 @@ class RecordTerms:
         return frozenset(self._part(5).decode().split("\n"))
 
 
-def pack_terms(
-    facts: Facts, names: list[list[str]], parts: list[Terms], signals: list[str]
-) -> bytes:
-    """Serialize a record's ranking data. `parts` are its name, its summary and its body."""
-    name, summary = (part.codes.replace("\n", "") for part in parts[:2])
-    lines = parts[2].codes.split("\n")
-    codes = "".join([name, summary, *lines])
-    han = "\f".join([part.han for part in parts])
+class CodedParts(NamedTuple):
+    """A record's name, summary and body as `RecordTerms` keeps them, which describes the fields."""
+
+    name_end: int
+    summary_end: int
+    length: int
+    codes: str
+    han: str
+    line_ends: bytes
+
+
+def code_parts(name: Terms, summary: Terms, body: Terms) -> CodedParts:
+    """Join the coded terms and the Han text of a record's three parts."""
+    name_codes = name.codes.replace("\n", "")
+    head = name_codes + summary.codes.replace("\n", "")
+    body_codes, line_ends = _without_lines(body.codes)
+    codes, han = head + body_codes, f"{name.han}\f{summary.han}\f{body.han}"
+    ends = len(name_codes) // 2, len(head) // 2, len(codes) // 2
+    return CodedParts(*ends, codes, "" if han.isascii() else han, line_ends)
+
+
+@lru_cache(maxsize=4)  # copies in version folders are read one after another
+def _without_lines(codes: str) -> tuple[str, bytes]:
+    lines = codes.split("\n")
+    return "".join(lines), array("I", list(accumulate(map(len, lines)))).tobytes()
+
+
+def pack_terms(facts: Facts, names: list[str], parts: CodedParts, signals: list[str]) -> bytes:
+    """Serialize a record's ranking data. `names` are its titles, its headings and its folders."""
     packed = [
         "\0".join([facts.id, *[fact.replace("\0", "") for fact in facts[1:]]]).encode(),
-        "\0".join(map("\n".join, names)).encode(),
-        utf_16_le_encode(codes)[0],
-        b"" if han.isascii() else utf_16_le_encode(han)[0],
-        array("I", accumulate(map(len, lines))).tobytes(),
+        "\0".join(names).encode(),
+        utf_16_le_encode(parts.codes)[0],
+        utf_16_le_encode(parts.han)[0],
+        parts.line_ends,
         "\n".join(signals).encode(),
     ]
     _, *ends = accumulate(map(len, packed), initial=_HEADER.size)
-    lengths = len(name) // 2, (len(name) + len(summary)) // 2, len(codes) // 2
-    stored = b"".join([_HEADER.pack(*lengths, *ends), *packed])
+    stored = b"".join([_HEADER.pack(*parts[:3], *ends), *packed])
     return stored + zlib.crc32(stored).to_bytes(_CHECKSUM_BYTES, "little")

@@ -2,6 +2,7 @@
 
 from ...schemas.record import Record
 from ..files.decoding import decode
+from .wiki.page import read_page
 
 
 def read_records(
@@ -10,11 +11,9 @@ def read_records(
     """The records and any warnings. Raises InputError when nothing in the file can be used."""
     warnings: list[str] = []
     text = decode(content, encoding, warnings.append)
-    # Imported here so that editing one page does not pay for pydantic.
     if kind == "wiki":
-        from .wiki.page import read_page
-
         return [read_page(source, path, text, warnings.append)], warnings
+    # Imported here so that editing one page does not pay for pydantic.
     from ..files.json_files import parse_catalog
     from .cards import read_cards
     from .tools import read_tools

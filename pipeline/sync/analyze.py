@@ -176,6 +176,5 @@ def _iso_time(nanoseconds: int | None) -> str | None:
     """Return a file's time in UTC, or None if it has none that is a date."""
     with suppress(ValueError, OverflowError, OSError):
         if nanoseconds is not None:
-            time = datetime.fromtimestamp(nanoseconds // 10**9, UTC)
-            return time.isoformat().replace("+00:00", "Z")
+            return datetime.fromtimestamp(nanoseconds // 10**9, UTC).isoformat()[:19] + "Z"
     return None

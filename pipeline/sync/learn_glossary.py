@@ -24,7 +24,7 @@ from ...analyzers.folding import HAN, fold_han, is_han
 from ...analyzers.language import is_chinese
 from ...analyzers.lexicon.word_lists import COMMON_WORDS, STOP_WORDS
 from ...analyzers.patterns import lazy_regex
-from ...schemas.record import Record
+from ...schemas.record import Record, Section
 
 # A Chinese term and an English one.
 Pair = tuple[str, str]
@@ -43,12 +43,19 @@ _DICE = 0.65
 _MAX_BLOCKS = 200
 
 
-class _Layout(NamedTuple):
-    """A page's body, the line at which each section starts, and the lines of each code block."""
+class _Page(NamedTuple):
+    """All of a page that learning looks at. Copies of a page are equal in this."""
 
+    names: tuple[str, ...]
     body: str
-    section_lines: tuple[int, ...]
+    sections: tuple[Section, ...]
+    # The first and last line of each block of code.
     code: tuple[tuple[int, ...], ...]
+
+    @classmethod
+    def of(cls, record: Record) -> "_Page":
+        code = tuple(map(tuple, record.detail.get("code", ())))
+        return cls((record.title, *record.aliases), record.body, tuple(record.sections), code)
 
 
 def learn_terms(record: Record, twin: Record | None, analyzer: Analyzer) -> None:
@@ -58,21 +65,32 @@ def learn_terms(record: Record, twin: Record | None, analyzer: Analyzer) -> None
     """
     if record.kind != "page" or record.body.isascii():
         return
-    learned = [(*pair, "page") for pair in dict.fromkeys(_in_brackets(record, analyzer))]
+    original = None
     # A policy is asked about a twin's own path only, so a symlink must not be one.
     if twin and is_chinese(record.lang) and twin.lang == "en" and "target" not in twin.detail:
-        pairs = list(_from_names(record, twin, analyzer))
-        if _outlines_agree(record, twin):
-            pairs += _from_prose(_layout(record), _layout(twin), analyzer)
-        learned += [(*pair, "twin") for pair in dict.fromkeys(pairs)]
-        record.detail["twin"] = twin.path
-    if learned:
+        original, record.detail["twin"] = _Page.of(twin), twin.path
+    if learned := _taught_by(_Page.of(record), original, analyzer):
         record.detail["learned"] = list(map(list, learned))
 
 
-def _in_brackets(record: Record, analyzer: Analyzer) -> Iterator[Pair]:
+@lru_cache(maxsize=4)  # copies in version folders are read one after another
+def _taught_by(page: _Page, twin: _Page | None, analyzer: Analyzer) -> list[tuple[str, str, str]]:
+    learned = [(*pair, "page") for pair in dict.fromkeys(_in_brackets(page, analyzer))]
+    if twin is None:
+        return learned
+    names = [(page.names[0], twin.names[0])]
+    outlines_agree = [s.level for s in page.sections] == [s.level for s in twin.sections]
+    if outlines_agree:
+        names += [(a.name, b.name) for a, b in zip(page.sections, twin.sections, strict=True)]
+    pairs = list(_from_names(names, analyzer))
+    if outlines_agree:
+        pairs += _from_prose(page, twin, analyzer)
+    return learned + [(*pair, "twin") for pair in dict.fromkeys(pairs)]
+
+
+def _in_brackets(page: _Page, analyzer: Analyzer) -> Iterator[Pair]:
     """Find the terms that are followed by their translation in brackets."""
-    text = "\n".join([record.title, *record.aliases, record.body])
+    text = "\n".join([*page.names, page.body])
     for found in _BRACKETS.finditer(text):
         inside = found[1].strip()
         before = text[max(found.start() - _LOOK_BACK_CHARS, 0) : found.start()]
@@ -101,11 +119,8 @@ def _last_words(run: str, size: int, analyzer: Analyzer) -> str:
     return term if _CHINESE.fullmatch(term) else ""
 
 
-def _from_names(chinese: Record, english: Record, analyzer: Analyzer) -> Iterator[Pair]:
+def _from_names(names: list[Pair], analyzer: Analyzer) -> Iterator[Pair]:
     """Pair short titles and headings: whole and, if they have as many words, word by word."""
-    names = [(chinese.title, english.title)]
-    if _outlines_agree(chinese, english):
-        names += [(a.name, b.name) for a, b in zip(chinese.sections, english.sections, strict=True)]
     for ours, theirs in dict.fromkeys(names):
         if ours.isascii():
             continue
@@ -126,17 +141,7 @@ def _from_names(chinese: Record, english: Record, analyzer: Analyzer) -> Iterato
             yield from (pair for pair in zip(han, words, strict=True) if pair[0][1:])
 
 
-def _outlines_agree(chinese: Record, english: Record) -> bool:
-    return [s.level for s in chinese.sections] == [s.level for s in english.sections]
-
-
-def _layout(record: Record) -> _Layout:
-    code = tuple(map(tuple, record.detail.get("code", ())))
-    return _Layout(record.body, tuple(section.line for section in record.sections), code)
-
-
-@lru_cache(maxsize=4)  # copies in version folders are read one after another
-def _from_prose(chinese: _Layout, english: _Layout, analyzer: Analyzer) -> list[Pair]:
+def _from_prose(chinese: _Page, english: _Page, analyzer: Analyzer) -> list[Pair]:
     """Pair the terms that keep occurring in blocks that translate each other, best first."""
     aligned: list[tuple[str, str]] = []
     for ours, theirs in zip(_blocks(chinese, analyzer), _blocks(english, analyzer), strict=True):
@@ -144,6 +149,8 @@ def _from_prose(chinese: _Layout, english: _Layout, analyzer: Analyzer) -> list[
             aligned += zip(ours, theirs, strict=True)
         else:
             aligned.append(("".join(ours), "".join(theirs)))
+        if len(aligned) >= _MAX_BLOCKS:
+            break
     our_blocks = [text.split() for text, _ in aligned[:_MAX_BLOCKS]]
     their_blocks = [
         set(text.split()).difference(words)
@@ -158,30 +165,28 @@ def _from_prose(chinese: _Layout, english: _Layout, analyzer: Analyzer) -> list[
         if (shared := (bits & other_bits).bit_count()) >= _SHARED_BLOCKS
         and (dice := 2 * shared / (count + other_count)) >= _DICE
     ]
-    if not scored:
-        return []
-    words = sorted(set(analyzer.recent_terms(english.body).signal_tokens))
+    pairs = list(_one_to_one(sorted(scored)))
+    # Each stem is shown as its shortest spelling on the page.
+    starts = tuple(other[: max(len(other) - 2, 1)] for _, other in pairs)
+    tokens = set(analyzer.recent_terms(english.body).signal_tokens) if pairs else ()
+    words = sorted(word for word in tokens if word.startswith(starts))
     spelling = {stem(word): word for word in sorted(words, key=len, reverse=True)}
-    return [(term, spelling[s]) for term, s in _one_to_one(sorted(scored)) if s in spelling]
+    return [(term, spelling[other]) for term, other in pairs if other in spelling]
 
 
-def _blocks(page: _Layout, analyzer: Analyzer) -> list[list[str]]:
-    """List the terms of each paragraph, item or row of each section. Code is left out."""
+def _blocks(page: _Page, analyzer: Analyzer) -> Iterator[list[str]]:
+    """For each section, list the terms of each paragraph, item or row. Code is left out."""
     terms, lines = analyzer.recent_terms(page.body).words.split("\n"), page.body.split("\n")
     for first, last in page.code:
         terms[first - 1 : last] = [""] * len(terms[first - 1 : last])
-    sections = []
-    for first, end in pairwise([1, *page.section_lines, len(lines) + 1]):
+    for first, end in pairwise([1, *[section.line for section in page.sections], len(lines) + 1]):
         blocks, block = [], ""
-        for line_terms, line in zip(
-            terms[first - 1 : end - 1], lines[first - 1 : end - 1], strict=True
-        ):
-            block += line_terms
-            if block and line.endswith(" "):  # a block's end
+        for number in range(first - 1, end - 1):
+            block += terms[number]
+            if block and lines[number][-1:] == " ":  # a block's end
                 blocks.append(block)
                 block = ""
-        sections.append([*blocks, block] if block else blocks)
-    return sections
+        yield [*blocks, block] if block else blocks
 
 
 def _with_joined(words: list[str]) -> set[str]:

@@ -35,6 +35,8 @@ def with_twins(
     moved_originals = {keys[file] for file in (*gone, *returned) if not marks_chinese(file)}
 
     for key, files in families.items():
+        if len(files) == 1 and key not in moved_originals:
+            continue
         chinese = [file for file in files if marks_chinese(file)]
         if not chinese:
             continue

@@ -1,16 +1,16 @@
-from mulu.analyzers.signals import capped_signals, ordered_signals
+from mulu.analyzers.signals import capped_signals
 
 
 def test_unigrams_by_count_then_bigrams_with_scripts_taking_turns():
     tokens = ["zz", "数据", "aa", "zz", "bb", "备份"]
-    assert list(ordered_signals([tokens])) == [
+    assert capped_signals([tokens], 0)[0] == [
         *("zz", "aa", "备份", "bb", "数据"),
         *("aa_zz", "数据_aa", "bb_备份", "zz_bb", "zz_数据"),
     ]
 
 
 def test_no_bigram_spans_two_parts():
-    assert list(ordered_signals([["aa"], ["bb", "cc"]])) == ["aa", "bb", "cc", "bb_cc"]
+    assert capped_signals([["aa"], ["bb", "cc"]], 0)[0] == ["aa", "bb", "cc", "bb_cc"]
 
 
 def test_the_cap():

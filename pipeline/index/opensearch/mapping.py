@@ -104,8 +104,8 @@ def file_version(file_key: str, part: int) -> str:
 def record_json(document: "Document", part: int) -> Json:
     """Return a record's document as OpenSearch takes it."""
     values: dict[str, Any] = dict(document.numbers)
-    for name, text in document.texts:
-        values.setdefault(name, []).append(text if _IS_TEXT[name] else fitted(text))
+    for name, texts in document.texts.items():
+        values[name] = texts if _IS_TEXT[name] else list(map(fitted, texts))
     for name, copy in _LISTED.items():
         words = set(" ".join(values.get(name, ())).split())
         values[copy] = [word for word in words if len(word) <= _LONGEST_TERM]

@@ -94,9 +94,10 @@ class SegmentWriter:
             self._pack = self._pack or packs.PackWriter(self.folder, self.pack_number)
             for texts, numbers, record, analysis in documents:
                 document = tantivy.Document()
-                for name, text in texts:
-                    document.add_text(name, text)
-                for name, number in numbers:
+                for name, values in texts.items():
+                    for text in values:
+                        document.add_text(name, text)
+                for name, number in numbers.items():
                     document.add_unsigned(name, number)
                 document.add_bytes(engine.STORED_RECORD, record)
                 document.add_unsigned(packs.LOCATION_FIELD, self._pack.add(analysis))

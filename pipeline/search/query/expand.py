@@ -4,7 +4,6 @@ Forms are first proposed, and then counted in one batch. Those that no record ha
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import pairwise
 from os.path import commonprefix
 
@@ -38,7 +37,6 @@ _MAX_COMPOUND_LETTERS = 24
 # These end compounds, though they may be stop words: `log in`, `sign up`.
 _PARTICLES = ("in", "on", "up", "out", "off", "over", "down")
 
-_key_of = lru_cache(maxsize=50_000)(term_key)
 # Words in a row that might be a term, with their lexicon key.
 Span = tuple[list[Word], str]
 
@@ -172,7 +170,7 @@ class Expander:
         for origin, trust, term in self._equivalents(key)[: self._proposed]:
             if not (self._translate or origin == "regional") or term in STOP_WORDS:
                 continue
-            other = _key_of(term)
+            other = term_key(term)
             trust *= self._trust[origin][is_han(other) != han]
             if not trust or not other or (is_han(other) and not any_han):
                 continue
