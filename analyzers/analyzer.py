@@ -8,12 +8,21 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
 from itertools import filterfalse
 from operator import iadd
+from sys import intern
 from typing import Any, NamedTuple
 
 from . import chinese, english
 from .cache import RecentCache
 from .compact import name_text, term_code, term_codes
-from .folding import HAN, HAN_RUN, INVISIBLE, close_up_han, fold_han, fold_keeping_case
+from .folding import (
+    HAN,
+    HAN_RUN,
+    INVISIBLE,
+    close_up_han,
+    fold_han,
+    fold_keeping_case,
+    without_ascii,
+)
 from .lexicon.word_lists import STOP_WORDS
 from .patterns import lazy_regex
 
@@ -35,7 +44,8 @@ PIECE = lazy_regex(
 # A wrapped line may split a word. Blocks end in a space, so only wraps match.
 _WRAP = lazy_regex(f"\n(?:(?<=[{HAN}]\n)[{HAN}]+(?:\n[{HAN}]+)*|(?<=[A-Za-z]-\n)[a-z]+)")
 _MAY_WRAP = re.compile(r"\n(?:(?<=[^\x00-\x7f]\n)[^\x00-\x7f]|(?<=-\n)[a-z])")  # quick to compile
-_HAN_CLAUSE = lazy_regex(f"([{HAN}]+)[，。、：；！？（）“”]*")
+# A pattern that starts with one character of a set skips other text twice as fast as `[...]+` does.
+_HAN_CLAUSE = lazy_regex(f"([{HAN}][{HAN}]*+)[，。、：；！？（）“”]*+")
 _LATIN_TOKEN = re.compile(english.TOKEN)
 _LINE_END = b"\x01"
 _SEPARATORS = bytes(
@@ -84,12 +94,15 @@ def _joined(chunks: Iterable[_Chunk]) -> _Chunk:
 
 def _chunks_of(text: str) -> list[bytes]:
     """Cut a text at spaces, at punctuation that no token has, and around each Han run."""
-    if not text.isascii():
-        text = " ".join(_HAN_CLAUSE.split(close_up_han(unwrap(INVISIBLE.sub("", text)))))
+    beyond_ascii = "" if text.isascii() else without_ascii(text)
+    if INVISIBLE.search(beyond_ascii):
+        text = INVISIBLE.sub("", text)
+    if HAN_RUN.search(beyond_ascii):
+        text = " ".join(_HAN_CLAUSE.split(close_up_han(unwrap(text))))
     elif "-\n" in text:
         text = unwrap(text)
     separated = text.encode(errors="replace").translate(_SEPARATORS).replace(b"\n", b" \x01 ")
-    return separated.replace(b". ", b" ").replace(b", ", b" ").split()
+    return separated.replace(b". ", b"  ").replace(b", ", b"  ").split()
 
 
 class Analyzer:
@@ -101,8 +114,8 @@ class Analyzer:
         self._cut: chinese.Cut | None = None
         self._chunks = RecentCache(self._analyze_chunk, _CACHED_CHUNKS)
         self._name_chunks = RecentCache(self._analyze_name_chunk, _CACHED_CHUNKS)
-        # Copies of a page in version folders are analyzed one after another.
-        self.recent_terms = lru_cache(maxsize=4)(self.terms)
+        # The copies and translations of a page are analyzed one after another.
+        self.recent_terms = lru_cache(maxsize=10)(self.terms)
         # Folders recur, and so do the titles and headings of copies and translations.
         self.names = lru_cache(maxsize=256)(self._names)
 
@@ -168,7 +181,7 @@ class Analyzer:
         return _spaced(words), _spaced(terms), _spaced(characters), "", "", term_codes(words), ()
 
     def _han(self, run: str) -> _Chunk:
-        words = self.segment(run)
+        words = list(map(intern, self.segment(run)))  # so that runs share their words' memory
         spaced = " ".join(words) + " "
         tokens = tuple(filterfalse(STOP_WORDS.__contains__, words))
         bigrams = _spaced(chinese.bigrams(run))

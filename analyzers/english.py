@@ -25,6 +25,7 @@ _MODEL_CODE = re.compile(r"([a-z]{0,8})([0-9]{2,6})[a-z]{0,5}")  # RTX4090, iPho
 # The F103 and the 103 of STM32F103C8. Hexadecimal is no code, and base64 has small letters.
 _CODE_IN_CAPITALS = re.compile(r"(?=.*[G-Z])(?=.*[0-9])[A-Z0-9]{4,16}")
 _CODE_PIECES = re.compile(r"[A-Z]+[0-9]+"), re.compile(r"[0-9]{3,}")
+_DIGIT = re.compile("[0-9]")
 _VERSION = re.compile(r"[0-9]+(?:\.[0-9]+)+")
 _MAX_TERM_CHARS = 100  # anything longer is encoded data
 
@@ -70,26 +71,31 @@ def read_token(token: str) -> Token:
             also.append(lower[lower.rindex(runs[-1].lower()) :])
     else:
         whole = lower if also else stem("".join(runs).lower())
-    if lower.endswith(".net") or lower.startswith(".net"):
+    if ".net" in (lower[:4], lower[-4:]):
         also.append(".net")
     whole = whole[:_MAX_TERM_CHARS]
     parts = list(chain.from_iterable(map(_parts, runs)))
-    if len(parts) > len(runs) and not token.isalpha():
-        # Case splits OAuth2 and S3Bucket in the wrong places for `oauth` and `s3`.
-        pieces = [
-            name.lower() for name in _BEFORE_DIGITS.findall(token) + _WITH_DIGITS.findall(token)
-        ]
-        also += [
-            stem(name) for name in pieces if name not in parts and name not in map(str.lower, runs)
-        ]
-    if len(parts) == 1 and (model := _MODEL_CODE.fullmatch(lower)):
-        also += [part for part in (stem(model[1]), model[2]) if part[2:] and part not in parts]
-    for run in () if token == lower else filter(_CODE_IN_CAPITALS.fullmatch, runs):
-        pieces = [piece.lower() for pattern in _CODE_PIECES for piece in pattern.findall(run)]
-        also += [piece for piece in pieces if piece not in parts and piece != run.lower()]
+    if _DIGIT.search(token):
+        also += _names_by_digits(token, runs, parts)
     if also:
         also = [name for name in dict.fromkeys(also) if name != whole]
     return Token(whole, list(map(stem, map(str.lower, runs))), parts, also)
+
+
+def _names_by_digits(token: str, runs: list[str], parts: list[str]) -> list[str]:
+    """List the names and numbers in a token with digits that are not among its parts."""
+    lower, names = token.lower(), []
+    if len(parts) > len(runs):
+        # Case splits OAuth2 and S3Bucket in the wrong places for `oauth` and `s3`.
+        known = {*parts, *map(str.lower, runs)}
+        found = map(str.lower, _BEFORE_DIGITS.findall(token) + _WITH_DIGITS.findall(token))
+        names += [stem(name) for name in found if name not in known]
+    if len(parts) == 1 and (model := _MODEL_CODE.fullmatch(lower)):
+        names += [part for part in (stem(model[1]), model[2]) if part[2:] and part not in parts]
+    for run in () if token == lower else filter(_CODE_IN_CAPITALS.fullmatch, runs):
+        pieces = [piece.lower() for pattern in _CODE_PIECES for piece in pattern.findall(run)]
+        names += [piece for piece in pieces if piece not in parts and piece != run.lower()]
+    return names
 
 
 @lru_cache(maxsize=50_000)

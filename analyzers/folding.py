@@ -20,6 +20,7 @@ _LOOKALIKES = (
 HAN = "\u3007\u3400-\u9fff\u2e80-\u2fd5\uf900-\ufad9\U00020000-\U000323af"
 HAN_RUN = re.compile(f"([{HAN}]+)")
 INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
+_ASCII = bytes(range(128))
 # Latin, Greek and Cyrillic accents only: in kana or Devanagari a mark makes another letter.
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNACCENTED = str.maketrans("øØłŁđĐı‐‑", "oOlLdDi--") | str.maketrans(
@@ -30,6 +31,11 @@ _UNACCENTED = str.maketrans("øØłŁđĐı‐‑", "oOlLdDi--") | str.maketrans
 def is_han(text: str) -> bool:
     """Whether a folded term starts with a Han character."""
     return "\u3400" <= text < "\ua000" or text >= "\U00020000" or "\u2e80" <= text < "\u3008"
+
+
+def without_ascii(text: str) -> str:
+    """Drop the ASCII from a text, so that a search for other characters has less to read."""
+    return text.encode(errors="replace").translate(None, _ASCII).decode()
 
 
 def opencc_table(table: str) -> list[list[str]]:

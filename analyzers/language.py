@@ -3,7 +3,7 @@
 import re
 from functools import cache, lru_cache
 
-from .folding import HAN_RUN, traditional_to_simplified
+from .folding import HAN_RUN, traditional_to_simplified, without_ascii
 from .patterns import lazy_regex
 
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
@@ -22,8 +22,9 @@ def detect_language(text: str) -> str:
 def _language_of(text: str) -> str:
     if text.isascii():
         return "en" if _LATIN_WORD.search(text) else "und"
-    han = "".join(HAN_RUN.findall(text))
-    other = 0 if text == han else len(_OTHER_LETTER.findall(text))
+    beyond_ascii = without_ascii(text)
+    han = "".join(HAN_RUN.findall(beyond_ascii))
+    other = 0 if beyond_ascii == han else len(_OTHER_LETTER.findall(beyond_ascii))
     if not han and not other:
         return "en" if _LATIN_WORD.search(text) else "und"
     # Counting words is slow, and needless where there could not be enough of them.

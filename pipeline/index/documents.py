@@ -73,8 +73,8 @@ def names_of(record: Record) -> list[str]:
 
 def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Document:
     """Analyze a record into all that an engine keeps of it."""
-    name = analyzer.terms(" \n".join([record.title, *record.aliases]))
-    summary, body = analyzer.terms(record.summary), analyzer.recent_terms(record.body)
+    name = analyzer.recent_terms(" \n".join([record.title, *record.aliases]))
+    summary, body = analyzer.recent_terms(record.summary), analyzer.recent_terms(record.body)
     tokens = name.signal_tokens, summary.signal_tokens, body.signal_tokens
     signals, capped = capped_signals(tokens, max_signals)
     names = names_of(record)

@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...analyzers.analyzer import Analyzer
@@ -174,7 +175,11 @@ def _parse_again(stored: Record, job: Job) -> Record:
 
 def _iso_time(nanoseconds: int | None) -> str | None:
     """Return a file's time in UTC, or None if it has none that is a date."""
+    return None if nanoseconds is None else _iso_second(nanoseconds // 10**9)
+
+
+@lru_cache(maxsize=256)  # a clone or a copy writes many files each second
+def _iso_second(seconds: int) -> str | None:
     with suppress(ValueError, OverflowError, OSError):
-        if nanoseconds is not None:
-            return datetime.fromtimestamp(nanoseconds // 10**9, UTC).isoformat()[:19] + "Z"
+        return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
     return None

@@ -9,7 +9,7 @@ other; only their titles, if their outlines differ.
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -29,7 +29,11 @@ from ...schemas.record import Record, Section
 # A Chinese term and an English one.
 Pair = tuple[str, str]
 
-_BRACKETS = re.compile(r"[（(]([^\n（）(),，]{2,40}+)(?:[,，][^\n（）()]{1,30}+)?[)）]")
+# Brackets with something other than ASCII before them or in them, which passes over most code.
+_BRACKETS = re.compile(
+    r"[（(](?:(?<=[^\x00-\x7f].)|(?<=[^\x00-\x7f]\s.)|(?= *+[^\x00-\x7f]))"
+    r"([^\n（）(),，]{2,40}+)(?:[,，][^\n（）()]{1,30}+)?[)）]"
+)
 _ENGLISH = re.compile(r"[A-Za-z]+(?:[ -][A-Za-z]+){0,3}")
 _CHINESE = lazy_regex(f"[{HAN}]{{2,10}}")
 _CHINESE_BEFORE = lazy_regex(f"[{HAN}]+(?=[”」』]? ?$)")
@@ -40,6 +44,8 @@ _MAX_TERM_WORDS = 3
 # Two terms are a pair if they share this many aligned blocks, and about this share of them (Dice).
 _SHARED_BLOCKS = 3
 _DICE = 0.65
+# A term that is this many times as frequent as another cannot reach that share with it.
+_COUNT_RATIO = 2 / _DICE - 0.999
 _MAX_BLOCKS = 200
 
 
@@ -158,10 +164,13 @@ def _from_prose(chinese: _Page, english: _Page, analyzer: Analyzer) -> list[Pair
     ]
     if not (theirs_often := _frequent(their_blocks, _WORD)):
         return []
+    counts = [count for _, _, count in theirs_often]
     scored = [
         (-dice, -len(term), term, other)
         for term, bits, count in _frequent(list(map(_with_joined, our_blocks)), _CHINESE)
-        for other, other_bits, other_count in theirs_often
+        for other, other_bits, other_count in theirs_often[
+            bisect_left(counts, count / _COUNT_RATIO) : bisect_right(counts, count * _COUNT_RATIO)
+        ]
         if (shared := (bits & other_bits).bit_count()) >= _SHARED_BLOCKS
         and (dice := 2 * shared / (count + other_count)) >= _DICE
     ]
@@ -200,7 +209,7 @@ def _with_joined(words: list[str]) -> set[str]:
 
 
 def _frequent(blocks: list[set[str]], shape: re.Pattern[str]) -> list[tuple[str, int, int]]:
-    """List the terms that enough blocks have: each with a bit for each block, and their number."""
+    """List the terms that enough blocks have, rarest first: a bit for each block, and a count."""
     counts = Counter(chain.from_iterable(blocks))
     often = [term for term, count in counts.items() if count >= _SHARED_BLOCKS]
     terms = set(filter(shape.fullmatch, often)) - STOP_TERMS
@@ -208,7 +217,7 @@ def _frequent(blocks: list[set[str]], shape: re.Pattern[str]) -> list[tuple[str,
     for number, block in enumerate(blocks if terms else ()):
         for term in block & terms:
             bits[term] |= 1 << number
-    return [(term, bits[term], counts[term]) for term in terms]
+    return sorted([(term, bits[term], counts[term]) for term in terms], key=itemgetter(2))
 
 
 def _one_to_one(scored: list[tuple[float, int, str, str]]) -> Iterator[Pair]:
