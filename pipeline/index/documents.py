@@ -197,10 +197,12 @@ def _pack_record(record: Record) -> bytes:
 
 def unpack_record(packed: bytes) -> Record:
     """Read a stored record. Raises ValueError if it is damaged."""
-    payload = packed[4:]
-    if zlib.crc32(payload).to_bytes(4, "little") != packed[:4]:
+    view = memoryview(packed)
+    if zlib.crc32(view[4:]).to_bytes(4, "little") != packed[:4]:
         raise ValueError("a stored record fails its checksum")
-    head, body, text = [part.decode(errors="surrogatepass") for part in payload.split(b"\xff")]
+    first, second = packed.index(b"\xff", 4), packed.rindex(b"\xff")
+    parts = view[4:first], view[first + 1 : second], view[second + 1 :]
+    head, body, text = [str(part, "utf-8", "surrogatepass") for part in parts]
     record = Record(**json.loads(head), body=body, text=text)
     record.sections = list(map(Section._make, record.sections))
     record.links = list(map(Link._make, record.links))

@@ -27,7 +27,7 @@ from ...files.globs import any_glob_matcher, fixed_start, folders_above
 from .schema import schema
 
 # A set query first builds an automaton, which takes longer than looking a few terms up.
-_FEW_VALUES = 16
+_FEW_VALUES = 64
 _CACHED_FILTERS = 256
 _REGEX_SYNTAX = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
 

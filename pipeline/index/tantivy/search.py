@@ -1,6 +1,7 @@
 """The methods of `engine.IndexReader`, on a Tantivy searcher."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -20,6 +21,9 @@ from .schema import STORED_RECORD, failures_as_damage
 
 # Up to this many terms, counting each is quicker than a filtered listing.
 _FEW_TERMS = 24
+_RECENT_TERMS_BYTES = 16_000_000
+# A score, or the value that is sorted by, and a document.
+_Hit = tuple[float, DocAddress]
 
 
 class TantivySearch:
@@ -30,6 +34,9 @@ class TantivySearch:
         self._searcher, self._packs, self._documents = searcher, packs, documents
         self._compiler = QueryCompiler(searcher, documents)
         self._has_deletions = documents != searcher.num_docs
+        # A search meets its hits again as relatives, and the next search is often much like it.
+        self._recent: dict[DocKey, RecordTerms] = {}
+        self._recent_bytes = 0
 
     def terms(self, prefixes: Sequence[tuple[Prefix, Node]]) -> list[dict[str, int]]:
         with failures_as_damage():
@@ -71,40 +78,40 @@ class TantivySearch:
         return [[terms[key] for key in keys] for keys in lists]
 
     def _best(self, search: Search) -> list[DocKey]:
-        query = self._compiler.narrowed(search.node, search.within)
+        """Return the keys of one ranked list, with each tie in the order of `ID_KEY`."""
         most = search.offset + search.limit * (COPIES_PER_RECORD if search.distinct else 1)
-        addresses = self._top(query, most, search.whole_tie, search.sort)[search.offset :]
+        tied = 1.0 if search.sort else TIED
+        hits = self._top(search, most, tied)
+        if search.distinct:  # so that the many hits past the limit are not put in order
+            reached = self._within_distinct([a for _, a in hits[search.offset :]], search.limit)
+            hits = _through_tie(hits, search.offset + reached + 1, tied)
+        tiers, head = [], math.inf
+        for score, _ in hits:
+            head = score if score < head * tied else head
+            tiers.append(-head)
+        keys = self._column(fields.ID_KEY.name, [address for _, address in hits])
+        order = sorted(zip(tiers, keys, range(len(hits)), strict=True))
+        addresses = [hits[at][1] for _, _, at in order[search.offset :]]
+        del addresses[len(addresses) if search.whole_tie else most - search.offset :]
         if search.distinct:
-            seen = set()
-            for at, digest in enumerate(self._column(fields.DIGEST_KEY.name, addresses)):
-                seen.add(digest)
-                if len(seen) > search.limit:
-                    del addresses[at:]
-                    break
+            del addresses[self._within_distinct(addresses, search.limit) :]
         return [(address.segment_ord, address.doc) for address in addresses]
 
-    def _top(
-        self, query: Query, limit: int, whole_tie: bool, sort: EngineField | None
-    ) -> list[DocAddress]:
-        """Fetch until the tie at the limit has ended, and order each tie by `ID_KEY`."""
-        fetch = min(limit, self._documents) + 16
-        column, tied = (sort.name, 1.0) if sort else (None, TIED)
+    def _top(self, search: Search, limit: int, tied: float) -> list[_Hit]:
+        """Fetch the best hits, and more until the tie at the limit has ended."""
+        query = self._compiler.narrowed(search.node, search.within)
+        fetch, column = min(limit, self._documents) + 16, search.sort.name if search.sort else None
         while True:
             hits = self._searcher.search(query, fetch, count=False, order_by_field=column).hits
-            floor = hits[limit - 1][0] * tied if len(hits) > limit else 0.0
-            if len(hits) < fetch or hits[-1][0] < floor:
-                break
+            if len(kept := _through_tie(hits, limit, tied)) < fetch:
+                return kept
             fetch = min(fetch * 16, self._documents + 1)
-        addresses, tiers, head = [], [], math.inf
-        for score, address in hits:
-            if score < floor:
-                break
-            head = score if score < head * tied else head
-            addresses.append(address)
-            tiers.append(-head)
-        keys = self._column(fields.ID_KEY.name, addresses)
-        order = sorted(zip(tiers, keys, range(len(addresses)), strict=True))
-        return [addresses[at] for _, _, at in order[: None if whole_tie else limit]]
+
+    def _within_distinct(self, addresses: list[DocAddress], limit: int) -> int:
+        """Count the first records among which there are at most `limit` different ones."""
+        digests = self._column(fields.DIGEST_KEY.name, addresses)
+        distinct = list(dict.fromkeys(digests))
+        return digests.index(distinct[limit]) if len(distinct) > limit else len(digests)
 
     def keys(self, node: Node = EVERYTHING) -> list[DocKey]:
         with failures_as_damage():
@@ -120,10 +127,18 @@ class TantivySearch:
         return cast(list[int], self._searcher.fast_field_values(name, addresses))
 
     def record_terms(self, keys: Sequence[DocKey]) -> list[RecordTerms]:
+        if self._recent_bytes > _RECENT_TERMS_BYTES:
+            self._recent, self._recent_bytes = {}, 0
+        known = self._recent
+        new = [key for key in keys if key not in known]
         with failures_as_damage():
-            locations = self._column(LOCATION_FIELD, _addresses(keys))
-            stored = (self._packs.read(location or 0) for location in locations)
-            return list(map(RecordTerms, keys, stored))
+            for key, location in zip(
+                new, self._column(LOCATION_FIELD, _addresses(new)), strict=True
+            ):
+                stored = self._packs.read(location or 0)
+                known[key] = RecordTerms(key, stored)
+                self._recent_bytes += len(stored)
+        return [known[key] for key in keys]
 
     def records(self, keys: Sequence[DocKey]) -> list[Record]:
         with failures_as_damage():
@@ -133,6 +148,13 @@ class TantivySearch:
     def totals(self, within: Node = EVERYTHING) -> list[GroupTotals]:
         with failures_as_damage():
             return count_groups(self._searcher, self._compiler.filter(within))
+
+
+def _through_tie(hits: list[_Hit], limit: int, tied: float) -> list[_Hit]:
+    """Keep the first hits, and any that tie with the last of them."""
+    if len(hits) <= limit:
+        return hits
+    return hits[: bisect_right(hits, -hits[limit - 1][0] * tied, key=lambda hit: -hit[0])]
 
 
 def _addresses(keys: Sequence[DocKey]) -> list[DocAddress]:

@@ -31,6 +31,7 @@ _CONFLICT = "conflict|konflikt|conflit|冲突|衝突|競合"
 _COPY = "copy|副本|複本|拷贝|backup|bak|备份|備份|old|orig|tmp|mine"
 _COPY_MARK = re.compile(
     rf"""
+      (?= [-_ .~(\[（的副] )                                     # only to fail sooner
       (?: [ ]?[(\[（] [^/(\[（]* (?:{_CONFLICT}) [^/]* [)\]）]  # Plans (conflict 2026-01-02)
         | [ ]-[ ] (?:copy|副本|複製) (?:[ ]\(\d+\))?            # Plans - Copy (2)
         | \. (?:conflict\d*|old|tmp|mine) | ~[-\d]*             # Plans.old, Plans~
@@ -42,12 +43,12 @@ _COPY_MARK = re.compile(
           | [ ]?\(\d\) | [ ][2-9]                                # Google Drive, iCloud
           | -[^-/]* (?:-?MacBook|-?iMac|-PC) [^/.]* )
       ) (?=\.\w+$)
-    | (?<![^/]) (?: Copy[ ]of[ ] | ~\$? )
-    | (?P<folder> (?<![^/]) _?(?:backups?|bak|old|备份)/ (?!(?:_?index|readme|overview)\.) )
+    | (?<![^/])
+      (?: Copy[ ]of[ ] | ~\$?
+        | (?P<folder> _?(?:backups?|bak|old|备份)/ (?!(?:_?index|readme|overview)\.) ) )
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_copy_mark = lru_cache(maxsize=20_000)(_COPY_MARK.search)
 _IN_AN_LLM_WIKI = re.compile(r"((?:[^/]+/)??)(?:raw/|_archive/|(?:index|log[-\d]*|SCHEMA)\.md$)")
 _LLM_WIKI_MARKS = ("log.md", "SCHEMA.md", "index.md", "concepts/", "entities/", "raw/")
 _MARKS_NEEDED = 3
@@ -69,6 +70,8 @@ class Demotion:
 
     def applies(self, source: str, path: str) -> bool:
         """Tell whether a file is demoted."""
+        if self._sources[source].demote is None and _looks_current(path):
+            return False
         return any_glob_matcher(self.globs(source, path))(path)
 
     def node(self, files: list[tuple[str, str]]) -> Node:
@@ -78,7 +81,7 @@ class Demotion:
 
     def _is_a_copy(self, source: str, path: str) -> bool:
         """Tell whether a file's name is another file's, with a mark such as ` - Copy` or ` (1)`."""
-        if not (mark := _copy_mark(path)):
+        if not (mark := _COPY_MARK.search(path)):
             return False
         original = path[: mark.start()] + path[mark.end() :]
         both = all_of([Term(fields.SOURCE, source), OneOf(fields.PATH, (original, path))])
@@ -100,6 +103,13 @@ class Demotion:
         found = list(map(bool, self._statistics.count(marks)))
         here, inside = found[: len(_LLM_WIKI_MARKS)], found[len(_LLM_WIKI_MARKS) :]
         return any(any(has[:2]) and sum(has) >= _MARKS_NEEDED for has in (here, inside))
+
+
+@lru_cache(maxsize=20_000)
+def _looks_current(path: str) -> bool:
+    """Tell that no default rule can demote a path, whatever other files there are."""
+    is_marked = _IN_AN_LLM_WIKI.match(path) or _COPY_MARK.search(path)
+    return not (is_marked or any_glob_matcher(STALE_FILES)(path))
 
 
 def _literal(path: str) -> str:

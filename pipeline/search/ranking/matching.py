@@ -1,6 +1,5 @@
 """Finding a query's forms in one record's terms."""
 
-from itertools import accumulate
 from typing import NamedTuple
 
 from ...index.record_terms import RecordTerms
@@ -25,9 +24,16 @@ class Matches(NamedTuple):
     def positions(self, form: WeightedForm) -> list[int]:
         """List the terms at which a form starts as a word of its own."""
         if form not in self.located:
-            size = len(form.codes)
-            ends = accumulate(map(len, self.codes.split(form.codes)[:-1]))
-            self.located[form] = [(end + n * size) >> 1 for n, end in enumerate(ends)]
+            # One character is found many times faster than two, and only then are they compared.
+            find, has, wanted = self.codes.find, self.codes.startswith, form.codes
+            found, first = [], wanted[0]
+            at = find(first)
+            while at >= 0:
+                if has(wanted, at):
+                    found.append(at >> 1)
+                    at += len(wanted) - 1
+                at = find(first, at + 1)
+            self.located[form] = found
         return self.located[form]
 
 

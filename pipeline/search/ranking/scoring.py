@@ -12,7 +12,7 @@ of what its language could earn for the query, so a stray word does not bury an 
 language.
 """
 
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from ....analyzers.language import is_chinese
 from ...index.record_terms import RecordTerms
@@ -58,7 +58,7 @@ class Scorer:
     def copy_key(self, record: RecordTerms) -> tuple[object, ...]:
         """Return a value that records share if they must get the same score: identical pages do,
         unless the query or a link tells their paths apart."""
-        path_words = self._firsts.intersection(record.head_codes())
+        path_words = tuple(filter(record.head_codes().__contains__, self._firsts))
         han_path = "" if record.path.isascii() else record.path
         return (
             record.digest,
@@ -66,7 +66,7 @@ class Scorer:
             record.exact,
             han_path,
             self._by_links(record),
-            frozenset(path_words),
+            path_words,
         )
 
     def score(self, candidate: Candidate) -> None:
@@ -159,7 +159,9 @@ class Scorer:
     ) -> tuple[list[ScorePart], set[tuple[int, int]]]:
         """Score the passage with the most words, and the pairs that stand together. List those."""
         parameters, words = self._parameters, self._plan.words
-        found = [(at, f.word_index) for f in matches.counts for at in matches.positions(f)]
+        found: list[tuple[int, int]] = []
+        for form in matches.counts:
+            found += zip(matches.positions(form), repeat(form.word_index))
         found.sort()
         adjacent, nearby = set(), set()
         reach, width = parameters.nearby_words, parameters.passage_words

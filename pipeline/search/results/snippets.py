@@ -152,13 +152,12 @@ class SnippetFinder:
         """Map each line of the body with a match to a mask of what it has."""
         matches, terms = self._candidate.matches, self._candidate.record
         ends, body_start = terms.line_ends(), terms.summary_end
-        han = matches.han.rpartition("\f")[2]
         in_title = {form.word_index for form in matches.in_name}
         masks: dict[int, int] = {}
         for form, count in matches.counts.items():
             positions = matches.positions(form)
             if count > len(positions):
-                lines = _lines_with(han, form.form.terms[0])
+                lines = _lines_with(matches.han.split("\f", 2)[-1], form.form.terms[0])
             else:
                 in_body = positions[bisect_left(positions, body_start) :][:_LOCATED_OCCURRENCES]
                 lines = [bisect_right(ends, 2 * (at - body_start)) + 1 for at in in_body]
