@@ -18,6 +18,7 @@ from .folding import (
     HAN,
     HAN_RUN,
     INVISIBLE,
+    MAYBE_HAN,
     close_up_han,
     fold_han,
     fold_keeping_case,
@@ -42,7 +43,9 @@ PIECE = lazy_regex(
     f"|(?P<other>(?:[^\\W\\x00-\\x7f{HAN}{UNSPACED}]|[{MARKS}])+)"
 )
 # A wrapped line may split a word. Blocks end in a space, so only wraps match.
-_WRAP = lazy_regex(f"\n(?:(?<=[{HAN}]\n)[{HAN}]+(?:\n[{HAN}]+)*|(?<=[A-Za-z]-\n)[a-z]+)")
+_WRAP = lazy_regex(
+    f"\n(?:(?<={MAYBE_HAN}\n){MAYBE_HAN}+(?:\n{MAYBE_HAN}+)*|(?<=[A-Za-z]-\n)[a-z]+)"
+)
 _MAY_WRAP = re.compile(r"\n(?:(?<=[^\x00-\x7f]\n)[^\x00-\x7f]|(?<=-\n)[a-z])")  # quick to compile
 # A pattern that starts with one character of a set skips other text twice as fast as `[...]+` does.
 _HAN_CLAUSE = lazy_regex(f"([{HAN}][{HAN}]*+)[，。、：；！？（）“”]*+")
@@ -213,7 +216,14 @@ def unwrap(text: str) -> str:
     """Pull the rest of a wrapped word up a line, keeping the number of lines."""
     if not _MAY_WRAP.search(text):
         return text
-    return _WRAP.sub(lambda wrap: wrap[0].replace("\n", "") + "\n" * wrap[0].count("\n"), text)
+    return _WRAP.sub(_pulled_up, text)
+
+
+def _pulled_up(wrap: re.Match[str]) -> str:
+    around = wrap.string[wrap.start() - 1] + wrap[0][1]
+    if around[0] != "-" and not HAN_RUN.fullmatch(around):
+        return wrap[0]
+    return wrap[0].replace("\n", "") + "\n" * wrap[0].count("\n")
 
 
 def han_grams(terms: Terms) -> list[str]:

@@ -18,6 +18,8 @@ _LOOKALIKES = (
     "⻪黾⻫齐⻬齐⻭齿⻮齿⻯龙⻰龙⻱龟⻲龟⻳龟"
 )
 HAN = "\u3007\u3400-\u9fff\u2e80-\u2fd5\uf900-\ufad9\U00020000-\U000323af"
+# Han among other things. It is ten times as quick to compile, so a match is better checked after.
+MAYBE_HAN = "[^\x00-\xff\u2000-\u206f\u3000-\u3006\u3008-\u303f\uff00-\uffef]"
 HAN_RUN = re.compile(f"([{HAN}]+)")
 INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 _ASCII = bytes(range(128))
@@ -85,10 +87,10 @@ def fold(text: str) -> str:
 
 # The spaces between lone characters, as scanners leave them: four or more characters, or fewer
 # before a punctuation mark that is spaced out too.
-_NEXT_ALONE = f"(?: {{1,3}}[{HAN}])"
+_NEXT_ALONE = f"(?: {{1,3}}{MAYBE_HAN})"
 _SPACED_OUT = lazy_regex(
-    f" (?<=[{HAN}] )(?<![{HAN}]{{2}} ) {{0,2}}[{HAN}]"
-    f"(?:{_NEXT_ALONE}{{2,}}(?![{HAN}])|{_NEXT_ALONE}?(?= [，。、：；,:;]))"
+    f" (?<={MAYBE_HAN} )(?<!{MAYBE_HAN}{{2}} ) {{0,2}}{MAYBE_HAN}"
+    f"(?:{_NEXT_ALONE}{{2,}}(?!{MAYBE_HAN})|{_NEXT_ALONE}?(?= [，。、：；,:;]))"
 )
 _MAY_BE_SPACED_OUT = re.compile(r" [^\x00-\x7f] {1,3}(?:[^\x00-\x7f]|[,:;])")  # quick to compile
 
@@ -98,7 +100,12 @@ def close_up_han(text: str) -> str:
     text = text.replace("\u3000", " ").replace("\xa0", " ")
     if not _MAY_BE_SPACED_OUT.search(text):
         return text
-    return _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
+    return _SPACED_OUT.sub(_closed_up, text)
+
+
+def _closed_up(run: re.Match[str]) -> str:
+    closed = run[0].replace(" ", "")
+    return closed if HAN_RUN.fullmatch(run.string[run.start() - 1] + closed) else run[0]
 
 
 # A dot stays in `1.10` and `.NET`.

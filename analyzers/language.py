@@ -22,9 +22,9 @@ def detect_language(text: str) -> str:
 def _language_of(text: str) -> str:
     if text.isascii():
         return "en" if _LATIN_WORD.search(text) else "und"
-    beyond_ascii = without_ascii(text)
-    han = "".join(HAN_RUN.findall(beyond_ascii))
-    other = 0 if beyond_ascii == han else len(_OTHER_LETTER.findall(beyond_ascii))
+    pieces = HAN_RUN.split(without_ascii(text))
+    han, rest = "".join(pieces[1::2]), "".join(pieces[::2])
+    other = len(_OTHER_LETTER.findall(rest)) if any(map(str.isalpha, set(rest))) else 0
     if not han and not other:
         return "en" if _LATIN_WORD.search(text) else "und"
     # Counting words is slow, and needless where there could not be enough of them.

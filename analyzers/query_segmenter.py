@@ -5,6 +5,7 @@ So an empty segmenter that is given just those cuts as the full one does; a test
 """
 
 import sys
+import threading
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
@@ -34,15 +35,19 @@ def load_query_cut(segmenter: str, user_words: dict[str, int]) -> Cut:
     """Return a segmenter for short texts, which looks up only the words that it needs."""
     if segmenter == "jieba":
         return load_cut(segmenter, user_words)
-    total = lexicon.total_frequency() + sum(user_words.values())
+    small, known, lock = _segmenter_class().empty(), set[str](), threading.Lock()
+    rest = lexicon.total_frequency() + sum(user_words.values())
 
     def cut(run: str) -> list[str]:
+        nonlocal rest
         words = lexicon.dictionary_words_in(run)
         words.update((word, frequency) for word, frequency in user_words.items() if word in run)
-        words[_REST_OF_THE_DICTIONARY] = total - sum(words.values())
-        small = _segmenter_class().empty()
-        for word, frequency in words.items():
-            small.add_word(word, frequency, None)
-        return list(small.cut(run))
+        with lock:
+            for word in words.keys() - known:
+                small.add_word(word, words[word], None)
+                known.add(word)
+                rest -= words[word]
+            small.add_word(_REST_OF_THE_DICTIONARY, rest, None)
+            return list(small.cut(run))
 
     return cut

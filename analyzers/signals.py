@@ -22,7 +22,7 @@ def capped_signals(parts: Sequence[Sequence[str]], cap: int) -> tuple[list[str],
 
     `parts` are tokens with stop words removed.
     """
-    counts = Counter(reduce(iadd, parts, []))
+    counts: Counter[str] = Counter(reduce(iadd, parts, []))
     count_of = counts.__getitem__
     signals: list[str] = []
     for _, equals in groupby(sorted(counts, key=count_of, reverse=True), key=count_of):

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
         Shown,
         WikiLinks,
     )
-    from ..schemas.runs import Check, History, Run, Status
+    from ..schemas.runs import Run
+    from ..schemas.status import Check, History, Status
     from .gateway.call import Gateway
     from .search.searcher import Searcher
 

@@ -1,4 +1,4 @@
-"""The tables of mulu.toml.
+"""The tables of mulu.toml, but for those in `services`.
 
 These are plain dataclasses, so that a lookup need not import pydantic. `config/validation.py`
 has pydantic check a file against them, and it takes each field's `metadata` as constraints.
@@ -7,22 +7,28 @@ has pydantic check a file against them, and it takes each field's `metadata` as 
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from .services import EmbeddingSettings, EngineSettings
 
 CONFIG_NAME = "mulu.toml"
 STATE_NAME = ".mulu"
 
 
-def _limited(default: Any, **constraints: Any) -> Any:
+def limited(default: Any, **constraints: Any) -> Any:
+    """Declare a field with a default, and with pydantic's constraints."""
     return field(default=default, metadata=constraints)
 
 
-class _Table:
+class Table:
+    """A table that takes no unknown key, and converts no value."""
+
     __pydantic_config__ = {"extra": "forbid", "strict": True}
 
 
 @dataclass(frozen=True)
-class Source(_Table):
+class Source(Table):
     """A `[[source]]` table. Exactly one of `path`, `url`, `command` and `servers` is set."""
 
     name: str
@@ -45,68 +51,17 @@ class Source(_Table):
     token_env: str | None = None
     headers_env: dict[str, str] = field(default_factory=dict)
     env: list[str] = field(default_factory=list)
-    timeout_s: float = _limited(30, gt=0, le=3600)
+    timeout_s: float = limited(30, gt=0, le=3600)
 
 
 @dataclass(frozen=True)
-class AnalysisSettings(_Table):
+class AnalysisSettings(Table):
     """The `[analysis]` table."""
 
     segmenter: Literal["rjieba", "jieba"] = "rjieba"
-    max_signals: int = _limited(64, ge=0)  # 0 lifts the cap
+    max_signals: int = limited(64, ge=0)  # 0 lifts the cap
     user_dict: str | None = None
     glossary: str | None = None
-
-
-@dataclass(frozen=True)
-class EmbeddingSettings(_Table):
-    """The `[embedding]` table."""
-
-    url: str
-    model: str = field(metadata={"min_length": 1})
-    api_key_env: str | None = field(default=None, metadata={"min_length": 1})
-    dimensions: int | None = _limited(None, ge=1)
-    query_prefix: str = _limited("", max_length=500)
-    document_prefix: str = _limited("", max_length=500)
-    # The smallest limits in common use: 10 inputs a request, and 512 tokens an input.
-    batch_size: int = _limited(10, ge=1, le=2048)
-    max_input_bytes: int = _limited(1200, ge=100, le=100_000)
-    timeout_s: float = _limited(60, gt=0, le=3600)
-    query_timeout_s: float = _limited(10, gt=0, le=3600)
-    retries: int = _limited(3, ge=0, le=10)
-    price_per_million_tokens: float | None = _limited(None, ge=0, allow_inf_nan=False)
-    min_similarity: float = _limited(0.3, ge=0, lt=1)
-    confident_similarity: float = _limited(0.5, gt=0, le=1)
-
-
-@dataclass(frozen=True)
-class EngineSettings(_Table):
-    """The `[engine]` table. Every key but `kind` is for a cluster."""
-
-    kind: Literal["tantivy", "opensearch"]
-    urls: list[str] = field(default_factory=list)
-    # The prefix of its indexes.
-    name: str = "mulu"
-    shards: int = _limited(1, ge=1, le=1024)
-    replicas: int = _limited(1, ge=0, le=100)
-    username_env: str | None = None
-    password_env: str | None = None
-    token_env: str | None = None
-    ca_file: str | None = None
-    client_cert: str | None = None
-    client_key: str | None = None
-    timeout_s: float = _limited(30, gt=0, le=3600)
-
-
-@dataclass(frozen=True)
-class Config(_Table):
-    """A whole mulu.toml, as it is written."""
-
-    source: list[Source]
-    policy: str | None = None
-    analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
-    embedding: EmbeddingSettings | None = None
-    engine: EngineSettings | None = None
 
 
 @dataclass(frozen=True)
@@ -131,9 +86,9 @@ class Settings:
     sources: dict[str, Source]
     policy: str | None
     analysis: AnalysisSettings
-    embedding: EmbeddingSettings | None
+    embedding: "EmbeddingSettings | None"
     # The cluster that keeps the index, or None if the state folder does.
-    engine: EngineSettings | None = None
+    engine: "EngineSettings | None" = None
 
     @property
     def state(self) -> Path:

@@ -11,15 +11,7 @@ from typing import Any
 
 from ...schemas.errors import ConfigError, InputError
 from ...schemas.record import content_hash
-from ...schemas.settings import (
-    CONFIG_NAME,
-    STATE_NAME,
-    AnalysisSettings,
-    EmbeddingSettings,
-    EngineSettings,
-    Settings,
-    Source,
-)
+from ...schemas.settings import CONFIG_NAME, STATE_NAME, AnalysisSettings, Settings, Source
 from ..files.decoding import decode
 from ..files.sealed import read_sealed, replace_file, seal
 
@@ -86,15 +78,15 @@ def load_settings(folder: Path) -> Settings:
 @lru_cache(maxsize=16)
 def _settings(folder: Path, content: bytes) -> Settings:
     config = _validated(folder, content)[1]
-    engine = config["engine"]
-    return Settings(
-        folder,
-        {source["name"]: Source(**source) for source in config["source"]},
-        config["policy"],
-        AnalysisSettings(**config["analysis"]),
-        config["embedding"] and EmbeddingSettings(**config["embedding"]),
-        engine=EngineSettings(**engine) if engine and engine["urls"] else None,
-    )
+    embedding, engine = config["embedding"], config["engine"]
+    if embedding or engine:
+        from ...schemas.services import EmbeddingSettings, EngineSettings
+
+        embedding = embedding and EmbeddingSettings(**embedding)
+        engine = EngineSettings(**engine) if engine and engine["urls"] else None
+    sources = {source["name"]: Source(**source) for source in config["source"]}
+    analysis = AnalysisSettings(**config["analysis"])
+    return Settings(folder, sources, config["policy"], analysis, embedding, engine)
 
 
 @lru_cache(maxsize=16)

@@ -3,14 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
 from ...schemas.errors import InputError, UsageError
-from ...schemas.settings import AnalysisSettings, Config, EmbeddingSettings, EngineSettings, Source
+from ...schemas.services import EmbeddingSettings, EngineSettings
+from ...schemas.settings import AnalysisSettings, Source, Table
 from ...schemas.validation import describe
 from ..files.decoding import check_encoding
 from ..files.globs import glob_matcher
@@ -24,6 +25,17 @@ _ORIGINS = {
 _URL = re.compile(r"https?://[^\s/]\S*")
 # A backslash escapes in a glob, so a Windows path would silently match nothing.
 _WINDOWS_PATH = re.compile(r"\\(?:\w|\*[*.])")
+
+
+@dataclass(frozen=True)
+class Config(Table):
+    """A whole mulu.toml, as it is written."""
+
+    source: list[Source]
+    policy: str | None = None
+    analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
+    embedding: EmbeddingSettings | None = None
+    engine: EngineSettings | None = None
 
 
 def validate_config(tables: dict[str, Any]) -> Config:

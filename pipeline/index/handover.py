@@ -10,7 +10,8 @@ from dataclasses import asdict
 
 from ...schemas.errors import IndexMissingError, IndexUnavailableError, MuluError
 from ...schemas.runs import Problem
-from ...schemas.settings import EngineSettings, Settings
+from ...schemas.services import EngineSettings
+from ...schemas.settings import Settings
 from ..files.sealed import read_sealed, replace_file, seal
 from .facts import IndexFacts
 from .store import LAST_ENGINE, IndexWriter, InSource, Store, StoredIndex, StoredRecords, store_of

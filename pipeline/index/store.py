@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from ...schemas.errors import IndexUnavailableError
 from ...schemas.record import Record
 from ...schemas.runs import Problem, Run
-from ...schemas.settings import EngineSettings, IndexAnalysis, Settings
+from ...schemas.settings import IndexAnalysis, Settings
 from .facts import IndexFacts
 
 if TYPE_CHECKING:
+    from ...schemas.services import EngineSettings
     from .documents import Document
 
 # In the state folder, if the last sync wrote to a cluster. See `handover`.
@@ -206,7 +207,7 @@ def open_store(settings: Settings) -> Store:
     return store_of(settings, None)
 
 
-def store_of(settings: Settings, engine: EngineSettings | None) -> Store:
+def store_of(settings: Settings, engine: "EngineSettings | None") -> Store:
     """Return the store in a cluster, or with None the one in the state folder."""
     if engine:
         from .opensearch.client import connect

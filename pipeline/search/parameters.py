@@ -7,7 +7,7 @@ not fit; docs/benchmarks.md says what these were fitted on. Whole numbers are ch
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Parameters:
     """The weights of `blend` and `hybrid`, and the limits on their work."""
 

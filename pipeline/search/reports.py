@@ -10,7 +10,8 @@ from dataclasses import asdict
 from ...schemas import fields
 from ...schemas.query import EVERYTHING, OneOf
 from ...schemas.record import record_id
-from ...schemas.runs import Cost, History, Pending, Problem, RecordChanges, Recovery, Run, Status
+from ...schemas.runs import Cost, Problem, RecordChanges, Recovery, Run
+from ...schemas.status import History, Pending, Status
 from ..index.engine import Search
 from ..index.facts import count_records
 from .searcher import Searcher

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from ...schemas.hits import SearchReply
 from ...schemas.replies import Links, Listing, Shown, WikiLinks
 from ...schemas.request import RANKERS
-from ...schemas.runs import History, Status
+from ...schemas.status import History, Status
 from .requests import catalog_of, who
 
 

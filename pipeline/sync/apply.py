@@ -16,7 +16,7 @@ from .stat_cache import CachedSource
 _NAMED_CHANGES = 200
 
 
-@dataclass
+@dataclass(eq=False)
 class Update:
     """What a run does to one source. Files that it does not name stay as they are."""
 

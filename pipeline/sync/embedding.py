@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ...schemas import fields
 from ...schemas.record import Record, digest_of
 from ...schemas.runs import Problem, Recovery, Run
-from ...schemas.settings import EmbeddingSettings, Settings
+from ...schemas.services import EmbeddingSettings
+from ...schemas.settings import Settings
 from ..files.sealed import file_crc, read_sealed, replace_file, seal
 from ..index.engine import IndexReader, open_reader
 from ..index.facts import IndexFacts

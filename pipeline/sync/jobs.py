@@ -1,8 +1,12 @@
 """The unit of a sync's work: one file to turn into documents, and what came of it."""
 
+from collections.abc import Generator, Iterator
 from typing import Literal, NamedTuple
 
 from ..index.store import FileEntry
+
+_FILE_OVERHEAD_BYTES = 1_000
+_BATCH_BYTES = 200_000
 
 
 class Job(NamedTuple):
@@ -29,6 +33,11 @@ class Job(NamedTuple):
     # Unless this is set, a file that has lost records is not written: the guards decide first.
     may_shrink: bool = False
 
+    @property
+    def weight(self) -> int:
+        """How much work it is, in bytes of text."""
+        return self.size + _FILE_OVERHEAD_BYTES
+
 
 class AnalyzedFile(NamedTuple):
     """The result of a job. Its documents went straight to the index."""
@@ -46,6 +55,21 @@ class AnalyzedFile(NamedTuple):
 
 # By source and file.
 Results = dict[str, dict[str, AnalyzedFile]]
+Finished = Generator[tuple[Job, AnalyzedFile], None, None]
+
+
+def batches(jobs: list[Job]) -> Iterator[list[Job]]:
+    """Cut jobs into runs of about equal weight. A page stays with the twin before it."""
+    batch: list[Job] = []
+    weight = 0
+    for job in jobs:
+        if weight >= _BATCH_BYTES and not job.twin:
+            yield batch
+            batch, weight = [], 0
+        batch.append(job)
+        weight += job.weight
+    if batch:
+        yield batch
 
 
 def stored_job(source: str, file: str, entry: FileEntry, reparse: bool = False) -> Job:

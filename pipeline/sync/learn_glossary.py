@@ -11,7 +11,7 @@ other; only their titles, if their outlines differ.
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import chain, pairwise, takewhile
 from operator import itemgetter
@@ -20,10 +20,9 @@ from typing import NamedTuple
 from ...analyzers.analyzer import Analyzer
 from ...analyzers.compact import STOP_TERMS
 from ...analyzers.english import stem
-from ...analyzers.folding import HAN, fold_han, is_han
+from ...analyzers.folding import HAN_RUN, fold_han, is_han
 from ...analyzers.language import is_chinese
 from ...analyzers.lexicon.word_lists import COMMON_WORDS, STOP_WORDS
-from ...analyzers.patterns import lazy_regex
 from ...schemas.record import Record, Section
 
 # A Chinese term and an English one.
@@ -35,12 +34,12 @@ _BRACKETS = re.compile(
     r"([^\n（）(),，]{2,40}+)(?:[,，][^\n（）()]{1,30}+)?[)）]"
 )
 _ENGLISH = re.compile(r"[A-Za-z]+(?:[ -][A-Za-z]+){0,3}")
-_CHINESE = lazy_regex(f"[{HAN}]{{2,10}}")
-_CHINESE_BEFORE = lazy_regex(f"[{HAN}]+(?=[”」』]? ?$)")
+_AT_A_TERMS_END = re.compile("[”」』]? ?$")
 _ENGLISH_BEFORE = re.compile(r"(?:^|[^A-Za-z -] ?)([A-Za-z]+(?:[ -][A-Za-z]+){0,3}) ?$")
 _WORD = re.compile(r"[a-z]{2,}")
 _LOOK_BACK_CHARS = 50
 _MAX_TERM_WORDS = 3
+_MAX_TERM_CHARS = 10
 # Two terms are a pair if they share this many aligned blocks, and about this share of them (Dice).
 _SHARED_BLOCKS = 3
 _DICE = 0.65
@@ -100,18 +99,24 @@ def _in_brackets(page: _Page, analyzer: Analyzer) -> Iterator[Pair]:
     for found in _BRACKETS.finditer(text):
         inside = found[1].strip()
         before = text[max(found.start() - _LOOK_BACK_CHARS, 0) : found.start()]
-        if (
-            not before.isascii()
-            and _ENGLISH.fullmatch(inside)
-            and (run := _CHINESE_BEFORE.search(before))
-        ):
+        if not before.isascii() and _ENGLISH.fullmatch(inside) and (run := _han_at_end(before)):
             size = len(inside) if inside.isupper() else len(re.split("[ -]", inside))
-            if term := _last_words(fold_han(run[0]), size, analyzer):
+            if term := _last_words(fold_han(run), size, analyzer):
                 yield term, inside if inside.isupper() else inside.lower()
-        elif _CHINESE.fullmatch(inside) and (english := _ENGLISH_BEFORE.search(before)):
+        elif _is_a_chinese_term(inside) and (english := _ENGLISH_BEFORE.search(before)):
             words = analyzer.segment(fold_han(inside))
             if len(words) <= english[1].count(" ") + 2 and STOP_WORDS.isdisjoint(words):
                 yield "".join(words), english[1].lower()
+
+
+def _is_a_chinese_term(text: str) -> bool:
+    return 2 <= len(text) <= _MAX_TERM_CHARS and bool(HAN_RUN.fullmatch(text))
+
+
+def _han_at_end(text: str) -> str:
+    """Return the Han run that a text ends in, perhaps before a closing quote and a space."""
+    *pieces, rest = HAN_RUN.split(text)
+    return pieces[-1] if pieces and _AT_A_TERMS_END.match(rest) else ""
 
 
 def _last_words(run: str, size: int, analyzer: Analyzer) -> str:
@@ -122,7 +127,7 @@ def _last_words(run: str, size: int, analyzer: Analyzer) -> str:
     elif len(words) > size and words[-1] in COMMON_WORDS:
         words.pop()  # the verb of 使用云枢
     term = "".join(reversed(words))
-    return term if _CHINESE.fullmatch(term) else ""
+    return term if _is_a_chinese_term(term) else ""
 
 
 def _from_names(names: list[Pair], analyzer: Analyzer) -> Iterator[Pair]:
@@ -162,12 +167,12 @@ def _from_prose(chinese: _Page, english: _Page, analyzer: Analyzer) -> list[Pair
         set(text.split()).difference(words)
         for (_, text), words in zip(aligned, our_blocks, strict=False)
     ]
-    if not (theirs_often := _frequent(their_blocks, _WORD)):
+    if not (theirs_often := _frequent(their_blocks, _WORD.fullmatch)):
         return []
     counts = [count for _, _, count in theirs_often]
     scored = [
         (-dice, -len(term), term, other)
-        for term, bits, count in _frequent(list(map(_with_joined, our_blocks)), _CHINESE)
+        for term, bits, count in _frequent(list(map(_with_joined, our_blocks)), _is_a_chinese_term)
         for other, other_bits, other_count in theirs_often[
             bisect_left(counts, count / _COUNT_RATIO) : bisect_right(counts, count * _COUNT_RATIO)
         ]
@@ -208,11 +213,13 @@ def _with_joined(words: list[str]) -> set[str]:
     return {*words, *joined}
 
 
-def _frequent(blocks: list[set[str]], shape: re.Pattern[str]) -> list[tuple[str, int, int]]:
+def _frequent(
+    blocks: list[set[str]], is_a_term: Callable[[str], object]
+) -> list[tuple[str, int, int]]:
     """List the terms that enough blocks have, rarest first: a bit for each block, and a count."""
     counts = Counter(chain.from_iterable(blocks))
     often = [term for term, count in counts.items() if count >= _SHARED_BLOCKS]
-    terms = set(filter(shape.fullmatch, often)) - STOP_TERMS
+    terms = set(filter(is_a_term, often)) - STOP_TERMS
     bits = dict.fromkeys(terms, 0)
     for number, block in enumerate(blocks if terms else ()):
         for term in block & terms:

@@ -14,8 +14,8 @@ from . import stat_cache
 from .apply import with_key
 from .jobs import Job, stored_job
 from .meter import Meter
+from .runner import JobRunner
 from .twins import with_twins
-from .workers import JobRunner
 
 
 def rewrite(settings: Settings, index: StoredIndex, run_id: int, meter: Meter) -> IndexFacts:

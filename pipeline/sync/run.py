@@ -20,9 +20,9 @@ from . import apply, guards, recovery, scan, stat_cache
 from .apply import Update
 from .recording import Recording, locked, recorded, unrecorded
 from .rewrite import copy_jobs, rewrite
+from .runner import JobRunner, Progress
 from .scope import Scope, key_prefixes, scope_of
 from .twins import with_twins
-from .workers import JobRunner, Progress
 
 _MIGRATION_WAIT_S = 24 * 3600
 

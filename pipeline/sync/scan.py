@@ -24,7 +24,7 @@ Listings = dict[str, Listing | OSError]
 _FEW_SUSPECTS = 300
 
 
-@dataclass
+@dataclass(eq=False)
 class Changes:
     """How one source differs from the file table."""
 

@@ -3,8 +3,9 @@
 from datetime import UTC, date, datetime
 
 from ...schemas.errors import IndexDamagedError
-from ...schemas.runs import Check, Cost, History, Pending, Problem, Run, Status
+from ...schemas.runs import Cost, Problem, Run
 from ...schemas.settings import Settings
+from ...schemas.status import Check, History, Pending, Status
 from ..files.dates import parse_moment
 from ..index.facts import count_records
 from ..index.store import StoredIndex, open_store

@@ -15,7 +15,7 @@ def test_deleted_documents_are_compacted_away_without_their_sources(kb):
 
 
 def test_workers_compact_to_the_same_records(kb, monkeypatch):
-    monkeypatch.setattr("mulu.pipeline.sync.workers._WORKERS_FROM_BYTES", 0)
+    monkeypatch.setattr("mulu.pipeline.sync.runner._WORKERS_FROM_BYTES", 0)
     kb.index(pages(100))
     assert kb.index(pages(40, "edited")).compacted
     assert len(records(kb.state)) == 100

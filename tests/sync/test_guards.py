@@ -147,7 +147,7 @@ def test_a_missing_glossary_is_reported_by_the_nightly_run(kb):
 
 def test_a_source_that_goes_away_during_the_run_is_no_good_run(kb, monkeypatch):
     # A batch is read whole before any progress is reported, so each file gets its own.
-    monkeypatch.setattr("mulu.pipeline.sync.workers._BATCH_BYTES", 1)
+    monkeypatch.setattr("mulu.pipeline.sync.jobs._BATCH_BYTES", 1)
 
     def unmount(done, total):
         if done == 2:

@@ -36,16 +36,16 @@ getattr(Catalog.open(folder), command)()
 SIGNALLED = """
 import os, sys
 from mulu.pipeline.cli import main
-from mulu.pipeline.sync import workers
+from mulu.pipeline.sync import runner
 
-number, workers._WORKERS_FROM_BYTES = int(sys.argv.pop()), 0
-run = workers.JobRunner.run
+number, runner._WORKERS_FROM_BYTES = int(sys.argv.pop()), 0
+run = runner.JobRunner.run
 
 def signal_at_three(done, total):
     if done == 3:
         os.killpg(0, number)
 
-workers.JobRunner.run = lambda self, jobs, progress=None: run(self, jobs, signal_at_three)
+runner.JobRunner.run = lambda self, jobs, progress=None: run(self, jobs, signal_at_three)
 main()
 """
 
@@ -149,7 +149,7 @@ def test_a_killed_worker_is_replaced_and_its_files_are_done(kb):
 
 
 def test_workers_end_with_the_run_though_its_error_is_kept(kb, monkeypatch):
-    monkeypatch.setattr("mulu.pipeline.sync.workers._WORKERS_FROM_BYTES", 0)
+    monkeypatch.setattr("mulu.pipeline.sync.runner._WORKERS_FROM_BYTES", 0)
     write(kb, pages(200))
     with pytest.raises(ZeroDivisionError) as kept:
         kb.catalog.sync(progress=lambda done, total: 1 / 0)
@@ -205,7 +205,7 @@ def test_a_file_that_keeps_killing_workers_costs_only_itself(kb, monkeypatch):
 
     real = subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", start)
-    monkeypatch.setattr("mulu.pipeline.sync.workers._WORKERS_FROM_BYTES", 0)
+    monkeypatch.setattr("mulu.pipeline.sync.runner._WORKERS_FROM_BYTES", 0)
     run = kb.index(pages(450))
     assert [(p.path, "killing a worker" in p.message) for p in run.problems] == [("p77.md", True)]
     assert len(set(ids(kb.state))) == len(ids(kb.state)) == run.records == 449

@@ -49,7 +49,7 @@ def test_twins_that_a_guard_held_are_paired_again_when_they_return(kb):
 
 
 def test_workers_pair_pages_too(kb, monkeypatch):
-    monkeypatch.setattr("mulu.pipeline.sync.workers._WORKERS_FROM_BYTES", 0)
+    monkeypatch.setattr("mulu.pipeline.sync.runner._WORKERS_FROM_BYTES", 0)
     texts = {"en": ENGLISH, "zh": CHINESE}
     kb.index({f"{lang}/{path}": text for lang, text in texts.items() for path in pages(150)})
     assert twins(kb) == {f"zh/{path}": f"en/{path}" for path in pages(150)}

@@ -2,11 +2,15 @@
 
 import re
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import click
 
-from ....schemas.runs import Cost, History, Problem, Run, Status
+from ....schemas.runs import Cost, Problem, Run
 from ..output import and_more, in_bytes, plain, print_table, warn, warn_each
+
+if TYPE_CHECKING:
+    from ....schemas.status import History, Status
 
 _EXAMPLES = 3
 _NAMED_CHANGES = 10
@@ -62,7 +66,7 @@ def _age(seconds: float) -> str:
     return f"{seconds:.0f} seconds ago"
 
 
-def print_status(status: Status) -> None:
+def print_status(status: "Status") -> None:
     """Print a line for each fact, and then the problems."""
 
     def counts(by: dict[str, int]) -> str:
@@ -89,7 +93,7 @@ def print_status(status: Status) -> None:
     print_problems(status.problems)
 
 
-def print_history(history: History) -> None:
+def print_history(history: "History") -> None:
     """Print a table of the runs, what each changed or repaired, and the totals by kind."""
     warn_each(history.warnings)
     if not history.runs:

@@ -19,7 +19,7 @@ from ....schemas.errors import (
     MuluError,
     UsageError,
 )
-from ....schemas.settings import EngineSettings
+from ....schemas.services import EngineSettings
 
 Json = dict[str, Any]
 

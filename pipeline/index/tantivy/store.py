@@ -21,7 +21,7 @@ from .ledger import LedgerFile
 from .lock import writer_lock
 
 
-@dataclass
+@dataclass(eq=False)
 class ExaminedGeneration:
     """Implements `StoredIndex`."""
 

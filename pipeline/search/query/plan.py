@@ -59,7 +59,7 @@ class Word:
         return is_han(self.key)
 
 
-@dataclass
+@dataclass(eq=False)
 class QueryPlan:
     """All that is known of a query before any record is read."""
 

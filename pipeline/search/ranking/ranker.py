@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ....schemas.runs import Cost
 
 
-@dataclass
+@dataclass(eq=False)
 class RankingInput:
     """One planned query, and the index as its caller sees it."""
 
@@ -32,7 +32,7 @@ class RankingInput:
     demotion: Demotion
 
 
-@dataclass
+@dataclass(eq=False)
 class Ranking:
     """A ranker's answer."""
 

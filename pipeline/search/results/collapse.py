@@ -14,7 +14,7 @@ from ..ranking.candidate import Candidate
 MAX_RELATIVES = 200
 
 
-@dataclass
+@dataclass(eq=False)
 class HitGroup:
     """A hit, and the pages that fold into it."""
 

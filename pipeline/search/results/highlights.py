@@ -5,7 +5,15 @@ from collections.abc import Iterable
 
 from ....analyzers.analyzer import EMOJI, MARKS, UNSPACED, Analyzer
 from ....analyzers.compact import STOP_TERMS
-from ....analyzers.folding import HAN, HAN_RUN, close_up_han, fold_han, is_han
+from ....analyzers.folding import (
+    HAN,
+    HAN_RUN,
+    MAYBE_HAN,
+    close_up_han,
+    fold_han,
+    is_han,
+    without_ascii,
+)
 from ....analyzers.patterns import lazy_regex
 from ..ranking.candidate import Candidate
 
@@ -14,14 +22,18 @@ _LEAD = 0.2
 _COMPARED_SPANS = 100
 _LONGEST_TEXT = 100_000
 # A word as written, so with its accents. Scripts without spaces are searched as substrings.
-_TOKEN = lazy_regex(
-    rf"[0-9]{{1,3}}(?:,[0-9]{{3}})+|(?:(?<!\w)\.(?=(?i:net)\b))?"
-    rf"(?:[A-Za-z0-9_]++|[^\W{HAN}{UNSPACED}]|[\u0300-\u036f{MARKS}])++(?:[+#]+|(?:\.[0-9]+)+)?"
+_LETTER = f"[^\\W{HAN}{UNSPACED}]|[\u0300-\u036f{MARKS}]"
+_TOKEN, _ASCII_TOKEN = (
+    lazy_regex(
+        r"[0-9]{1,3}(?:,[0-9]{3})+|(?:(?<!\w)\.(?=(?i:net)\b))?"
+        rf"(?:{letters})++(?:[+#]+|(?:\.[0-9]+)+)?"
+    )
+    for letters in (f"[A-Za-z0-9_]++|{_LETTER}", "[A-Za-z0-9_]++")
 )
 _OTHER_SUBSTRING = lazy_regex(f"[{UNSPACED}{EMOJI}]")
-_FOLDED_LETTER = lazy_regex(rf"[^\W\x00-\x7f{HAN}]|[\u0300-\u036f]")
+_FOLDED_LETTER = re.compile(r"[^\W\x00-\x7f]|[\u0300-\u036f]")
 _WORD_LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
-_WRAP_IN_HAN = lazy_regex(f"\n(?<=[{HAN}，。、；：]\n)(?=[{HAN}])")
+_WRAP_IN_HAN = lazy_regex(f"\n(?:(?<={MAYBE_HAN}\n)|(?<=[，。、；：]\n))(?=({MAYBE_HAN}))")
 _SENTENCE_END = re.compile(r"[.?!] |[。？！] ?")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
@@ -67,7 +79,7 @@ class Highlighter:
 
     def _tokens(self, text: str) -> Iterable[re.Match[str]]:
         """Find the words that may match: all of them, or in plain text those that start alike."""
-        if not text.isascii() and _FOLDED_LETTER.search(text):
+        if not text.isascii() and _FOLDED_LETTER.search(HAN_RUN.sub("", without_ascii(text))):
             return _TOKEN.finditer(text)
         lower, tokens = text.lower(), {}
         for start in self._starts:
@@ -76,7 +88,7 @@ class Highlighter:
                 word_start = len(lower[max(at - 40, 0) : at].rstrip(_WORD_LETTERS)) + max(
                     at - 40, 0
                 )
-                if token := _TOKEN.search(text, word_start):
+                if token := _ASCII_TOKEN.search(text, word_start):
                     tokens[token.start()] = token
                 at = lower.find(start, at + 1)
         return tokens.values()
@@ -97,7 +109,7 @@ class Highlighter:
         """Cut a text to one line of a snippet's width around its matches, and locate them in it."""
         text = text[:_LONGEST_TEXT]
         if not text.isascii():
-            text = close_up_han(_WRAP_IN_HAN.sub("", text) if "\n" in text else text)
+            text = close_up_han(_WRAP_IN_HAN.sub(_joined, text) if "\n" in text else text)
         text = " ".join(_CONTROL.sub(" ", text).split())
         cells = (len(text) + len(text.encode(errors="replace"))) / 2
         width = int(SNIPPET_WIDTH * len(text) / max(cells, 1))
@@ -125,6 +137,11 @@ class Highlighter:
         if ends or not earliest:
             return ends[-1] if ends else 0
         return text.find(" ", earliest, min(anchor, earliest + 15)) + 1 or earliest
+
+
+def _joined(wrap: re.Match[str]) -> str:
+    """Drop a line end before Chinese, which has no space where it was wrapped."""
+    return "" if is_han(wrap[1]) else "\n"
 
 
 def _is_substring(term: str) -> bool:

@@ -18,7 +18,7 @@ from .snippets import SnippetFinder
 _RUNNERS_UP = 4
 
 
-@dataclass
+@dataclass(eq=False)
 class SearchResult:
     """The outcome of a search, before any record's text is read."""
 

@@ -1,0 +1,54 @@
+"""What `runs`, `status` and `check` report."""
+
+from dataclasses import dataclass, field
+
+from .runs import Problem, Run
+
+
+@dataclass
+class History:
+    """The runs in the ledger, and their totals by kind."""
+
+    runs: list[Run]
+    totals: dict[str, dict[str, float]]
+    warnings: list[str]
+
+
+@dataclass
+class Pending:
+    """What a sync would find. These are files, since only analysis tells their records."""
+
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    rebuild: str | None = None
+
+
+@dataclass
+class Status:
+    """What is indexed, what a sync would change, and how the last runs went."""
+
+    records: int
+    by_source: dict[str, int]
+    by_kind: dict[str, int]
+    by_lang: dict[str, int]
+    capped_share: float
+    index_bytes: int
+    pending: Pending
+    problems: list[Problem]
+    last_run: Run | None
+    last_good_run: Run | None
+    last_good_age_s: float | None
+    last_full_build: Run | None
+
+
+@dataclass
+class Check:
+    """The result of verifying every stored byte."""
+
+    ok: bool
+    files_checked: int
+    problems: list[Problem]
+    remedy: str | None
+    # What is no damage, but is wrong with the policy or awaits approval.
+    warnings: list[Problem] = field(default_factory=list)
