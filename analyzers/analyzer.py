@@ -4,7 +4,7 @@ Text is cut into chunks at C speed, and each distinct chunk is analyzed once.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
 from itertools import filterfalse
 from operator import iadd
@@ -37,7 +37,7 @@ EMOJI = (
     "\U0001f004\U0001f0cf\U0001f170-\U0001f1ff\U0001f300-\U0001f3fa\U0001f400-\U0001faff"
 )
 _FLAG = "[\U0001f1e6-\U0001f1ff]{2}"
-PIECE = lazy_regex(
+_PIECE = lazy_regex(
     f"(?P<latin>{english.TOKEN})|(?P<han>[{HAN}]+)|(?P<unspaced>[{UNSPACED}]+)"
     f"|(?P<emoji>{_FLAG}|[{EMOJI}])"
     f"|(?P<other>(?:[^\\W\\x00-\\x7f{HAN}{UNSPACED}]|[{MARKS}])+)"
@@ -48,8 +48,9 @@ _WRAP = lazy_regex(
 )
 _MAY_WRAP = re.compile(r"\n(?:(?<=[^\x00-\x7f]\n)[^\x00-\x7f]|(?<=-\n)[a-z])")  # quick to compile
 # A pattern that starts with one character of a set skips other text twice as fast as `[...]+` does.
-_HAN_CLAUSE = lazy_regex(f"([{HAN}][{HAN}]*+)[，。、：；！？（）“”]*+")
-_LATIN_TOKEN = re.compile(english.TOKEN)
+_HAN_CLAUSE = lazy_regex(f"({MAYBE_HAN}(?<=[{HAN}])[{HAN}]*+)[，。、：；！？（）“”]*+")
+_LATIN_TOKEN = re.compile(f"(?P<latin>{english.TOKEN})")
+_MORE_THAN_LATIN = re.compile("[^\x00-\x7f\u2010-\u2027\u3001-\u3003\u3008-\u3011]")
 _LINE_END = b"\x01"
 _SEPARATORS = bytes(
     code if code > 127 or chr(code).isalnum() or chr(code) in "._-+#,\n" else 32
@@ -170,8 +171,8 @@ class Analyzer:
                 return "\n", "", "", "\n", "", "\n", ()
         elif HAN_RUN.fullmatch(chunk):
             return self._han(fold_han(chunk))
-        pieces = list(map(self._analyze_piece, PIECE.finditer(fold_keeping_case(chunk))))
-        return pieces[0] if len(pieces) == 1 else _joined(pieces)
+        found = list(map(self._analyze_piece, pieces(fold_keeping_case(chunk))))
+        return found[0] if len(found) == 1 else _joined(found)
 
     def _analyze_piece(self, piece: re.Match[str]) -> _Chunk:
         if piece.lastgroup == "latin":
@@ -206,8 +207,18 @@ def _latin(text: str) -> _Chunk:
     return _spaced(words), _spaced(token.runs), _spaced(extras), "", "", term_codes(words), tokens
 
 
+def pieces(folded: str) -> Iterator[re.Match[str]]:
+    """Find a text's tokens. `lastgroup` is `latin`, `han`, `unspaced`, `emoji` or `other`."""
+    return (_PIECE if _MORE_THAN_LATIN.search(folded) else _LATIN_TOKEN).finditer(folded)
+
+
+def has_terms(folded: str) -> bool:
+    """Tell whether a text has more than spaces and punctuation."""
+    return any(pieces(folded))
+
+
 def other_script_terms(piece: re.Match[str]) -> list[str]:
-    """Return the terms of a match of `PIECE` that is neither Latin nor Han."""
+    """Return the terms of one of `pieces` that is neither Latin nor Han."""
     word = piece[0].casefold()
     return (chinese.bigrams(word) or [word]) if piece.lastgroup == "unspaced" else [word[:100]]
 

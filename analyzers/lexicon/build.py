@@ -9,8 +9,6 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from itertools import groupby
-from operator import itemgetter
 
 from ...data import read_text
 from ..english import stem
@@ -55,17 +53,15 @@ def _store(database: sqlite3.Connection, name: str, table: Mapping[str, Iterable
 
 
 def _store_frequencies(database: sqlite3.Connection, path: str) -> dict[str, int]:
-    """Store jieba's own lines, sorted, by first character. Return each word's frequency."""
+    """Store jieba's words and frequencies by their first two characters. Return them by word."""
     with open(path, encoding="utf-8") as file:
-        lines = sorted(file.read().splitlines())
-    total, frequencies = 0, {}
-    for line in lines:
-        word, count, _ = line.split(" ")
-        frequencies[word] = int(count)
-        total += frequencies[word]
-    by_initial = {initial: list(group) for initial, group in groupby(lines, itemgetter(0))}
-    _store(database, "frequencies", by_initial | {"": [str(total)]})
-    return frequencies
+        rows = file.read().split()
+    words, counts = rows[::3], rows[1::3]
+    by_start: Lines = defaultdict(list, {"": [str(sum(map(int, counts)))]})
+    for word, count in zip(words, counts, strict=True):
+        by_start[word[:2]] += word, count
+    _store(database, "frequencies", by_start)
+    return dict(zip(words, map(int, counts), strict=True))
 
 
 def _regional_pairs() -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from .. import english
-from ..analyzer import PIECE
+from ..analyzer import pieces
 from ..folding import HAN_RUN, fold, fold_han, is_han
 from ..patterns import lazy_regex
 
@@ -29,7 +29,7 @@ def term_key(term: str) -> str:
     if HAN_RUN.fullmatch(term):
         return fold_han(term)
     keys: list[str] = []
-    for piece in PIECE.finditer(fold(term)):
+    for piece in pieces(fold(term)):
         if piece.lastgroup == "latin":
             token = english.read_token(piece[0])
             keys += token.runs if piece[0].replace("-", "").isalpha() else [token.whole]

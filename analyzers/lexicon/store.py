@@ -16,7 +16,7 @@ from ...data import read_text
 from ...schemas.errors import MuluError
 
 # Raise this when `build_lexicon` would give other rows.
-_LEXICON_VERSION = 3
+_LEXICON_VERSION = 4
 CEDICT = "cc-cedict"
 _lock = threading.Lock()
 
@@ -150,18 +150,14 @@ def sounds_of(character: str) -> list[str]:
 
 @lru_cache(maxsize=20_000)
 def _words_from(start: str) -> tuple[tuple[str, int], ...]:
-    """jieba's words that begin with two characters, or with one and a space: that one alone."""
-    lines = f"\n{_text('frequencies', start[0])}\n"
-    if (first := lines.find(f"\n{start}")) < 0:
-        return ()
-    end = lines.index("\n", lines.rindex(f"\n{start}") + 1)
-    rows = (line.split(" ") for line in lines[first + 1 : end].split("\n"))
-    return tuple((word, int(frequency)) for word, frequency, _ in rows)
+    """List jieba's words that begin with two characters, or the word that is one character."""
+    lines = _text("frequencies", start).split()
+    return tuple(zip(lines[::2], map(int, lines[1::2]), strict=True))
 
 
 def dictionary_words_in(run: str) -> dict[str, int]:
     """The words of jieba's dictionary that occur in a Han run, with their frequencies."""
-    starts = {*map(add, run, run[1:]), *(f"{char} " for char in run)}
+    starts = {*map(add, run, run[1:]), *run}
     return {word: count for start in starts for word, count in _words_from(start) if word in run}
 
 
@@ -174,5 +170,5 @@ def total_frequency() -> int:
 def everyday_use(key: str) -> int:
     """How often jieba's corpus has the word or, for an English stem, its usual translations."""
     if not key.isascii():
-        return dict(_words_from(f"{key} "[:2])).get(key, 0)
+        return dict(_words_from(key[:2])).get(key, 0)
     return int(_text("everyday", key) or 0)

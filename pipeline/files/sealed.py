@@ -70,8 +70,9 @@ def flush_folder(folder: Path) -> None:
 
 def file_crc(path: Path) -> int:
     """Return the CRC-32 of a file of any size."""
-    crc, buffer = 0, memoryview(bytearray(1 << 20))
+    crc = 0
     with open(path, "rb", buffering=0) as file:
-        while size := file.readinto(buffer):
-            crc = zlib.crc32(buffer[:size], crc)
+        # In large pieces, since each one interrupts the other threads twice.
+        while piece := file.read(8 << 20):
+            crc = zlib.crc32(piece, crc)
     return crc

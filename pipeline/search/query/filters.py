@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
-from ....analyzers.analyzer import PIECE
+from ....analyzers.analyzer import has_terms
 from ....analyzers.folding import fold_keeping_case
 from ....analyzers.signals import structured_signal
 from ....schemas import fields
@@ -56,7 +56,7 @@ def filter_node(filters: Filters, sources: Sequence[str] | None) -> Node:
     nodes += map(any_of, _property_terms(filters.where).values())
     if filters.since or filters.until:
         nodes.append(_updated_node(filters.since, filters.until))
-    unwanted = filter(PIECE.search, map(fold_keeping_case, _listed(filters.without)))
+    unwanted = filter(has_terms, map(fold_keeping_case, _listed(filters.without)))
     return all_of([*nodes, none_of(map(phrase_node, unwanted))])
 
 

@@ -3,7 +3,7 @@
 import re
 
 from ....analyzers import english
-from ....analyzers.analyzer import PIECE, Analyzer, other_script_terms
+from ....analyzers.analyzer import Analyzer, has_terms, other_script_terms, pieces
 from ....analyzers.folding import HAN_RUN, close_up_han, fold_keeping_case, name_key
 from ....analyzers.language import detect_language
 from ....analyzers.lexicon.word_lists import STOP_WORDS
@@ -20,7 +20,7 @@ def parse_query(text: str, analyzer: Analyzer) -> QueryPlan:
     """Start a plan in which each word has only the forms that were typed."""
     folded = close_up_han(fold_keeping_case(text))
     words = _split_words(folded, analyzer)
-    phrases = list(filter(PIECE.search, map("".join, _QUOTED.findall(folded))))
+    phrases = list(filter(has_terms, map("".join, _QUOTED.findall(folded))))
     unquoted = _split_words(_QUOTED.sub(" ", folded), analyzer) if phrases else []
     # In a long sentence, quotation marks cite a value or a name rather than mean "exactly".
     if sum(not word.stop for word in unquoted) >= _SENTENCE_WORDS:
@@ -46,7 +46,7 @@ def without_quotes(text: str) -> str:
 def _split_words(folded: str, analyzer: Analyzer) -> list[Word]:
     words: list[Word] = []
     end = 0
-    for piece in PIECE.finditer(folded):
+    for piece in pieces(folded):
         if piece.lastgroup == "latin":
             found = _latin_words(piece[0])
         elif piece.lastgroup == "han":

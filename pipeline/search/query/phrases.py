@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from ....analyzers import english
-from ....analyzers.analyzer import PIECE, other_script_terms, unwrap
+from ....analyzers.analyzer import other_script_terms, pieces, unwrap
 from ....analyzers.folding import close_up_han, fold
 from ....schemas import fields
 from ....schemas.query import Node, Term, all_of, sequence
@@ -19,7 +19,7 @@ def phrase_node(phrase: str) -> Node:
     """Match the records that may have a folded phrase: those with its stems in a row."""
     nodes: list[Node] = []
     terms: list[str] = []
-    for piece in [*PIECE.finditer(phrase), None]:
+    for piece in [*pieces(phrase), None]:
         if piece and piece.lastgroup == "latin":
             token = english.read_token(piece[0])
             terms += token.runs
@@ -43,7 +43,7 @@ def phrase_node(phrase: str) -> Node:
 def _pattern(phrase: str) -> re.Pattern[str]:
     """Match the phrase's words in order, unstemmed, with only spaces and punctuation between."""
     patterns = []
-    for piece in PIECE.finditer(fold(phrase)):
+    for piece in pieces(fold(phrase)):
         if piece.lastgroup == "latin":
             before, after = _BEFORE * piece[0][0].isalnum(), _AFTER * piece[0][-1].isalnum()
             patterns.append(before + re.escape(piece[0]) + after)

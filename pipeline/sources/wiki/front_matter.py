@@ -75,7 +75,7 @@ def _split_fenced(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
 
 # A line that YAML reads just as it stands. Most front matter has no other, and skips the parser.
 _PLAIN_LINE = re.compile(
-    r"""^(\w++): ++(?:(\w(?:[^\n:#]++|:\S)*+)|"([^"\\\n]*+)"|"""
+    r"""^(\w++): ++(?:([\w<(/.](?:[^\n:#]++|:\S)*+)|"([^"\\\n]*+)"|"""
     r"""(\[(?: *+(?:\w[\w .-]*+|"[\w .-]*+")(?:,|(?=\])))*+\]))\n""",
     re.M,
 )
