@@ -1,12 +1,12 @@
-"""Chinese by its sound: pinyin in full or as initials, and a character typed for its homophone."""
+"""Chinese that was typed as pinyin, in full or as initials."""
 
 import re
 from functools import cache, cached_property
 
-from ....analyzers.folding import HAN_RUN, is_han
+from ....analyzers.folding import HAN_RUN
 from ....analyzers.lexicon.store import dictionary_words_in, sounds_of, words_with_sound
 from ....schemas import fields
-from ....schemas.query import Node, Prefix, Term, all_of
+from ....schemas.query import Node, Prefix, all_of
 from .mistyping import looks_like_pinyin
 from .plan import QueryPlan, substring_node
 from .statistics import Statistics
@@ -15,7 +15,6 @@ _MIN_LETTERS = 4
 _MIN_INITIALS = 3
 _MAX_LETTERS = 120
 _MAX_WORD_LETTERS = 24
-_MAX_RUN = 24
 _TYPED_SHARE = 0.5
 # The pairs of sounds that many speakers do not tell apart, and the two ways to type ü.
 _CONFUSED = {
@@ -35,9 +34,7 @@ class Pinyin:
 
     @cached_property
     def _names(self) -> list[str]:
-        """List the keys of the titles and aliases with Han in them, the commonest first."""
-        (names,) = self._statistics.terms([Prefix(fields.HAN_NAME, "")])
-        return sorted(names, key=lambda name: -names[name])
+        return han_names(self._statistics)
 
     def of_query(self, plan: QueryPlan, has_unknown_words: bool) -> dict[str, str]:
         """Read a query of several words as one piece of pinyin, which may be typed with spaces."""
@@ -78,7 +75,7 @@ class Pinyin:
             spelt = run[: _characters_spelt(run, letters)]
             share = len(spelt) / len(run)
             # Three letters are as likely an acronym, unless they spell a word.
-            is_enough = len(letters) > _MIN_INITIALS or (spelt[2:] and _is_a_word(spelt))
+            is_enough = len(letters) > _MIN_INITIALS or (spelt[2:] and is_a_word(spelt))
             if is_enough and spelt[1:] and share >= _TYPED_SHARE and share > best_share:
                 best, best_share = run, share
         return best
@@ -115,67 +112,15 @@ class Pinyin:
                 best[end] = min(best.get(end, way), way)
         return " ".join(best[len(letters)][3]) if len(letters) in best else None
 
-    def homophones(self, plan: QueryPlan) -> dict[str, str]:
-        """Mend one character in each Han run that no record has as it was typed."""
-        runs = [run for run in plan.runs if 1 < len(run) <= _MAX_RUN and self._statistics.with_han]
-        if not runs:
-            return {}
-        counts = self._statistics.count(map(substring_node, runs))
-        if not all(counts) and (name := self._name_one_sound_from(plan.name)):
-            at = next(at for at, char in enumerate(name) if char != plan.name[at])
-            run = next(run for run in plan.runs if plan.name[at] in run)
-            start = plan.name.find(run)
-            if start <= at < start + len(run):
-                return {run: name[start : start + len(run)]}
-        absent = [run for run, count in zip(runs, counts, strict=True) if not count]
-        return {run: meant for run in absent if (meant := self._mend_run(run))}
 
-    def _name_one_sound_from(self, typed: str) -> str | None:
-        if len(typed) < 3 and _is_a_word(typed):
-            return None
-        for name in (name for name in self._names if len(name) == len(typed)):
-            differing = [pair for pair in zip(name, typed, strict=True) if pair[0] != pair[1]]
-            if len(differing) == 1 and set(sounds_of(differing[0][0])) & set(
-                sounds_of(differing[0][1])
-            ):
-                return name
-        return None
-
-    def _mend_run(self, run: str) -> str | None:
-        """Try the homophones of each character that is in no dictionary word, or breaks the run."""
-        count, words = self._statistics.count, [w for w in dictionary_words_in(run) if len(w) > 1]
-        if run in words:
-            return None
-        pairs = count(Term(fields.GRAMS, run[at : at + 2]) for at in range(len(run) - 1))
-        tries = [
-            (at, run[:at] + other + run[at + 1 :])
-            for at, char in enumerate(run)
-            if not all(pairs[max(at - 1, 0) : at + 1])
-            for sound in sounds_of(char)
-            for other in words_with_sound(sound)
-            if len(other) == 1 and other != char
-        ]
-        whole = count(substring_node(mended) for _, mended in tries)
-        if any(whole):
-            return max(zip(whole, tries, strict=True))[1][1]
-        # Or the character makes a dictionary word with one beside it that is as stray as itself.
-        stray = [not any(char in word for word in words) and is_han(char) for char in run]
-        made = [
-            (mended[start : start + 2], mended)
-            for at, mended in tries
-            for start in (at - 1, at)
-            if 0 <= start < len(run) - 1 and stray[start] and stray[start + 1] and not pairs[start]
-        ]
-        counts = count(Term(fields.WORDS, word) for word, _ in made)
-        found = [
-            (n, mended)
-            for n, (word, mended) in zip(counts, made, strict=True)
-            if n and _is_a_word(word)
-        ]
-        return max(found)[1] if found else None
+def han_names(statistics: Statistics) -> list[str]:
+    """List the keys of the titles and aliases with Han in them, the commonest first."""
+    (names,) = statistics.terms([Prefix(fields.HAN_NAME, "")])
+    return sorted(names, key=lambda name: -names[name])
 
 
-def _is_a_word(run: str) -> bool:
+def is_a_word(run: str) -> bool:
+    """Tell whether jieba's dictionary has a word."""
     return run in dictionary_words_in(run)
 
 

@@ -21,6 +21,7 @@ from ....schemas.query import Node, Prefix, Term, all_of, any_of
 from ...index.documents import names_of
 from ...index.engine import Search
 from .expand import SHORT_QUERY_WORDS
+from .homophones import homophones
 from .mistyping import is_a_real_word, is_known
 from .pinyin import Pinyin
 from .plan import RELATED, QueryPlan, Word, substring_node
@@ -80,7 +81,7 @@ class Speller:
             return whole
         if len(plan.whole_words) > SHORT_QUERY_WORDS:
             return {}
-        mended = self._pinyin.homophones(plan)
+        mended = homophones(plan, self._statistics)
         for word in () if mended else filter(lambda word: word.han, unknown):
             mended |= {word.text: opened} if (opened := self._opened(word)) else {}
         for word in () if has_every_word else unknown or self._rarest():
@@ -122,7 +123,7 @@ class Speller:
         typed = word.text.lower()
         if not (typed.isascii() and typed.isalnum() and not typed.isdigit()):
             return None
-        if self._is_a_name(word):
+        if self._is_a_name(word) or re.search(f"(?i){typed}['’]t\\b", self._plan.text):
             return None
         others = [
             any_of(f.node for f in w.forms if f.origin != RELATED)
