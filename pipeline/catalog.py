@@ -416,8 +416,9 @@ class Catalog:
             tokenizer: `o200k_base`, `cl100k_base` or `hf:NAME_OR_FILE`. The default is an estimate
                 that errs high.
         """
+        from .context.budget import check_budget
         from .context.packing import pack
-        from .context.tokens import check_budget, load_tokenizer
+        from .context.tokens import load_tokenizer
 
         check_budget(budget)
         filters = Filters(kind, source, tag, lang, path, signal, without, since, until, where)
@@ -618,8 +619,9 @@ class Catalog:
             CallError: The server failed, or did not answer in time.
         """
         from ..schemas.calls import CallRequest
+        from .context.budget import check_budget
         from .context.results import fit_result
-        from .context.tokens import check_budget, load_tokenizer
+        from .context.tokens import load_tokenizer
 
         counter = load_tokenizer(tokenizer)
         if budget is not None:

@@ -16,9 +16,10 @@ from ...schemas.record import Record
 from ...schemas.replies import Context
 from ..search.results.hits import Found, SearchResult
 from ..search.results.snippets import SnippetFinder
+from .budget import largest_fitting
 from .quoting import enclose, quote
 from .summaries import BARE, ESSENTIAL, summarize
-from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer, largest_fitting
+from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
 # When only names fit for all, this many of the best candidates may still get their essentials.
 _UPGRADES = 50

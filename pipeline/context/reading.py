@@ -9,7 +9,8 @@ from ...schemas.errors import NotFoundError, UsageError
 from ...schemas.record import Record
 from ...schemas.replies import Shown
 from ...schemas.sections import parents_of, section_labels
-from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer, check_budget, largest_fitting
+from .budget import check_budget, largest_fitting
+from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
 Lines = str | tuple[int, int] | None
 _RANGE = re.compile(r"(?=.)([0-9]{0,9})(:|(?<=[0-9])[-–]|)([0-9]{0,9})")

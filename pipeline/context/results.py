@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from ...schemas.calls import CallResult
-from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer, largest_fitting
+from .budget import largest_fitting
+from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
 
 def text_of(block: dict[str, Any]) -> str | None:

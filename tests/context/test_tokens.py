@@ -7,7 +7,8 @@ import bpe_openai
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mulu.pipeline.context.tokens import largest_fitting, load_tokenizer
+from mulu.pipeline.context.budget import largest_fitting
+from mulu.pipeline.context.tokens import load_tokenizer
 from mulu.schemas.errors import UsageError
 from support import ROOT
 

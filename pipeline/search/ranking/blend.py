@@ -6,8 +6,8 @@ from ....schemas.query import Node, all_of, any_of, none_of
 from ...index.engine import COPIES_PER_RECORD, Search
 from ...index.record_terms import DocKey, RecordTerms
 from .candidate import Candidate, best_first, put_demoted_below, put_names_first
-from .candidates import candidate_nodes
 from .ranker import Ranking, RankingInput
+from .retrieval import candidate_nodes
 from .scoring import best_forms
 
 # In a query of several sentences, this many of the best tools take the words that they answer.

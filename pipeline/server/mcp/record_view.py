@@ -5,8 +5,9 @@ from typing import Any
 
 from ....schemas.errors import UsageError
 from ....schemas.replies import Links, Shown
+from ...context.budget import largest_fitting
 from ...context.quoting import enclose, quote
-from ...context.tokens import MAX_CHARS_PER_TOKEN, Tokenizer, largest_fitting
+from ...context.tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
 _TITLE_CHARS = 80
 _OTHER_SECTIONS = 3

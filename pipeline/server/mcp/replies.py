@@ -13,8 +13,9 @@ from ....schemas.errors import (
 )
 from ....schemas.validation import describe
 from ...catalog import Catalog
+from ...context.budget import largest_fitting
 from ...context.quoting import NOTICE, escape_invisible, quote, with_notes
-from ...context.tokens import largest_fitting, load_tokenizer
+from ...context.tokens import load_tokenizer
 from ..auth import Identity
 from ..public_errors import error_code, public_message
 from ..staleness import Staleness
