@@ -5,8 +5,10 @@ the readers of a cluster share no disk. `engine.py` has the read side.
 """
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...schemas.errors import IndexUnavailableError
@@ -105,26 +107,30 @@ class IndexWriter(Protocol):
         """Make the committed state the one that readers see, and let go of the one before."""
 
 
-class StoredIndex(Protocol):
+@dataclass(eq=False, kw_only=True)
+class StoredIndex(ABC):
     """The last good index as a run finds it, which may be damaged or not there at all."""
 
-    exists: bool
+    exists: bool = False
     # None unless the index is sound, and in a format that can be read or migrated.
-    facts: IndexFacts | None
+    facts: IndexFacts | None = None
     # It is in an earlier format, so its records are as that release read them.
-    is_outdated: bool
+    is_outdated: bool = False
     # What a lookup is told, if the index is missing or in another format.
-    refusal: IndexUnavailableError | None
-    files: FileTable
-    damage: list[Problem]
-    parts_checked: int
+    refusal: IndexUnavailableError | None = None
+    files: FileTable = field(default_factory=dict)
+    damage: list[Problem] = field(default_factory=list)
+    parts_checked: int = 0
 
+    @abstractmethod
     def records(self, files: Collection[InSource]) -> StoredRecords:
         """Return what can still be read of those files' records."""
 
+    @abstractmethod
     def repair(self) -> None:
         """Mend what needs no rewriting of the records. The caller holds the lock."""
 
+    @abstractmethod
     def writer(self, run: int, from_scratch: bool) -> AbstractContextManager[IndexWriter]:
         """Start the next state, as this one or empty. Leaving without `publish` discards it."""
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from ....schemas import fields
-from ....schemas.errors import IndexDamagedError, IndexUnavailableError, MuluError
+from ....schemas.errors import IndexDamagedError, MuluError
 from ....schemas.record import Record
 from ....schemas.runs import Problem
 from ..documents import file_key, unpack_record
-from ..facts import IndexFacts
 from ..store import (
-    FileTable,
     IndexWriter,
     InSource,
+    StoredIndex,
     StoredRecords,
     add_to_table,
 )
@@ -48,20 +47,13 @@ class ClusterRecords:
                 yield unpack_record(stored_bytes(hit, RECORD))
 
 
-@dataclass
-class ExaminedState:
-    """Implements `StoredIndex`."""
+@dataclass(eq=False)
+class ExaminedState(StoredIndex):
+    """The cluster's published state, and what is wrong with it."""
 
     cluster: Cluster
     lease: Lease
     snapshot: Snapshot | None = None
-    exists: bool = False
-    facts: IndexFacts | None = None
-    is_outdated: bool = False
-    refusal: IndexUnavailableError | None = None
-    files: FileTable = field(default_factory=dict)
-    damage: list[Problem] = field(default_factory=list)
-    parts_checked: int = 0
 
     def records(self, files: Collection[InSource]) -> StoredRecords:
         """Look records up as they are needed."""

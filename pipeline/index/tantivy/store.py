@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from ....schemas.errors import (
@@ -13,8 +13,7 @@ from ....schemas.errors import (
     IndexUnavailableError,
 )
 from ....schemas.runs import Problem
-from ..facts import IndexFacts
-from ..store import FileTable, IndexWriter, InSource, StoredRecords
+from ..store import IndexWriter, InSource, StoredIndex, StoredRecords
 from . import file_table, generations
 from .generations import POINTER, Generation
 from .ledger import LedgerFile
@@ -22,21 +21,14 @@ from .lock import writer_lock
 
 
 @dataclass(eq=False)
-class ExaminedGeneration:
-    """Implements `StoredIndex`."""
+class ExaminedGeneration(StoredIndex):
+    """The last good generation, and what is wrong with it."""
 
     state: Path
     # Where the last good records are, whether or not they can be built on.
     folder: Path | None = None
     # Set only when no damage was found in it.
     generation: Generation | None = None
-    exists: bool = False
-    facts: IndexFacts | None = None
-    is_outdated: bool = False
-    refusal: IndexUnavailableError | None = None
-    files: FileTable = field(default_factory=dict)
-    damage: list[Problem] = field(default_factory=list)
-    parts_checked: int = 0
 
     def records(self, files: Collection[InSource]) -> StoredRecords:
         """Look records up in a sound generation, or gather them from a damaged one."""
