@@ -1,5 +1,7 @@
 """A snippet shows the passage that answers."""
 
+import pytest
+
 OPENING = "Every night a job copies each volume to cold storage."
 
 
@@ -38,3 +40,18 @@ def test_an_entry_in_the_table_of_contents_is_not_the_passage(kb):
     sections = "## Install\n\nDownload it.\n\n## Timeout\n\nSessions end after 8 hours."
     kb.index({"a.md": f"# VPN guide\n\n{contents}\n\n{sections}"})
     assert "8 hours" in kb.catalog.search("vpn timeout").hits[0].snippet
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("The ==quorum== is three. ^a1b2c3", "The quorum is three."),
+        ("**注意：**quorum 是三个。", "注意：quorum 是三个。"),
+        ("**注意：**这里的 quorum 是==三个==。", "注意：这里的 quorum 是三个。"),
+        ("A quorum if `a==b && c==d`, or `x == y == z`.", None),
+        ("A quorum of `2**3**4` in `**/a/**`, with `f(**options)`.", None),
+        ("The quorum needs `lodash ^4.17.21`", None),
+    ],
+)
+def test_leftover_markup_is_dropped_and_code_is_kept(kb, written, shown):
+    assert snippet(kb, written, "quorum") == (shown or written.replace("`", ""))

@@ -35,6 +35,14 @@ _FOLDED_LETTER = re.compile(r"[^\W\x00-\x7f]|[\u0300-\u036f]")
 _WORD_LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
 _WRAP_IN_HAN = lazy_regex(f"\n(?:(?<={MAYBE_HAN}\n)|(?<=[，。、；：]\n))(?=({MAYBE_HAN}))")
 _SENTENCE_END = re.compile(r"[.?!] |[。？！] ?")
+# What the parser leaves as text: `==marks==`, `**bold**` that ends in punctuation, and block ids.
+# In code, those signs stand next to a letter, a digit or a slash on their outer side.
+_LEFTOVER_MARKUP = lazy_regex(
+    r"(?<![A-Za-z0-9=*/)\]'\"])(==|\*\*)(?![\s=*/])([^\n]{1,300}?)"
+    r"(?<![\s=*/])\1(?:(?<=[^\x00-\x7f]..)|(?![A-Za-z0-9=*/]))"
+    r"| \^[A-Za-z0-9][A-Za-z0-9-]{3,}(?= *$)",
+    re.M,
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 Span = tuple[int, int]
@@ -108,6 +116,8 @@ class Highlighter:
     def window(self, text: str) -> tuple[str, list[Span]]:
         """Cut a text to one line of a snippet's width around its matches, and locate them in it."""
         text = text[:_LONGEST_TEXT]
+        if "==" in text or "**" in text or " ^" in text:
+            text = _LEFTOVER_MARKUP.sub(r"\2", text)
         if not text.isascii():
             text = close_up_han(_WRAP_IN_HAN.sub(_joined, text) if "\n" in text else text)
         text = " ".join(_CONTROL.sub(" ", text).split())
