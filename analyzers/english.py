@@ -27,6 +27,13 @@ _CODE_IN_CAPITALS = re.compile(r"(?=.*[G-Z])(?=.*[0-9])[A-Z0-9]{4,16}")
 _CODE_PIECES = re.compile(r"[A-Z]+[0-9]+"), re.compile(r"[0-9]{3,}")
 _DIGIT = re.compile("[0-9]")
 _VERSION = re.compile(r"[0-9]+(?:\.[0-9]+)+")
+# British and American endings, each after as many letters as keep `prise` and `four` out.
+_SPELLINGS = [
+    (r"^([a-z]{3,}[iy])s(?=(?:e[drs]?|ers|ing|ations?)$)", r"\1z"),
+    (r"^([a-z]{3,}[iy])z(?=(?:e[drs]?|ers|ing|ations?)$)", r"\1s"),
+    (r"^([a-z]{3,})our(?=(?:s|ed|ing|al|ites?)?$)", r"\1or"),
+    (r"^([a-z]{3,})or(?=(?:s|ed|ing|al|ites?)?$)", r"\1our"),
+]
 _MAX_TERM_CHARS = 100  # anything longer is encoded data
 
 _local = threading.local()  # a stemmer is not safe to share
@@ -127,3 +134,10 @@ def base_forms(word: str) -> list[str]:
 def inflections(base: str) -> list[str]:
     """Return the irregular forms of a word, such as `won` for `win`."""
     return _irregular()[0].get(base, [])
+
+
+def other_spellings(word: str) -> list[str]:
+    """Guess the British spelling of an American word, or the reverse. It may be no word."""
+    lower = word.lower()
+    respelt = (re.sub(pattern, other, lower) for pattern, other in _SPELLINGS)
+    return [spelling for spelling in respelt if spelling != lower]

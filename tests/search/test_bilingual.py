@@ -8,6 +8,13 @@ def test_regional_vocabulary(kb):
     assert (kb.paths("叢集"), kb.paths("集群")) == (["c.md", "d.md"], ["d.md", "c.md"])
 
 
+def test_british_and_american_spellings_find_each_other(kb):
+    kb.index({"us.md": "Optimizing colors", "uk.md": "Normalised behaviour", "c.md": "for a prize"})
+    assert kb.paths("optimise") == kb.paths("colour") == ["us.md"]
+    assert kb.paths("normalization") == kb.paths("behaviors") == ["uk.md"]
+    assert kb.paths("prise") == []
+
+
 def test_the_users_glossary(kb):
     kb.configure(after='[analysis]\nglossary = "glossary.txt"')
     kb.write("glossary.txt", "限流 = rate limiting\n")

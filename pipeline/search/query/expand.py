@@ -83,7 +83,7 @@ class Expander:
         for word in words:
             if not word.stop:
                 self._expand_parts(word)
-                word.forms += self._related(word, stems.get(word.key, {}))
+                word.forms += self._respelt(word) + self._related(word, stems.get(word.key, {}))
         if sum(not word.stop for word in words) <= SHORT_QUERY_WORDS:
             _add_compounds(words)
         count_forms(plan, self._statistics, self._parameters.forms_per_word)
@@ -151,6 +151,11 @@ class Expander:
             parts.append(word[at:end])
             at = end
         return parts
+
+    def _respelt(self, word: Word) -> list[Form]:
+        """Propose `optimize` for `optimise`, and `colour` for `color`."""
+        spellings, trust = english.other_spellings(word.text), self._parameters.regional
+        return [Form(text, (english.stem(text),), "regional", trust) for text in spellings]
 
     def _related(self, word: Word, stems: dict[str, int]) -> list[Form]:
         """Propose the stems that the stemmer leaves apart from the word's: rent and rental."""
