@@ -49,6 +49,18 @@ def test_a_usual_search_makes_five_calls_at_most(demo, monkeypatch, query):
     assert "search" in calls and len(calls) <= 5, calls
 
 
+@pytest.mark.parametrize("query", ["数据库告警", "备份多久做一次，保留几天？"])
+def test_chinese_with_no_mistake_costs_no_call_for_homophones(kb, monkeypatch, query):
+    kb.index({"a.md": "# 数据库\n\n备份每晚一次。", "b.md": "# 告警\n\n保留三十天。数据库也有。"})
+    calls = []
+    reader = CountingReader(open_reader(load_settings(kb.folder)), calls)
+    monkeypatch.setattr(searcher, "open_reader", lambda *_: reader)
+    kb.catalog.search("每晚告警")  # the first to need them lists the Chinese titles
+    calls.clear()
+    assert kb.catalog.search(query).hits
+    assert calls == ["terms", "count", "search", "search", "records"]
+
+
 def test_an_unknown_node_is_an_error_and_not_a_match(demo):
     with pytest.raises(AssertionError):
         open_reader(load_settings(demo.folder)).count([object()])

@@ -109,3 +109,8 @@ def test_an_exact_match_is_never_displaced_by_a_guess(kb):
     for query, path in (("categ", "word.md"), ("dry disc", "word.md"), ("colunms", "typo.md")):
         reply = kb.catalog.search(query)
         assert (reply.substitutions, reply.hits[0].path) == ({}, path)
+
+
+def test_a_contraction_is_no_typo(kb):
+    kb.index({"a.md": "A gateway retries, as it wouldnt say.", "b.md": "The gateway would wait."})
+    assert kb.catalog.search("gateway wouldn't").substitutions == {}
