@@ -245,7 +245,8 @@ class Catalog:
     def status(self, *, caller: str | None = None, purpose: str | None = None) -> "Status":
         """Return what is indexed, what a sync would change, and how the last runs went.
 
-        With a `caller`, it names and counts only the records that the policy lets them see.
+        With a `caller`, it names and counts only the records that the policy lets them see
+        for that `purpose`.
         Raises IndexUnavailableError if there is no index, or it is damaged.
         """
         from .sync.status import status
@@ -269,7 +270,7 @@ class Catalog:
         """Return the runs in the ledger, oldest first, and their totals by kind.
 
         `since` is a local date or time, an age such as `7d`, or `yesterday`. With a `caller`, the
-        runs name and count only the records that the policy lets them see.
+        runs name and count only the records that the policy lets them see for that `purpose`.
         """
         from .sync.status import history
 
@@ -523,7 +524,8 @@ class Catalog:
     ) -> "Matched":
         """Return the words of a record that a query matches, and where it matches best.
 
-        The query is translated and mended as by `search`. `id` and the errors are as for `show`.
+        The query is translated and mended as by `search`. The other arguments and the errors are
+        those of `show`.
         """
         from .search.links.names import find_record
         from .search.matched import matched_words
@@ -534,7 +536,10 @@ class Catalog:
     def file(
         self, id: str, *, caller: str | None = None, purpose: str | None = None
     ) -> Path | None:
-        """Return the file of the record with this id, or None if it has none or cannot be seen."""
+        """Return the file of the record with this id, or None if it has none or cannot be seen.
+
+        `caller`, `purpose` and the errors are those of `search`.
+        """
         from .search.links.files import record_file
 
         searcher = self._searcher(caller, purpose)
@@ -559,7 +564,10 @@ class Catalog:
         return linked_image(self._searcher(caller, purpose), id, target)
 
     def revision(self, *, caller: str | None = None, purpose: str | None = None) -> int:
-        """Return a number that changes whenever a sync changes the index. It is quick to get."""
+        """Return a number that changes whenever a sync changes the index. It is quick to get.
+
+        `caller`, `purpose` and the errors are those of `search`.
+        """
         return self._searcher(caller, purpose).reader.manifest.run
 
     def authorize(

@@ -44,7 +44,7 @@ def print_notes(substitutions: dict[str, str], weak: bool, warnings: list[str]) 
     for typed, meant in substitutions.items():
         warn(f"nothing has {typed}, so this is for {meant}", label="note")
     if weak:
-        warn("weak match: the best hit covers little of the query", label="note")
+        warn("weak match: the best hit lacks part of the query and has no clear lead", label="note")
 
 
 def print_reply(reply: SearchReply, style_id: IdStyle = _coloured, offset: int = 0) -> None:

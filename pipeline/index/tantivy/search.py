@@ -39,6 +39,7 @@ class TantivySearch:
         self._recent_bytes = 0
 
     def terms(self, prefixes: Sequence[tuple[Prefix, Node]]) -> list[dict[str, int]]:
+        """See `IndexReader`."""
         with failures_as_damage():
             return [self._terms(prefix, within) for prefix, within in prefixes]
 
@@ -54,6 +55,7 @@ class TantivySearch:
         return {term: count for term, count in sorted(listed) if count}
 
     def count(self, nodes: Sequence[Node], within: Node = EVERYTHING) -> list[int]:
+        """See `IndexReader`."""
         with failures_as_damage():
             return [self._count(node, within) for node in nodes]
 
@@ -71,6 +73,7 @@ class TantivySearch:
     def search(
         self, searches: Sequence[Search], soon: Sequence[DocKey] = ()
     ) -> list[list[RecordTerms]]:
+        """See `IndexReader`."""
         with failures_as_damage():
             lists = list(map(self._best, searches))
         keys = list({key for keys in lists for key in keys})
@@ -114,12 +117,14 @@ class TantivySearch:
         return digests.index(distinct[limit]) if len(distinct) > limit else len(digests)
 
     def keys(self, node: Node = EVERYTHING) -> list[DocKey]:
+        """See `IndexReader`."""
         with failures_as_damage():
             limit = max(self._count(EVERYTHING, node), 1)
             hits = self._searcher.search(self._compiler.filter(node), limit, count=False).hits
         return list(sorted((address.segment_ord, address.doc) for _, address in hits))  # noqa: C413
 
     def numbers(self, field: EngineField, keys: Sequence[DocKey]) -> list[int]:
+        """See `IndexReader`."""
         with failures_as_damage():
             return self._column(field.name, _addresses(keys))
 
@@ -127,6 +132,7 @@ class TantivySearch:
         return cast(list[int], self._searcher.fast_field_values(name, addresses))
 
     def record_terms(self, keys: Sequence[DocKey]) -> list[RecordTerms]:
+        """See `IndexReader`."""
         if self._recent_bytes > _RECENT_TERMS_BYTES:
             self._recent, self._recent_bytes = {}, 0
         known = self._recent
@@ -141,11 +147,13 @@ class TantivySearch:
         return [known[key] for key in keys]
 
     def records(self, keys: Sequence[DocKey]) -> list[Record]:
+        """See `IndexReader`."""
         with failures_as_damage():
             documents = map(self._searcher.doc, _addresses(keys))
             return [unpack_record(each.get_first(STORED_RECORD) or b"") for each in documents]
 
     def totals(self, within: Node = EVERYTHING) -> list[GroupTotals]:
+        """See `IndexReader`."""
         with failures_as_damage():
             return count_groups(self._searcher, self._compiler.filter(within))
 

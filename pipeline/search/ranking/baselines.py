@@ -33,9 +33,11 @@ class Bm25:
         self._average = sum(g.words for g in statistics.groups) / max(statistics.records, 1)
 
     def considered(self) -> Node:
+        """See `Ranker`."""
         return any_of(self._idfs)
 
     def rank(self, depth: int) -> Ranking:
+        """See `Ranker`."""
         given, limit = self._given, depth + _EXTRA_DEPTH
         clauses = tuple(Scored(term, idf, flat=False) for term, idf in self._idfs.items())
         quoted = (EVERYTHING,) if given.plan.phrases else ()  # a phrase makes a hit by itself
@@ -64,9 +66,11 @@ class Signals:
         self._signals += [Term(fields.STRUCTURED, signal) for signal in sorted(structured)]
 
     def considered(self) -> Node:
+        """See `Ranker`."""
         return any_of(self._signals)
 
     def rank(self, depth: int) -> Ranking:
+        """See `Ranker`."""
         given = self._given
         weights = self._weights(given.statistics.count(self._signals))
         node = any_of(Scored(signal, weight) for signal, weight in weights.items())
@@ -107,9 +111,11 @@ class SignalsScan(Signals):
         self._stored = stored
 
     def considered(self) -> Node:
+        """See `Ranker`."""
         return EVERYTHING
 
     def rank(self, depth: int) -> Ranking:
+        """See `Ranker`."""
         given, wanted = self._given, {signal.text for signal in self._signals}
         visible = given.reader.keys(given.statistics.visible)
         shared = {key: wanted & self._stored[key] for key in visible}

@@ -28,9 +28,11 @@ class Blend:
         self._refined: set[Candidate] = set()
 
     def considered(self) -> Node:
+        """Match the records that any of the lists can hold."""
         return any_of(self._nodes)
 
     def rank(self, depth: int) -> Ranking:
+        """Score the best of each list, and put them in order."""
         candidates, exhausted = self.scored(depth)
         return Ranking(self.ordered(candidates), exhausted, "blend")
 

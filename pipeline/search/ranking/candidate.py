@@ -40,6 +40,7 @@ class Candidate:
 
     @property
     def coverage(self) -> float:
+        """The share of the query that it has, by its words or by its vectors."""
         return max(self.word_coverage, self.meaning_coverage)
 
     @property

@@ -39,9 +39,11 @@ class Vector:
         return Similarities(self._given, self._table(), self._settings, self._cost)
 
     def considered(self) -> Node:
+        """See `Ranker`."""
         return EVERYTHING
 
     def rank(self, depth: int) -> Ranking:
+        """See `Ranker`."""
         if not self._given.plan.text.strip():
             return Ranking([], True, "vector")
         records, exhausted = self._similarities.top(depth, self._settings.min_similarity)
@@ -85,6 +87,7 @@ class Hybrid(Vector):
         self._unit: float | None = None
 
     def rank(self, depth: int) -> Ranking:
+        """See `Ranker`."""
         if not self._can_use_vectors():
             ranking = self._blend.rank(depth)
             ranking.ranker_used, ranking.cost = "blend" if self._failure else "hybrid", self._cost

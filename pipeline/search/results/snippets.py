@@ -62,6 +62,7 @@ class SnippetFinder:
 
     @cached_property
     def highlighter(self) -> Highlighter:
+        """What marks the hit's matched terms in any piece of its text."""
         return Highlighter(self._candidate, self._phrases, self._analyzer)
 
     def excerpt(self) -> Excerpt:
