@@ -8,24 +8,21 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict
 
-from ...schemas.errors import IndexMissingError, IndexUnavailableError, MuluError
+from ...schemas.errors import IndexMissingError, MuluError
 from ...schemas.runs import Problem
 from ...schemas.services import EngineSettings
 from ...schemas.settings import Settings
 from ..files.sealed import read_sealed, replace_file, seal
-from .facts import IndexFacts
 from .store import LAST_ENGINE, IndexWriter, InSource, Store, StoredIndex, StoredRecords, store_of
 
 
-class CarriedIndex:
-    """Implements `StoredIndex` with the old engine's records and the new engine's writer."""
+class CarriedIndex(StoredIndex):
+    """The old engine's records, with the new engine's writer."""
 
     def __init__(self, old: StoredIndex, new: StoredIndex) -> None:
+        super().__init__(files=old.files, is_outdated=old.is_outdated, damage=new.damage)
         self._old, self._new = old, new
-        self.files, self.is_outdated, self.damage = old.files, old.is_outdated, new.damage
-        self.exists, self.parts_checked = False, 0
-        self.facts: IndexFacts | None = None
-        self.refusal: IndexUnavailableError | None = IndexMissingError(
+        self.refusal = IndexMissingError(
             "[engine] has changed, and the new engine has not been filled. Run `mulu sync`."
         )
 

@@ -9,10 +9,12 @@ def test_regional_vocabulary(kb):
 
 
 def test_british_and_american_spellings_find_each_other(kb):
-    kb.index({"us.md": "Optimizing colors", "uk.md": "Normalised behaviour", "c.md": "for a prize"})
+    kb.index(
+        {"us.md": "Optimizing colors", "uk.md": "Normalised behaviour", "c.md": "the Tor network"}
+    )
     assert kb.paths("optimise") == kb.paths("colour") == ["us.md"]
     assert kb.paths("normalization") == kb.paths("behaviors") == ["uk.md"]
-    assert kb.paths("prise") == []
+    assert kb.paths("tour") == []
 
 
 def test_the_users_glossary(kb):

@@ -49,7 +49,7 @@ def test_a_usual_search_makes_five_calls_at_most(demo, monkeypatch, query):
     assert "search" in calls and len(calls) <= 5, calls
 
 
-@pytest.mark.parametrize("query", ["数据库告警", "备份多久做一次，保留几天？"])
+@pytest.mark.parametrize("query", ["数据库告警", "备份的东西一般保留多长时间？"])
 def test_chinese_with_no_mistake_costs_no_call_for_homophones(kb, monkeypatch, query):
     kb.index({"a.md": "# 数据库\n\n备份每晚一次。", "b.md": "# 告警\n\n保留三十天。数据库也有。"})
     calls = []
