@@ -51,6 +51,9 @@ def test_an_entry_in_the_table_of_contents_is_not_the_passage(kb):
         ("A quorum if `a==b && c==d`, or `x == y == z`.", None),
         ("A quorum of `2**3**4` in `**/a/**`, with `f(**options)`.", None),
         ("The quorum needs `lodash ^4.17.21`", None),
+        ("See the quorum with `git log main ^release`", None),
+        ("quorum 的条件是状态==1 且 类型==2，签字的是张**，李**", None),
+        ("```\nquorum = ==three== ^a1b2c3\n```", "quorum = ==three== ^a1b2c3"),
     ],
 )
 def test_leftover_markup_is_dropped_and_code_is_kept(kb, written, shown):

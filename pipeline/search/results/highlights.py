@@ -8,7 +8,6 @@ from ....analyzers.compact import STOP_TERMS
 from ....analyzers.folding import (
     HAN,
     HAN_RUN,
-    MAYBE_HAN,
     close_up_han,
     fold_han,
     is_han,
@@ -33,16 +32,9 @@ _TOKEN, _ASCII_TOKEN = (
 _OTHER_SUBSTRING = lazy_regex(f"[{UNSPACED}{EMOJI}]")
 _FOLDED_LETTER = re.compile(r"[^\W\x00-\x7f]|[\u0300-\u036f]")
 _WORD_LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
-_WRAP_IN_HAN = lazy_regex(f"\n(?:(?<={MAYBE_HAN}\n)|(?<=[，。、；：]\n))(?=({MAYBE_HAN}))")
+_WRAP_IN_HAN = lazy_regex(f"\n(?<=[{HAN}，。、；：]\n)(?=[{HAN}])")
+_MAY_BE_WRAPPED = re.compile(r"\n(?<=[^\x00-\x7f]\n)[^\x00-\x7f]")  # quick to compile
 _SENTENCE_END = re.compile(r"[.?!] |[。？！] ?")
-# What the parser leaves as text: `==marks==`, `**bold**` that ends in punctuation, and block ids.
-# In code, those signs stand next to a letter, a digit or a slash on their outer side.
-_LEFTOVER_MARKUP = lazy_regex(
-    r"(?<![A-Za-z0-9=*/)\]'\"])(==|\*\*)(?![\s=*/])([^\n]{1,300}?)"
-    r"(?<![\s=*/])\1(?:(?<=[^\x00-\x7f]..)|(?![A-Za-z0-9=*/]))"
-    r"| \^[A-Za-z0-9][A-Za-z0-9-]{3,}(?= *$)",
-    re.M,
-)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 Span = tuple[int, int]
@@ -116,10 +108,10 @@ class Highlighter:
     def window(self, text: str) -> tuple[str, list[Span]]:
         """Cut a text to one line of a snippet's width around its matches, and locate them in it."""
         text = text[:_LONGEST_TEXT]
-        if "==" in text or "**" in text or " ^" in text:
-            text = _LEFTOVER_MARKUP.sub(r"\2", text)
         if not text.isascii():
-            text = close_up_han(_WRAP_IN_HAN.sub(_joined, text) if "\n" in text else text)
+            text = close_up_han(
+                _WRAP_IN_HAN.sub("", text) if _MAY_BE_WRAPPED.search(text) else text
+            )
         text = " ".join(_CONTROL.sub(" ", text).split())
         cells = (len(text) + len(text.encode(errors="replace"))) / 2
         width = int(SNIPPET_WIDTH * len(text) / max(cells, 1))
@@ -147,11 +139,6 @@ class Highlighter:
         if ends or not earliest:
             return ends[-1] if ends else 0
         return text.find(" ", earliest, min(anchor, earliest + 15)) + 1 or earliest
-
-
-def _joined(wrap: re.Match[str]) -> str:
-    """Drop a line end before Chinese, which has no space where it was wrapped."""
-    return "" if is_han(wrap[1]) else "\n"
 
 
 def _is_substring(term: str) -> bool:

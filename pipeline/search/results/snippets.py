@@ -1,11 +1,13 @@
 """Which passage of a record answers the query."""
 
+import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
 from ....analyzers.analyzer import Analyzer
 from ....analyzers.language import is_chinese
+from ....analyzers.patterns import lazy_regex
 from ....schemas.record import Record, Section
 from ....schemas.sections import section_labels
 from ..query.phrases import line_of_phrase
@@ -24,6 +26,15 @@ _LOCATED_OCCURRENCES = 500
 # The lines with the most of the query, whose passages are compared.
 _COMPARED_PASSAGES = 5
 _SHORTEST_PROSE = 20
+# What the parser leaves as text. In code and sums, such signs have other neighbours.
+_LEFTOVER_MARKUP = lazy_regex(
+    r"""
+      (?<![A-Za-z0-9)\]'"=]) == ([\w“「《（【] .{0,300}?) (?<![\s=]) == (?![A-Za-z0-9='"])
+    | (?<![A-Za-z0-9*/]) \*\* ([\w“「《（【] [^*]{0,300}) (?<=[^\x00-\x7f]) \*\*  # ends in 。or ：
+    | [ ] \^ (?:(?<=[.。!！?？]..)|(?=[a-z]*\d)) [a-z0-9-]{6,} (?=[ ]*$)  # a block's id
+    """,
+    re.VERBOSE,
+)
 
 
 class Place(NamedTuple):
@@ -203,7 +214,14 @@ class SnippetFinder:
             and end < len(lines)
         ):
             end = self._passage_end(end + 1)  # a heading with only subsections under it
-        return "\n".join(lines[start:end])
+        return "\n".join(map(self._as_shown, range(start + 1, end + 1)))
+
+    def _as_shown(self, line: int) -> str:
+        """Return a line without `==highlight==` marks, unparsed `**bold**` and a block's `^id`."""
+        text = self._lines[line - 1]
+        if ("==" in text or "**" in text or " ^" in text) and not self._is_code(line):
+            return _LEFTOVER_MARKUP.sub(r"\1\2", text)
+        return text
 
     @cached_property
     def _link_text(self) -> dict[int, int]:
@@ -223,9 +241,12 @@ class SnippetFinder:
         repeats_a_heading = text in self._headings and line not in self._heading_lines
         if repeats_a_heading or self._link_text.get(line, 0) * 2 > len(text):
             return _LINK_LIST
+        return _CODE if self._is_code(line) else 1.0
+
+    def _is_code(self, line: int) -> bool:
         code = self._record.detail.get("code", ())
         after = bisect_right(code, [line, len(self._lines)])
-        return _CODE if after and line <= code[after - 1][1] else 1.0
+        return bool(after) and line <= code[after - 1][1]
 
     def _is_prose(self, line: int) -> bool:
         text = self._lines[line - 1].strip()
