@@ -43,10 +43,8 @@ _PIECE = lazy_regex(
     f"|(?P<other>(?:[^\\W\\x00-\\x7f{HAN}{UNSPACED}]|[{MARKS}])+)"
 )
 # A wrapped line may split a word. Blocks end in a space, so only wraps match.
-_WRAP = lazy_regex(
-    f"\n(?:(?<={MAYBE_HAN}\n){MAYBE_HAN}+(?:\n{MAYBE_HAN}+)*|(?<=[A-Za-z]-\n)[a-z]+)"
-)
-_MAY_WRAP = re.compile(r"\n(?:(?<=[^\x00-\x7f]\n)[^\x00-\x7f]|(?<=-\n)[a-z])")  # quick to compile
+_WRAP = lazy_regex(f"\n(?:(?<=[{HAN}]\n)[{HAN}]+(?:\n[{HAN}]+)*|(?<=[A-Za-z]-\n)[a-z]+)")
+_MAY_WRAP = lazy_regex(f"\n(?:(?<={MAYBE_HAN}\n){MAYBE_HAN}|(?<=-\n)[a-z])")
 # A pattern that starts with one character of a set skips other text twice as fast as `[...]+` does.
 _HAN_CLAUSE = lazy_regex(f"({MAYBE_HAN}(?<=[{HAN}])[{HAN}]*+)[，。、：；！？（）“”]*+")
 _LATIN_TOKEN = re.compile(f"(?P<latin>{english.TOKEN})")
@@ -103,8 +101,8 @@ def _chunks_of(text: str) -> list[bytes]:
         text = INVISIBLE.sub("", text)
     if HAN_RUN.search(beyond_ascii):
         text = " ".join(_HAN_CLAUSE.split(close_up_han(unwrap(text))))
-    elif "-\n" in text:
-        text = unwrap(text)
+    else:
+        text = (unwrap(text) if "-\n" in text else text).replace("\xa0", " ").replace("\u3000", " ")
     separated = text.encode(errors="replace").translate(_SEPARATORS).replace(b"\n", b" \x01 ")
     return separated.replace(b". ", b"  ").replace(b", ", b"  ").split()
 
@@ -227,14 +225,7 @@ def unwrap(text: str) -> str:
     """Pull the rest of a wrapped word up a line, keeping the number of lines."""
     if not _MAY_WRAP.search(text):
         return text
-    return _WRAP.sub(_pulled_up, text)
-
-
-def _pulled_up(wrap: re.Match[str]) -> str:
-    around = wrap.string[wrap.start() - 1] + wrap[0][1]
-    if around[0] != "-" and not HAN_RUN.fullmatch(around):
-        return wrap[0]
-    return wrap[0].replace("\n", "") + "\n" * wrap[0].count("\n")
+    return _WRAP.sub(lambda wrap: wrap[0].replace("\n", "") + "\n" * wrap[0].count("\n"), text)
 
 
 def han_grams(terms: Terms) -> list[str]:

@@ -18,7 +18,7 @@ _LOOKALIKES = (
     "⻪黾⻫齐⻬齐⻭齿⻮齿⻯龙⻰龙⻱龟⻲龟⻳龟"
 )
 HAN = "\u3007\u3400-\u9fff\u2e80-\u2fd5\uf900-\ufad9\U00020000-\U000323af"
-# Han among other things. It is ten times as quick to compile, so a match is better checked after.
+# Han among other things. It is ten times as quick to compile, so it tells if a pattern is needed.
 MAYBE_HAN = "[^\x00-\xff\u2000-\u206f\u3000-\u3006\u3008-\u303f\uff00-\uffef]"
 HAN_RUN = re.compile(f"([{HAN}]+)")
 INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
@@ -87,33 +87,37 @@ def fold(text: str) -> str:
 
 # The spaces between lone characters, as scanners leave them: four or more characters, or fewer
 # before a punctuation mark that is spaced out too.
-_NEXT_ALONE = f"(?: {{1,3}}{MAYBE_HAN})"
+_NEXT_ALONE = f"(?: {{1,3}}[{HAN}])"
 _SPACED_OUT = lazy_regex(
-    f" (?<={MAYBE_HAN} )(?<!{MAYBE_HAN}{{2}} ) {{0,2}}{MAYBE_HAN}"
-    f"(?:{_NEXT_ALONE}{{2,}}(?!{MAYBE_HAN})|{_NEXT_ALONE}?(?= [，。、：；,:;]))"
+    f" (?<=[{HAN}] )(?<![{HAN}]{{2}} ) {{0,2}}[{HAN}]"
+    f"(?:{_NEXT_ALONE}{{2,}}(?![{HAN}])|{_NEXT_ALONE}?(?= [，。、：；,:;]))"
 )
-_MAY_BE_SPACED_OUT = re.compile(r" [^\x00-\x7f] {1,3}(?:[^\x00-\x7f]|[,:;])")  # quick to compile
+_MAY_BE_SPACED_OUT = lazy_regex(
+    f" (?<={MAYBE_HAN} ) {{0,2}}{MAYBE_HAN}(?: {{1,3}}{MAYBE_HAN} | [，。、：；,:;])"
+)
 
 
 def close_up_han(text: str) -> str:
     """Remove the spaces from Chinese that has one after every character."""
     text = text.replace("\u3000", " ").replace("\xa0", " ")
-    if not _MAY_BE_SPACED_OUT.search(text):
+    if text.isascii() or not _MAY_BE_SPACED_OUT.search(text):
         return text
-    return _SPACED_OUT.sub(_closed_up, text)
-
-
-def _closed_up(run: re.Match[str]) -> str:
-    closed = run[0].replace(" ", "")
-    return closed if HAN_RUN.fullmatch(run.string[run.start() - 1] + closed) else run[0]
+    return _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
 
 
 # A dot stays in `1.10` and `.NET`.
 _NOT_IN_A_NAME = re.compile(r"[^\w+#.]+|_+|(?<=[^\W\d])\.|\.(?!\d|net\b)")
+_SHORT_NAME_CHARS = 80
 
 
-@lru_cache(maxsize=20_000)
 def name_key(name: str) -> str:
     """Reduce a name to one key for `create_issue`, `createIssue` and `Create issue`."""
+    return _short_name_key(name) if len(name) <= _SHORT_NAME_CHARS else _name_key(name)
+
+
+def _name_key(name: str) -> str:
     folded = fold(name)
     return _NOT_IN_A_NAME.sub("", folded) or folded.strip()
+
+
+_short_name_key = lru_cache(maxsize=20_000)(_name_key)

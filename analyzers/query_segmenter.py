@@ -1,7 +1,8 @@
 """jieba's cuts for a short text, without the fifth of a second that its dictionary takes to load.
 
 A cut depends only on the dictionary words inside the text and on the dictionary's total frequency.
-So an empty segmenter that is given just those cuts as the full one does; a test holds them equal.
+So an empty segmenter is given each text's words as they come, and one stand-in word that has the
+frequency of all the rest. It cuts as the full one does; a test holds them equal.
 """
 
 import sys
@@ -42,7 +43,7 @@ def load_query_cut(segmenter: str, user_words: dict[str, int]) -> Cut:
         nonlocal rest
         words = lexicon.dictionary_words_in(run)
         words.update((word, frequency) for word, frequency in user_words.items() if word in run)
-        with lock:
+        with lock:  # the threads of a server share it
             for word in words.keys() - known:
                 small.add_word(word, words[word], None)
                 known.add(word)

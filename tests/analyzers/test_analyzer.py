@@ -85,3 +85,13 @@ def test_names_match_however_they_are_joined():
 )
 def test_language(text, lang):
     assert detect_language(text) == lang
+
+
+@pytest.mark.parametrize("text", ["● 数 据 库 备 份", "数 据 库 备 份 ①", "これの\n設定と数据\n库"])
+def test_symbols_and_kana_beside_broken_chinese_do_not_stop_its_mending(text):
+    assert "数据库" in Analyzer(lambda: load_cut("rjieba", {})).terms(text).words.split()
+
+
+def test_a_no_break_space_parts_a_title_as_a_plain_one_does():
+    names = Analyzer(lambda: load_cut("rjieba", {})).names
+    assert names(("Using\xa0createIssue",)) == names(("Using createIssue",))
