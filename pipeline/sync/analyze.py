@@ -22,7 +22,7 @@ from ..sources.local import read_file
 from ..sources.paths import tidy_path
 from ..sources.reader import read_records
 from .jobs import AnalyzedFile, Job, reading_settings
-from .learn_glossary import learn_terms
+from .learn_glossary import Learner
 
 _SOURCE_KINDS = {"page": "wiki", "agent": "cards", "tool": "tools"}
 
@@ -63,6 +63,7 @@ class FileAnalyzer:
         """`part` is None in a dry run. `little_text` spares loading the whole dictionary."""
         load = load_query_cut if little_text else load_cut
         self._analyzer = Analyzer(lambda: load(analysis.segmenter, analysis.user_words))
+        self._learner = Learner(self._analyzer)
         self._max_signals = analysis.max_signals
         self._stored, self._part = stored, part
         # The last page that was parsed for a job with no twin. The next jobs may translate it.
@@ -94,7 +95,7 @@ class FileAnalyzer:
         if file.has_failed:
             return file
         for record in file.records if job.action in ("read", "reparse") else ():
-            learn_terms(record, file.twin, self._analyzer)
+            self._learner.learn(record, file.twin)
         documents = list(map(self._document, file.records))
         if job.action == "read":
             entry = file.result.entry

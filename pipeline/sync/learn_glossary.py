@@ -12,7 +12,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, pairwise, takewhile
 from operator import itemgetter
 from typing import NamedTuple
@@ -63,22 +63,28 @@ class _Page(NamedTuple):
         return cls((record.title, *record.aliases), record.body, tuple(record.sections), code)
 
 
-def learn_terms(record: Record, twin: Record | None, analyzer: Analyzer) -> None:
-    """Note in a freshly parsed page the pairs that it teaches, alone or with its twin.
+class Learner:
+    """Finds the pairs that pages teach."""
 
-    Each is stored as the Chinese, the English, and `page` or `twin`.
-    """
-    if record.kind != "page" or record.body.isascii():
-        return
-    original = None
-    # A policy is asked about a twin's own path only, so a symlink must not be one.
-    if twin and is_chinese(record.lang) and twin.lang == "en" and "target" not in twin.detail:
-        original, record.detail["twin"] = _Page.of(twin), twin.path
-    if learned := _taught_by(_Page.of(record), original, analyzer):
-        record.detail["learned"] = list(map(list, learned))
+    def __init__(self, analyzer: Analyzer) -> None:
+        # Copies in version folders are read one after another.
+        self._taught_by = lru_cache(maxsize=4)(partial(_taught_by, analyzer=analyzer))
+
+    def learn(self, record: Record, twin: Record | None) -> None:
+        """Note in a freshly parsed page the pairs that it teaches, alone or with its twin.
+
+        Each is stored as the Chinese, the English, and `page` or `twin`.
+        """
+        if record.kind != "page" or record.body.isascii():
+            return
+        original = None
+        # A policy is asked about a twin's own path only, so a symlink must not be one.
+        if twin and is_chinese(record.lang) and twin.lang == "en" and "target" not in twin.detail:
+            original, record.detail["twin"] = _Page.of(twin), twin.path
+        if learned := self._taught_by(_Page.of(record), original):
+            record.detail["learned"] = list(map(list, learned))
 
 
-@lru_cache(maxsize=4)  # copies in version folders are read one after another
 def _taught_by(page: _Page, twin: _Page | None, analyzer: Analyzer) -> list[tuple[str, str, str]]:
     learned = [(*pair, "page") for pair in dict.fromkeys(_in_brackets(page, analyzer))]
     if twin is None:

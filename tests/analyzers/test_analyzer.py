@@ -89,9 +89,8 @@ def test_language(text, lang):
 
 @pytest.mark.parametrize("text", ["● 数 据 库 备 份", "数 据 库 备 份 ①", "これの\n設定と数据\n库"])
 def test_symbols_and_kana_beside_broken_chinese_do_not_stop_its_mending(text):
-    assert "数据库" in Analyzer(lambda: load_cut("rjieba", {})).terms(text).words.split()
+    assert "数据库" in ANALYZER.terms(text).words.split()
 
 
 def test_a_no_break_space_parts_a_title_as_a_plain_one_does():
-    names = Analyzer(lambda: load_cut("rjieba", {})).names
-    assert names(("Using\xa0createIssue",)) == names(("Using createIssue",))
+    assert ANALYZER.names(("Using\xa0createIssue",)) == ANALYZER.names(("Using createIssue",))

@@ -21,11 +21,11 @@ def test_each_chinese_spelling_of_a_path_finds_its_twin(kb):
 
 @pytest.mark.parametrize("paths", [None, ["wiki/en/a.md"], ["wiki/en"]])
 def test_a_page_follows_its_twin_without_counting_as_updated(kb, paths, monkeypatch):
-    def learn(record, twin, analyzer):
+    def learn(self, record, twin):
         if twin:
             record.detail["twin"] = twin.text
 
-    monkeypatch.setattr("mulu.pipeline.sync.analyze.learn_terms", learn)
+    monkeypatch.setattr("mulu.pipeline.sync.analyze.Learner.learn", learn)
     kb.index(pages(20) | {"zh/a.md": "甲"})
     for text in ("added", "changed"):
         kb.write("wiki/en/a.md", text)
