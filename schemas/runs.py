@@ -1,6 +1,7 @@
 """What `sync`, `rebuild`, `runs`, `status` and `check` report."""
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
 
@@ -89,3 +90,10 @@ class Run:
         run.recovery = Recovery(**entry["recovery"]) if entry.get("recovery") else None
         run.cost = Cost(**entry.get("cost", {}))
         return run
+
+
+def __getattr__(name: str) -> Any:
+    """Give the reports of `status` by their released names here, without loading them sooner."""
+    if name in ("History", "Pending", "Status", "Check"):
+        return getattr(import_module(".status", __package__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
