@@ -94,7 +94,11 @@ def open_reader(settings: Settings, held: IndexReader | None = None) -> IndexRea
 
 
 def all_records(reader: IndexReader, node: Node = EVERYTHING) -> Iterator[Record]:
-    """Read every matching record, a few at a time."""
-    keys = reader.keys(node)
+    """Read every matching record."""
+    return each_record(reader, reader.keys(node))
+
+
+def each_record(reader: IndexReader, keys: Sequence[DocKey]) -> Iterator[Record]:
+    """Read any number of records, a few at a time."""
     for start in range(0, len(keys), _RECORDS_AT_A_TIME):
         yield from reader.records(keys[start : start + _RECORDS_AT_A_TIME])

@@ -13,7 +13,7 @@ from ...schemas.runs import Problem, Recovery, Run
 from ...schemas.services import EmbeddingSettings
 from ...schemas.settings import Settings
 from ..files.sealed import file_crc, read_sealed, replace_file, seal
-from ..index.engine import IndexReader, open_reader
+from ..index.engine import IndexReader, each_record, open_reader
 from ..index.facts import IndexFacts
 from ..models.chunks import chunks_of
 from ..models.vector_cache import (
@@ -89,8 +89,8 @@ def _fill(
     batches = Batches(config, run.cost, cache.dimensions())
     queue = _Queue(cache, batches)
     # To the end even if the endpoint is down, since a record may need no new vector.
-    for key in missing:
-        record = reader.records([wanted[key]])[0]
+    records = each_record(reader, [wanted[key] for key in missing])
+    for key, record in zip(missing, records, strict=True):
         chunks = chunks_of(record, _written_title(record), config.max_input_bytes)
         used |= queue.put(key, [(line, config.document_prefix + text) for line, text in chunks])
     queue.finish()

@@ -9,12 +9,11 @@ from itertools import product
 from ....analyzers.folding import HAN, fold
 from ....analyzers.lexicon.store import sounds_of, words_with_sound
 from ....schemas import fields
-from ...index.engine import IndexReader
+from ...index.engine import IndexReader, each_record
 from ...index.record_terms import DocKey
 
 _PIECE = re.compile(rf"([{HAN}]+)|(\d+)|[^\W\d_{HAN}]+")
 _NUMBER_WIDTH = 20
-_RECORDS_AT_A_TIME = 200
 
 TitleKey = tuple[str, ...]
 
@@ -28,10 +27,8 @@ def in_order(
         places = {key: (-date, tie) for key, date, tie in zip(keys, dates, ties, strict=True)}
         return sorted(keys, key=places.__getitem__)
     unknown = [key for key in keys if key not in titles]
-    for start in range(0, len(unknown), _RECORDS_AT_A_TIME):
-        batch = unknown[start : start + _RECORDS_AT_A_TIME]
-        for key, record in zip(batch, reader.records(batch), strict=True):
-            titles[key] = (*title_key(record.title), "", record.id)
+    for key, record in zip(unknown, each_record(reader, unknown), strict=True):
+        titles[key] = (*title_key(record.title), "", record.id)
     return sorted(keys, key=titles.__getitem__)
 
 

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 from cluster_support import serving, temporary_indexes
+from endpoints import Endpoint
 from mulu.pipeline import Catalog
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.index.engine import Search, all_records, open_reader
@@ -111,6 +112,17 @@ def test_lookups_answer_as_on_tantivy_in_five_round_trips(demo, indexes, tmp_pat
         before = cluster.round_trips
         assert catalog.search(query) == demo.search(query)
         assert 3 <= cluster.round_trips - before <= 5
+
+
+def test_vectors_are_made_from_the_cluster_with_no_request_for_each_record(clustered):
+    with Endpoint() as endpoint:
+        clustered.configure(after=endpoint.table())
+        cluster = client.connect(load_settings(clustered.folder).engine, clustered.catalog.folder)
+        pages = {f"{n}.md": f"Bread needs yeast, {n} grams." for n in range(150)}
+        clustered.index(pages | {"cat.md": "The cat sleeps."})
+        assert 0 < cluster.round_trips < len(pages)
+        for ranker in ("vector", "hybrid"):
+            assert clustered.paths("feline", ranker=ranker) == ["cat.md"]
 
 
 def test_a_machine_with_no_files_searches_and_calls_nothing_stale(clustered):
