@@ -74,6 +74,13 @@ def test_a_full_scan_finds_what_no_notification_told(monkeypatch, request):
     assert len(kb.runs) == 2  # scans that find nothing are not reported
 
 
+def test_polling_serves_a_file_system_with_no_notifications(monkeypatch, request):
+    monkeypatch.setenv("WATCHFILES_FORCE_POLLING", "1")
+    kb = request.getfixturevalue("watched")
+    kb.write("wiki/sub/d.md", "damson")
+    finds(kb, "damson", "sub/d.md")
+
+
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 def test_a_checkout_is_followed(watched):
     def git(*arguments):
