@@ -80,7 +80,7 @@ def measure_processes(contenders, pages, rounds, samples):
             samples[MEMORY][name].append(megabytes)
             samples[DISK][name].append(contender.megabytes_on_disk())
     os.sync()
-    for turn in range(rounds * 3):
+    for turn in range(rounds * 8):  # a short process varies much, and costs little to repeat
         for measure in (NO_CHANGE, ONE_EDIT):
             if measure == ONE_EDIT:
                 edit_a_page(pages, turn)
