@@ -49,7 +49,8 @@ def opencc_table(table: str) -> list[list[str]]:
 @cache
 def traditional_to_simplified() -> dict[str, str]:
     """Return the usual Simplified form of each Traditional character that has another."""
-    return {row[0]: row[1] for row in opencc_table("TSCharacters") if row[0] != row[1]}
+    with open(opencc_path("TSCharacters"), encoding="utf-8") as file:
+        return {row[0]: row[2] for row in file if row[0] != row[2]}  # a tab lies between
 
 
 @cache

@@ -7,6 +7,7 @@ from ...analyzers.analyzer import Analyzer
 from ...analyzers.query_segmenter import load_query_cut
 from ...schemas import fields
 from ...schemas.query import EVERYTHING, Node, OneOf, Prefix, none_of
+from ...schemas.record import Record
 from ..index.engine import IndexReader
 from ..index.record_terms import DocKey
 from .query.statistics import Statistics
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from .ranking.similarity import VectorTable
 
 _CACHED_CALLERS = 32
+# How much text of recent hits is kept, and what a record counts for beside its text.
+_SHOWN_CHARS = 4_000_000
+_RECORD_CHARS = 1_000
 
 
 class OpenIndex:
@@ -35,6 +39,18 @@ class OpenIndex:
         self._unheld: tuple[object, Node] = None, EVERYTHING
         # The place of each title in the alphabet, for the records that have been sorted.
         self.title_keys: dict[DocKey, tuple[str, ...]] = {}
+        self._shown: dict[DocKey, Record] = {}
+        self._shown_chars = 0
+
+    def shown_records(self, keys: list[DocKey]) -> list[Record]:
+        """Return the records of hits, and keep them for the next search. Never change one."""
+        if self._shown_chars > _SHOWN_CHARS:
+            self._shown, self._shown_chars = {}, 0
+        known = self._shown
+        if new := [key for key in keys if key not in known]:
+            known.update(zip(new, self.reader.records(new), strict=True))
+            self._shown_chars += sum(len(known[key].text) + _RECORD_CHARS for key in new)
+        return [known[key] for key in keys]
 
     def unheld(self, pinned: tuple[Prefix, ...], approvals: "Approvals") -> Node:
         """Match every record but the pinned tools that await approval."""

@@ -240,15 +240,11 @@ class Searcher:
 
     def found(self, result: SearchResult) -> list[Found]:
         """Read the record of each hit."""
-        keys = [group.shown.record.key for group in result.groups]
+        records = self.index.shown_records([group.shown.record.key for group in result.groups])
         phrases, analyzer = result.given.plan.phrases, self.index.analyzer
         return [
-            Found(
-                g, record, SnippetFinder(g.shown, record, phrases, analyzer), self.is_stale(record)
-            )
-            for g, record in zip(
-                result.groups, self.reader.records(keys) if keys else (), strict=True
-            )
+            Found(g, r, SnippetFinder(g.shown, r, phrases, analyzer), self.is_stale(r))
+            for g, r in zip(result.groups, records, strict=True)
         ]
 
     def everything(self) -> Iterator[Found]:

@@ -68,7 +68,9 @@ class QueryCompiler:
                 roles = zip((Occur.Must, Occur.Should, Occur.MustNot), node, strict=True)
                 return Query.boolean_query([(r, self.compile(n)) for r, ns in roles for n in ns])
             case OneOf(field, values) if 0 < len(values) <= _FEW_VALUES:
-                return self._scored(any_of(Term(field, value) for value in values), 1.0, True)
+                terms = [Query.term_query(self._schema, field.name, v, "basic") for v in values]
+                either = Query.boolean_query([(Occur.Should, term) for term in terms])
+                return Query.const_score_query(either, 1.0)
             case OneOf(field, values):
                 return Query.term_set_query(self._schema, field.name, list(values))
             case Prefix(field, start):

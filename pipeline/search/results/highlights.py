@@ -32,8 +32,7 @@ _TOKEN, _ASCII_TOKEN = (
 _OTHER_SUBSTRING = lazy_regex(f"[{UNSPACED}{EMOJI}]")
 _FOLDED_LETTER = re.compile(r"[^\W\x00-\x7f]|[\u0300-\u036f]")
 _WORD_LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
-_WRAP_IN_HAN = lazy_regex(f"\n(?<=[{HAN}，。、；：]\n)(?=[{HAN}])")
-_MAY_BE_WRAPPED = re.compile(r"\n(?<=[^\x00-\x7f]\n)[^\x00-\x7f]")  # quick to compile
+_WRAP = re.compile(r"\n(?<=([^\x00-\x7f])\n)(?=([^\x00-\x7f]))")
 _SENTENCE_END = re.compile(r"[.?!] |[。？！] ?")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
@@ -109,9 +108,7 @@ class Highlighter:
         """Cut a text to one line of a snippet's width around its matches, and locate them in it."""
         text = text[:_LONGEST_TEXT]
         if not text.isascii():
-            text = close_up_han(
-                _WRAP_IN_HAN.sub("", text) if _MAY_BE_WRAPPED.search(text) else text
-            )
+            text = close_up_han(_WRAP.sub(_unwrapped, text))
         text = " ".join(_CONTROL.sub(" ", text).split())
         cells = (len(text) + len(text.encode(errors="replace"))) / 2
         width = int(SNIPPET_WIDTH * len(text) / max(cells, 1))
@@ -139,6 +136,11 @@ class Highlighter:
         if ends or not earliest:
             return ends[-1] if ends else 0
         return text.find(" ", earliest, min(anchor, earliest + 15)) + 1 or earliest
+
+
+def _unwrapped(wrap: re.Match[str]) -> str:
+    """Drop a line end within Chinese, which has no space where it was wrapped."""
+    return "" if HAN_RUN.fullmatch(wrap[1].strip("，。、；：") + wrap[2]) else "\n"
 
 
 def _is_substring(term: str) -> bool:

@@ -1,7 +1,7 @@
 """Markdown to plain text that has the same lines, so that a match has a line number."""
 
 import re
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import pyromark
@@ -51,7 +51,6 @@ class Parsed(NamedTuple):
     asides: list[str]
 
 
-@lru_cache(maxsize=4)  # copies in version folders are read one after another
 def parse_markdown(markdown: str) -> Parsed:
     """Read a page whose front matter has been left blank."""
     rewriter = dialects.Rewriter(markdown)

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from ....analyzers.language import detect_language
 from ....analyzers.signals import structured_signal
@@ -13,7 +14,7 @@ from .dialects import EDITOR_FIELD
 from .front_matter import FIELD, Keys, split_front_matter, texts
 from .links import links_in
 from .markdown import Parsed, parse_markdown
-from .properties import read_properties, with_ancestors
+from .properties import Properties, read_properties, with_ancestors
 from .titles import NOTION_ID, page_title
 from .urls import hosts_in, strip_urls
 
@@ -28,14 +29,15 @@ _WRITTEN_DATE_KEYS = ("updated", "last_updated", "lastmod", "date", "created")
 _LOG_NAME = re.compile(r"log(-\d{4})?")
 _INDEX_NAMES = ("index", "_index", "readme", "summary", "_sidebar", "toc", "home", "目录", "索引")
 _MAX_TITLE_CHARS = 300
+_digest = lru_cache(maxsize=4)(digest_of)
 
 
 def read_page(source: str, path: str, text: str, warn: Callable[[str], None]) -> Record:
     """The record of one page. With an empty `path`, its title is one that the text gives."""
-    keys, markdown = split_front_matter(text, warn)
-    parsed = parse_markdown(markdown)
+    keys, markdown, parsed, front, warnings = _read_text(text)
+    for warning in warnings:
+        warn(warning)
     stem = posixpath.splitext(without_language(path))[0]
-    front = read_properties(keys)
     inline = read_properties(_inline_keys(stem, markdown, parsed))
     properties = inline.values | front.values
 
@@ -81,11 +83,19 @@ def read_page(source: str, path: str, text: str, warn: Callable[[str], None]) ->
         sections=parsed.sections,
         signals=list(dict.fromkeys(signals)),
         detail={key: value for key, value in detail.items() if value},
-        digest=digest_of("page", title, text),
+        digest=_digest("page", title, text),
         links=links + parsed.links,
         updated=page_date(properties, parsed.prose),
         properties=properties,
     )
+
+
+@lru_cache(maxsize=4)  # copies in version folders are read one after another
+def _read_text(text: str) -> tuple[Keys, str, Parsed, Properties, list[str]]:
+    """Read what does not depend on a page's path. The result is shared, so never change it."""
+    warnings: list[str] = []
+    keys, markdown = split_front_matter(text, warnings.append)
+    return keys, markdown, parse_markdown(markdown), read_properties(keys), warnings
 
 
 def _inline_keys(stem: str, markdown: str, parsed: Parsed) -> Keys:
