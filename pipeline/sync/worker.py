@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import time
+from contextlib import suppress
 
 from ...schemas.errors import MuluError, WriteError
 from .analyze import FileAnalyzer
@@ -16,6 +17,9 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library's stray print must not corrupt a reply
     gc.set_threshold(300_000)  # parsing makes many containers and next to no cycles
+    if sys.platform == "linux":
+        with suppress(OSError):  # so that the engine's thread does not interrupt for each document
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     try:
         analysis, stored, part = pickle.load(sys.stdin.buffer)
         analyzer = FileAnalyzer(analysis, stored, part)

@@ -24,6 +24,8 @@ from .meter import Meter
 _MAX_WORKERS = 8
 _MAX_DEATHS = 10
 _DEATHS_FOR_A_FILE = 3
+# A worker mostly looks things up in large tables. With glibc, this saves it about 3% of its time.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def worker_count() -> int:
@@ -83,11 +85,12 @@ class _Worker:
         meter: Meter,
     ) -> None:
         self.part = part
+        python_path = os.pathsep.join(filter(os.path.isabs, sys.path))
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
+            env={**_HUGE_PAGES, **os.environ, "PYTHONPATH": python_path},
             process_group=0,  # Ctrl-C is for the parent, which then ends its workers
         )
         assert self.process.stdin and self.process.stdout
