@@ -23,6 +23,7 @@ from .folding import (
     fold_han,
     fold_keeping_case,
     without_ascii,
+    without_colour,
 )
 from .lexicon.word_lists import STOP_WORDS
 from .patterns import lazy_regex
@@ -96,6 +97,7 @@ def _joined(chunks: Iterable[_Chunk]) -> _Chunk:
 
 def _chunks_of(text: str) -> list[bytes]:
     """Cut a text at spaces, at punctuation that no token has, and around each Han run."""
+    text = without_colour(text)
     beyond_ascii = "" if text.isascii() else without_ascii(text)
     if INVISIBLE.search(beyond_ascii):
         text = INVISIBLE.sub("", text)

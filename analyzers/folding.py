@@ -35,6 +35,11 @@ def is_han(text: str) -> bool:
     return "\u3400" <= text < "\ua000" or text >= "\U00020000" or "\u2e80" <= text < "\u3008"
 
 
+def without_colour(text: str) -> str:
+    """Drop a terminal's colour codes, which come with pasted text and would join the next word."""
+    return re.sub(r"\x1b\[[0-9;]*+m", "", text) if "\x1b" in text else text
+
+
 def without_ascii(text: str) -> str:
     """Drop the ASCII from a text, so that a search for other characters has less to read."""
     return text.encode(errors="replace").translate(None, _ASCII).decode()

@@ -1,5 +1,7 @@
 """A snippet shows the passage that answers."""
 
+import json
+
 import pytest
 
 OPENING = "Every night a job copies each volume to cold storage."
@@ -58,3 +60,11 @@ def test_an_entry_in_the_table_of_contents_is_not_the_passage(kb):
 )
 def test_leftover_markup_is_dropped_and_code_is_kept(kb, written, shown):
     assert snippet(kb, written, "quorum") == (shown or written.replace("`", ""))
+
+
+def test_pasted_colour_codes_hide_no_word_and_no_heading(kb):
+    described = {"name": "open", "description": "\x1b[32mCreate a ticket\x1b[0m", "inputSchema": {}}
+    kb.write("tools/tracker.json", json.dumps({"tools": [described]}))
+    kb.index({"a.md": "\x1b[1m# Tides\x1b[0m\n\nHigh water."})
+    assert kb.catalog.search("create").hits[0].snippet == "Create a ticket"
+    assert kb.catalog.search("water").hits[0].title == "Tides"

@@ -12,6 +12,7 @@ from ....analyzers.folding import (
     fold_han,
     is_han,
     without_ascii,
+    without_colour,
 )
 from ....analyzers.patterns import lazy_regex
 from ..ranking.candidate import Candidate
@@ -106,7 +107,7 @@ class Highlighter:
 
     def window(self, text: str) -> tuple[str, list[Span]]:
         """Cut a text to one line of a snippet's width around its matches, and locate them in it."""
-        text = text[:_LONGEST_TEXT]
+        text = without_colour(text[:_LONGEST_TEXT])
         if not text.isascii():
             text = close_up_han(_WRAP.sub(_unwrapped, text))
         text = " ".join(_CONTROL.sub(" ", text).split())

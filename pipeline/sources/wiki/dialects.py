@@ -7,6 +7,7 @@ from typing import Any
 
 import pyromark
 
+from ....analyzers.folding import without_colour
 from ....analyzers.patterns import lazy_regex
 from ....schemas.record import Link
 from .html_tags import argument_links, closed_names, is_markup, labels_in
@@ -75,7 +76,7 @@ class Rewriter:
     """Rewrites one page. Code is left as it is."""
 
     def __init__(self, markdown: str) -> None:
-        self.markdown = "\n" + markdown
+        self.markdown = "\n" + without_colour(markdown)
         # Text that is searchable but has no place in the line, such as a ruby's reading.
         self.asides: list[str] = []
         self.links: list[Link] = []
@@ -203,7 +204,6 @@ def _without_unclosed(markdown: str) -> str:
 
 # Only at the start of a line: `arn:aws:s3:::bucket` and the glob `[!ab]` are content.
 _OPENER = lazy_regex(r"^ *+(?::::+ ?(?:[a-z]++(?!\.\w))?|\[![A-Za-z-]{2,20}\][+-]?)", re.M)
-_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")  # in pasted logs, where it would join the next word
 _PROVENANCE = lazy_regex(
     r"\^\[[^\[\] \n/]{1,200}+/(?:[^\[\]\s]{1,200}+|[^\[\]\n]{1,200}\.\w{2,4})\]"
 )
@@ -212,9 +212,7 @@ EDITOR_FIELD = lazy_regex(r"\b(?:id:: [0-9a-f-]{36}|collapsed:: true|logseq\.[\w
 
 
 def strip_markers(text: str) -> str:
-    """Remove the openers of admonitions and callouts, editors' marks and colour codes."""
-    if "\x1b" in text:
-        text = _COLOUR.sub("", text)
+    """Remove the openers of admonitions and callouts, and editors' marks."""
     has_colons = "::" in text
     if (has_colons and ":::" in text) or ("!" in text and "[!" in text):
         text = _OPENER.sub(" ", text)
