@@ -89,6 +89,7 @@ class Cluster:
         """
         content = to_line(body) if isinstance(body, dict) else body
         urls, deadline, unreachable = self.settings.urls, time.monotonic() + patience_s, 0
+        fault = ""
         for attempt in count():
             node = self._node
             try:
@@ -98,12 +99,14 @@ class Cluster:
                 return reply
             except httpx.TransportError as error:
                 unreachable += 1
-                cause = f"cannot be reached ({error or type(error).__name__})"
-                way_out = "Check that it is running, and `urls` and `ca_file` under [engine]"
+                if not fault or unreachable >= len(urls):  # what a live node said tells more
+                    fault = (
+                        f"cannot be reached ({error or type(error).__name__}). "
+                        "Check that it is running, and `urls` and `ca_file` under [engine]"
+                    )
             except TemporaryError as error:
                 unreachable = 0
-                cause = f"cannot answer in full ({error})"
-                way_out = "Check the cluster's health, and try again"
+                fault = f"cannot answer in full ({error}). Check its health, and try again"
             # A lookup does not wait for a cluster that is down. Each node gets two tries, since
             # a connection that was kept open may have been closed at the other end.
             is_down = patience_s <= READ_PATIENCE_S and unreachable >= 2 * len(urls)
@@ -111,7 +114,7 @@ class Cluster:
                 break
             self._node = (node + 1) % len(urls)
             time.sleep(min(0.02 * 2 ** min(attempt, 6), 1.0))
-        raise ClusterError(f"{self} {cause}. {way_out}.")
+        raise ClusterError(f"{self} {fault}.")
 
     def _send(self, method: str, url: str, content: bytes | None, allow: Container[int]) -> Json:
         self.round_trips += 1
