@@ -40,6 +40,13 @@ class Search(NamedTuple):
     offset: int = 0
 
 
+class Soon(NamedTuple):
+    """The records that are about to be read: these, and perhaps a few that a node matches."""
+
+    keys: Sequence[DocKey]
+    node: Node | None = None
+
+
 class IndexReader(Protocol):
     """One published state of the index. It never changes, and threads may share it.
 
@@ -55,11 +62,11 @@ class IndexReader(Protocol):
         """Count the records that each node matches."""
 
     def search(
-        self, searches: Sequence[Search], soon: Sequence[DocKey] = ()
+        self, searches: Sequence[Search], soon: Soon | None = None
     ) -> list[list[RecordTerms]]:
         """Return the ranking data of the best records of each search, best first.
 
-        `soon` names records that are about to be read, which may spare `records` its round trip.
+        `soon` may spare `records` its round trip.
         """
 
     def keys(self, node: Node = EVERYTHING) -> list[DocKey]:

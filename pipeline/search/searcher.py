@@ -149,7 +149,7 @@ class Searcher:
 
         if request.collapse:
             members = [[candidate.record for candidate in group.ranked] for group in groups]
-            relatives = find_relatives(self.reader, members, filtered)
+            relatives = find_relatives(self.reader, members, filtered, plan.lang)
             for group, found in zip(groups, relatives, strict=True):
                 choose_shown(group, found, plan.lang, self._parameters.translation_coverage, score)
         return SearchResult(request, given, ranking, groups, weak, warnings + ranking.warnings)

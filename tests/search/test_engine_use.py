@@ -58,7 +58,7 @@ def test_chinese_with_no_mistake_costs_no_call_for_homophones(kb, monkeypatch, q
     kb.catalog.search("每晚告警")  # the first to need them lists the Chinese titles
     calls.clear()
     assert kb.catalog.search(query).hits
-    assert calls == ["terms", "count", "search", "search", "records"]
+    assert [call for call in calls if call != "records"] == ["terms", "count", "search", "search"]
 
 
 def test_an_unknown_node_is_an_error_and_not_a_match(demo):

@@ -10,7 +10,7 @@ from ....schemas.fields import EngineField
 from ....schemas.query import EVERYTHING, Node, Prefix
 from ....schemas.record import Record
 from ..documents import unpack_record
-from ..engine import IndexReader, Search
+from ..engine import IndexReader, Search, Soon
 from ..facts import GroupTotals
 from ..record_terms import DocKey, RecordTerms
 from .client import Cluster, Json
@@ -28,6 +28,7 @@ _REPEATED_UP_TO_RETIRED = 500
 _COUNTS_AT_A_TIME = 500
 _STORED_AT_A_TIME = 1_000
 _KEPT_RECORDS = 256
+_GUESSED_RECORDS = 32
 _LEAST_COPIES = 1.25
 
 
@@ -61,21 +62,30 @@ class ClusterReader:
         return [b["doc_count"] for each in snapshot.ask(bodies) for b in _buckets(each)]
 
     def search(
-        self, searches: Sequence[Search], soon: Sequence[DocKey] = ()
+        self, searches: Sequence[Search], soon: Soon | None = None
     ) -> list[list[RecordTerms]]:
         """See `IndexReader`."""
         lists = [RankedList(self.snapshot, s, self._copies if s.distinct else 1) for s in searches]
-        ahead = [_by_keys(soon[:_KEPT_RECORDS], loading(RECORD))] if soon else []
+        ahead = self._requests_for(soon) if soon else []
         while waiting := [each for each in lists if not each.is_complete]:
             responses = self.snapshot.ask([each.next_page for each in waiting] + ahead, scored=True)
-            if ahead:
-                self._keep(responses.pop()["hits"]["hits"])
-                ahead = []
-            for each, response in zip(waiting, responses, strict=True):
+            for each, response in zip(waiting, responses, strict=False):
                 each.add(response["hits"]["hits"])
+            if ahead:
+                self._keep([hit for r in responses[len(waiting) :] for hit in r["hits"]["hits"]])
+                ahead = []
         if needed := [len(e.hits) / max(e.search.limit, 1) for e in lists if e.search.distinct]:
             self._copies = max(max(needed) * _LEAST_COPIES, self._copies * 0.95, _LEAST_COPIES)
         return list(map(self._ranking_data, lists))
+
+    def _requests_for(self, soon: Soon) -> list[Json]:
+        bodies = [_by_keys(soon.keys[:_KEPT_RECORDS], loading(RECORD))] if soon.keys else []
+        if soon.node is not None:
+            query = self._matching(soon.node)
+            bodies.append(
+                {"query": query, "size": _GUESSED_RECORDS, "sort": [KEY], **loading(RECORD)}
+            )
+        return bodies
 
     def _keep(self, hits: list[Json]) -> None:
         kept = self._sent_ahead if len(self._sent_ahead) < _KEPT_RECORDS else {}

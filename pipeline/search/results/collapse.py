@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from ....analyzers.language import is_chinese
 from ....schemas import fields
-from ....schemas.query import Node, OneOf
+from ....schemas.query import Node, OneOf, all_of
+from ....schemas.record import LANGUAGES
 from ...index.documents import copy_key
-from ...index.engine import IndexReader, Search
+from ...index.engine import IndexReader, Search, Soon
 from ...index.record_terms import RecordTerms
 from ..ranking.candidate import Candidate
 
@@ -53,14 +54,13 @@ def group_candidates(candidates: list[Candidate]) -> list[HitGroup]:
 
 
 def find_relatives(
-    reader: IndexReader, groups: list[list[RecordTerms]], visible: Node
+    reader: IndexReader, groups: list[list[RecordTerms]], visible: Node, lang: str = "und"
 ) -> list[list[RecordTerms]]:
-    """Fetch the pages of each group with their copies and translations."""
+    """Fetch the pages of each group with their copies and translations. `lang` is the query's."""
     keys = [{key for record in group for key in _collapse_keys(record)} for group in groups]
     nodes = [OneOf(fields.COLLAPSE, tuple(each)) for each in (set().union(*keys), *keys)]
     most = MAX_RELATIVES * 2
-    # A group is nearly always shown by its best member in one of its languages.
-    soon = [key for group in groups for key in {r.lang: r.key for r in reversed(group)}.values()]
+    soon = _likely_shown(groups, visible, lang)
     (found,) = reader.search([Search(nodes[0], most, visible)], soon) if any(keys) else [[]]
     if len(found) == most:  # one group may have crowded the others out
         return reader.search([Search(node, MAX_RELATIVES + 1, visible) for node in nodes[1:]])
@@ -69,6 +69,17 @@ def find_relatives(
         for key in _collapse_keys(record):
             having.setdefault(key, []).append(record)
     return [list({r.key: r for key in each for r in having.get(key, ())}.values()) for each in keys]
+
+
+def _likely_shown(groups: list[list[RecordTerms]], visible: Node, lang: str) -> Soon:
+    """Name each group's best member in each language, and the translations that the groups lack."""
+    keys = [key for group in groups for key in {r.lang: r.key for r in reversed(group)}.values()]
+    lacking = [group for group in groups if all(lang not in (r.lang, "und") for r in group)]
+    if not (wanted := {r.translation_key for group in lacking for r in group} - {""}):
+        return Soon(keys)
+    langs = tuple(other for other in LANGUAGES if is_chinese(other) == is_chinese(lang))
+    translations = [OneOf(fields.COLLAPSE, tuple(wanted)), OneOf(fields.LANG, langs)]
+    return Soon(keys, all_of([*translations, visible]))
 
 
 def choose_shown(

@@ -61,6 +61,7 @@ def relay(kb, indexes):
 
     relay = Relay()
     with serving(lambda request: relay.answer(request)) as url:
+        relay.url = url
         kb.configure(after=indexes.table(urls=[url]))
         yield relay
 
@@ -112,6 +113,17 @@ def test_lookups_answer_as_on_tantivy_in_five_round_trips(demo, indexes, tmp_pat
         before = cluster.round_trips
         assert catalog.search(query) == demo.search(query)
         assert 3 <= cluster.round_trips - before <= 5
+
+
+def test_a_translation_that_was_not_ranked_is_shown_with_no_further_round_trip(clustered):
+    pages = {f"en/{n}.md": f"# Zephyr {n}\n\nZephyr zephyr gateway." for n in range(60)}
+    filler = "这一页讲的是别的事情。" * 80
+    clustered.index(pages | {f"zh/{n}.md": f"第 {n} 页。{filler} Zephyr" for n in range(60)})
+    cluster = client.connect(load_settings(clustered.folder).engine, clustered.catalog.folder)
+    clustered.catalog.search("warming up")
+    before = cluster.round_trips
+    hits = clustered.catalog.search("zephyr 的", k=3).hits
+    assert {hit.lang for hit in hits} == {"zh-Hans"} and cluster.round_trips - before <= 5
 
 
 def test_vectors_are_made_from_the_cluster_with_no_request_for_each_record(clustered):
@@ -298,7 +310,7 @@ def test_long_answers_come_in_pages(clustered, monkeypatch):
     assert answers() == whole
 
 
-def test_a_missing_shard_is_an_error(kb, relay):
+def test_a_missing_shard_is_the_error_even_beside_nodes_that_are_down(kb, relay, indexes):
     def without_a_shard(request):
         status, reply = relay.forward(request)
         for response in reply.get("responses", ()):
@@ -307,6 +319,8 @@ def test_a_missing_shard_is_an_error(kb, relay):
 
     kb.index({"a.md": "apple"})
     relay.answer = without_a_shard
+    with serving(relay.forward) as first, serving(relay.forward) as second:
+        set_engine(kb, indexes.table(urls=[relay.url, first, second]))
     with pytest.raises(IndexUnavailableError, match="1 of 2 shards"):
         kb.paths("apple")
 
