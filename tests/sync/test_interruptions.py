@@ -11,6 +11,8 @@ import sys
 import psutil
 import pytest
 from mulu.pipeline import Catalog
+from mulu.pipeline.config.loading import load_settings
+from mulu.pipeline.index.store import open_store
 from mulu.schemas.errors import IndexMissingError
 from sync_support import assert_equals_fresh_build, ids, litter, pages, records
 
@@ -209,3 +211,12 @@ def test_a_file_that_keeps_killing_workers_costs_only_itself(kb, monkeypatch):
     run = kb.index(pages(450))
     assert [(p.path, "killing a worker" in p.message) for p in run.problems] == [("p77.md", True)]
     assert len(set(ids(kb.state))) == len(ids(kb.state)) == run.records == 449
+
+
+def test_a_heartbeat_that_is_being_written_is_no_leftover(kb, monkeypatch):
+    kb.index({"a.md": "apple"})
+    monkeypatch.setattr("mulu.pipeline.index.tantivy.generations.remove_temporary", lambda _: None)
+    for name in ("running.json.tmp", "other.tmp"):
+        kb.write(f".mulu/{name}", "")
+    problems = open_store(load_settings(kb.folder)).remove_leftovers()
+    assert [problem.path for problem in problems] == [".mulu/other.tmp"]

@@ -22,7 +22,7 @@ from ..store import PastRuns
 from .lock import is_writing
 
 _VERSION = 2
-_RUNNING = "running.json"
+RUNNING = "running.json"
 _QUARANTINE = "ledger.damaged"
 # Given up in steps when the disk is full, so that the runs which find it so can still be recorded.
 _RESERVE = "ledger.reserve"
@@ -38,7 +38,7 @@ class LedgerFile:
 
     def __init__(self, state: Path) -> None:
         self._state = state
-        self._path, self._running = state / self.name, state / _RUNNING
+        self._path, self._running = state / self.name, state / RUNNING
 
     def read(self, has_lock: bool) -> PastRuns:
         """Read both files. To a caller without the lock, a live run would look killed."""
@@ -50,7 +50,7 @@ class LedgerFile:
         except FileNotFoundError:
             pass
         except ValueError:
-            damage.append(Problem(_RUNNING, "fails its checksum"))
+            damage.append(Problem(RUNNING, "fails its checksum"))
         runs, bad_lines = self._read_lines()
         if bad_lines:
             damage.append(Problem(self.name, f"has damaged entries ({len(bad_lines)})"))

@@ -16,7 +16,7 @@ from ....schemas.runs import Problem
 from ..store import IndexWriter, InSource, StoredIndex, StoredRecords
 from . import file_table, generations
 from .generations import POINTER, Generation
-from .ledger import LedgerFile
+from .ledger import RUNNING, LedgerFile
 from .lock import writer_lock
 
 
@@ -76,7 +76,8 @@ class TantivyStore:
         for path in self._state.glob("*.tmp"):
             generations.remove_temporary(path)
         message = "this leftover cannot be removed, perhaps because another user made it. Delete it"
-        left = sorted(self._state.glob("*.tmp"))
+        # A run's heartbeat writes the one for `RUNNING` four times a second.
+        left = sorted(path for path in self._state.glob("*.tmp") if path.stem != RUNNING)
         return [Problem(f"{self._state.name}/{path.name}", message) for path in left]
 
     def _generations_to_keep(self) -> list[Path] | None:
