@@ -19,8 +19,8 @@ from .packs import LOCATION_FIELD, PackReader
 from .queries import QueryCompiler
 from .schema import STORED_RECORD, failures_as_damage
 
-# Up to this many terms, counting each is quicker than a filtered listing.
-_FEW_TERMS = 24
+# Counting one term takes about as long as a filtered listing takes to pass this many documents.
+_DOCUMENTS_PER_COUNT = 5_000
 _RECENT_TERMS_BYTES = 16_000_000
 # A score, or the value that is sorted by, and a document.
 _Hit = tuple[float, DocAddress]
@@ -47,7 +47,7 @@ class TantivySearch:
         field, start = prefix.field, prefix.start
         listed = self._searcher.terms_with_prefix(field.name, start)
         if within is not EVERYTHING or self._has_deletions:
-            if len(listed) > _FEW_TERMS:
+            if len(listed) * _DOCUMENTS_PER_COUNT > self._documents:
                 allowed = self._compiler.filter(within)
                 listed = self._searcher.terms_with_prefix(field.name, start, allowed)
             else:
@@ -67,7 +67,9 @@ class TantivySearch:
                 return most
         elif isinstance(node, Phrase) and not all(frequency(node[0].name, t) for t in node.terms):
             return 0
-        found: Any = self._searcher.search(self._compiler.narrowed(node, within), 1)
+        # With a constant score, the one hit that must be asked for costs no scoring.
+        query = Query.const_score_query(self._compiler.narrowed(node, within), 0.0)
+        found: Any = self._searcher.search(query, 1)
         return int(found.count)
 
     def search(
