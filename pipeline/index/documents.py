@@ -5,6 +5,7 @@ import re
 import zlib
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -204,6 +205,7 @@ def unpack_record(packed: bytes) -> Record:
     parts = view[4:first], view[first + 1 : second], view[second + 1 :]
     head, body, text = [str(part, "utf-8", "surrogatepass") for part in parts]
     record = Record(**json.loads(head), body=body, text=text)
-    record.sections = list(map(Section._make, record.sections))
-    record.links = list(map(Link._make, record.links))
+    # As `_make` does, without a Python call for each of a page's hundreds of rows.
+    record.sections = list(map(tuple.__new__, repeat(Section), record.sections))
+    record.links = list(map(tuple.__new__, repeat(Link), record.links))
     return record

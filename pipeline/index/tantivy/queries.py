@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from os.path import commonprefix
 from typing import assert_never
 
@@ -29,6 +30,7 @@ from .schema import schema
 # A set query first builds an automaton, which takes longer than looking a few terms up.
 _FEW_VALUES = 64
 _CACHED_FILTERS = 256
+_CACHED_FREQUENCIES = 20_000
 _REGEX_SYNTAX = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
 
 
@@ -39,6 +41,8 @@ class QueryCompiler:
         """`documents` is the count that Tantivy's IDF uses, which includes the deleted ones."""
         self._searcher, self._documents, self._schema = searcher, documents, schema()
         self._filters: dict[Node, Query] = {}
+        # A term's documents, deleted ones too. A search asks when it counts, and for each list.
+        self.frequency = lru_cache(_CACHED_FREQUENCIES)(searcher.doc_freq)
 
     def filter(self, node: Node) -> Query:
         """Compile a node that adds nothing to a score."""
@@ -88,7 +92,7 @@ class QueryCompiler:
         if flat or not isinstance(node, Term):
             return Query.const_score_query(self.compile(node), weight)
         # Divide Tantivy's IDF out: it counts deleted and hidden documents, and knows no language.
-        frequency = self._searcher.doc_freq(node.field.name, node.text)
+        frequency = self.frequency(node.field.name, node.text)
         idf = math.log(1 + (self._documents - frequency + 0.5) / (frequency + 0.5))
         query = Query.term_query(self._schema, node.field.name, node.text, "freq")
         return Query.boost_query(query, weight / idf)

@@ -60,7 +60,7 @@ class TantivySearch:
             return [self._count(node, within) for node in nodes]
 
     def _count(self, node: Node, within: Node) -> int:
-        frequency = self._searcher.doc_freq  # quick, but it counts deleted documents
+        frequency = self._compiler.frequency  # quick, but it counts deleted documents
         if isinstance(node, Term):
             most = frequency(node.field.name, node.text)
             if not most or (within is EVERYTHING and not self._has_deletions):

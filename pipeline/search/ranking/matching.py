@@ -15,26 +15,10 @@ class Matches(NamedTuple):
     counts: dict[WeightedForm, float]
     in_name: list[WeightedForm]
     in_summary: list[WeightedForm]
-    # The record's coded terms, and its Han text if the query has any use for that.
-    codes: str
+    # The terms at which each form starts as a word of its own, if it ever does.
+    positions: dict[WeightedForm, list[int]]
+    # The record's Han text, if the query has any use for that.
     han: str
-    # What `positions` has worked out. Both the score and the snippet ask for it.
-    located: dict[WeightedForm, list[int]]
-
-    def positions(self, form: WeightedForm) -> list[int]:
-        """List the terms at which a form starts as a word of its own."""
-        if form not in self.located:
-            # One character is found many times faster than two, and only then are they compared.
-            find, has, wanted = self.codes.find, self.codes.startswith, form.codes
-            found, first = [], wanted[0]
-            at = find(first)
-            while at >= 0:
-                if has(wanted, at):
-                    found.append(at >> 1)
-                    at += len(wanted) - 1
-                at = find(first, at + 1)
-            self.located[form] = found
-        return self.located[form]
 
 
 class Matcher:
@@ -44,32 +28,33 @@ class Matcher:
         self._inside_a_word = parameters.inside_a_word
         self._compounds = list(filter(is_translated_by_parts, plan.words))
         # Each with one of its characters, whose absence is much quicker to find than its own.
-        self._forms = [(form.codes[0], form.codes, form) for form in forms]
-        self._latin_forms = [row for row in self._forms if not row[2].form.han]
+        self._forms = [(form.codes[0], form) for form in forms]
+        self._latin_forms = [row for row in self._forms if not row[1].form.han]
         self._substrings = [(form.form.terms[0], form) for form in forms if form.form.as_substring]
         self._whole_forms = {form for form in forms if form.makes_a_hit}
         self._needs_han = bool(plan.runs) or len(self._latin_forms) < len(forms)
 
     def match(self, record: RecordTerms) -> Matches:
-        """Count every form in a record."""
+        """Find every form in a record."""
         codes, han = record.codes(), record.han() if self._needs_han else ""
-        counts: dict[WeightedForm, float] = {
-            form: count
-            for first, wanted, form in (self._forms if han else self._latin_forms)
-            if first in codes and (count := codes.count(wanted))
+        positions = {
+            form: found
+            for first, form in (self._forms if han else self._latin_forms)
+            if first in codes and (found := _positions(codes, form.codes))
         }
+        counts: dict[WeightedForm, float] = {form: len(at) for form, at in positions.items()}
         name = codes[: 2 * record.name_end]
         summary = codes[2 * record.name_end : 2 * record.summary_end]
         in_name = [form for form in counts if form.codes in name]
         in_summary = [form for form in counts if form.codes in summary]
-        matches = Matches(counts, in_name, in_summary, codes, han, {})
+        matches = Matches(counts, in_name, in_summary, positions, han)
         if han:
             self._match_inside_words(matches)
         return matches
 
     def _match_inside_words(self, matches: Matches) -> None:
         """Add the Han forms that lie inside longer words, or across a cut."""
-        counts, in_name, in_summary, _, han, _ = matches
+        counts, in_name, in_summary, _, han = matches
         name_end = han.find("\f")
         summary_end = han.find("\f", name_end + 1)
         for text, form in [pair for pair in self._substrings if pair[0][-1] in han]:
@@ -87,6 +72,19 @@ class Matcher:
             return True
         translated = {form.word.key for form in matches.counts if not form.form.han}
         return any(all(part.key in translated for part in word.parts) for word in self._compounds)
+
+
+def _positions(codes: str, wanted: str) -> list[int]:
+    """List the terms at which some coded terms start."""
+    # One character is found many times faster than two, and only then are they compared.
+    found, first, size = [], wanted[0], len(wanted)
+    at = codes.find(first)
+    while at >= 0:
+        if codes[at : at + size] == wanted:
+            found.append(at >> 1)
+            at += size - 1
+        at = codes.find(first, at + 1)
+    return found
 
 
 def is_translated_by_parts(word: Word) -> bool:

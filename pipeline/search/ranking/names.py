@@ -28,7 +28,8 @@ def best_name(
 
     A name's fit is the share of the query that it has, times the share of itself that is the query.
     """
-    forms = [form for form in {*matches.in_name, *matches.in_summary} if form.name_text]
+    named = dict.fromkeys(matches.in_name + matches.in_summary)
+    forms = [form for form in named if form.name_text]
     query_power, name_power = parameters.query_share_power, parameters.name_share_power
     most = min(sum([form.covers[chinese] for form in forms]), 1.0)
     if most**query_power < _NEGLIGIBLE:

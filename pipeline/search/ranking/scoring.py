@@ -160,8 +160,8 @@ class Scorer:
         """Score the passage with the most words, and the pairs that stand together. List those."""
         parameters, words = self._parameters, self._plan.words
         found: list[tuple[int, int]] = []
-        for form in matches.counts:
-            found += zip(matches.positions(form), repeat(form.word_index))
+        for form, positions in matches.positions.items():
+            found += zip(positions, repeat(form.word_index))
         found.sort()
         adjacent, nearby = set(), set()
         reach, width = parameters.nearby_words, parameters.passage_words

@@ -167,7 +167,7 @@ class SnippetFinder:
         in_title = {form.word_index for form in matches.in_name}
         masks: dict[int, int] = {}
         for form, count in matches.counts.items():
-            positions = matches.positions(form)
+            positions = matches.positions.get(form, [])
             if count > len(positions):
                 lines = _lines_with(matches.han.split("\f", 2)[-1], form.form.terms[0])
             else:
