@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from mulu.pipeline.sources.reader import read_records
 
@@ -44,6 +46,25 @@ def test_a_bad_line_of_toml_costs_nothing_else():
     assert record.properties == {"title": ["T"], "by": ["Ann"], "taxonomies.tags": ["a"]}
     assert record.signals == ["tag:a"]
     assert "invalid TOML on line 3" in warning
+
+
+@pytest.mark.parametrize("indent", [None, 2, "\t"])
+def test_hugos_json_gives_what_yaml_does(indent):
+    values = {"title": "潮汐", "tags": ["sea"], "draft": False, "by": None, "params": {"v": 1.5}}
+    record, warnings = read(json.dumps(values, indent=indent) + "\n\nBoats {moor}")
+    same, _ = read("---\ntitle: 潮汐\ntags: [sea]\ndraft: false\nparams:\n  v: 1.5\n---\n")
+    assert (record.title, record.properties) == ("潮汐", same.properties)
+    assert (record.body.split(), warnings) == (["Boats", "{moor}"], [])
+
+
+@pytest.mark.parametrize(
+    "start",
+    ['{\n"port": "harbour"\n}', '{\n"title": harbour\n}', '{"title": ' + "[" * 5000 + " harbour}"],
+    ids=["pasted", "invalid", "deep"],
+)
+def test_other_json_at_the_start_stays_text(start):
+    record, _ = read(start + "\n\nBoats.")
+    assert "harbour" in record.body and not record.properties
 
 
 def test_prose_above_a_later_rule_stays_prose():

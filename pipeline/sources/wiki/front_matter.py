@@ -1,9 +1,10 @@
-"""YAML, TOML and Logseq front matter. A line that is invalid costs that line alone."""
+"""YAML, TOML, JSON and Logseq front matter. A line that is invalid costs that line alone."""
 
 import json
 import re
 import textwrap
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from ....analyzers.patterns import lazy_regex
@@ -26,6 +27,9 @@ _KEY_FIRST = re.compile(r"""(?:\s|#.*+)*+(?:\{|\[[\w.]++\]\n|["']?\w[\w .-]*+["'
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f](?:(?<=\x1b)\[[0-9;]*+m)?")
 _KNOWN_KEY = re.compile(r"^(?:# ?)?(?:title|tags|date|layout) ?[:=]", re.M | re.I)
 _HEADING_FIRST = re.compile(r"\s*\n#{1,6} .*+\n\n")
+# Hugo's JSON has no fence, so only a usual key tells it from a note that starts with pasted JSON.
+_JSON_BLOCK = lazy_regex(r"\{(?:.*\}|.*+\n(?:(?!\}).*+\n)*+\})[ \t]*$", re.M)
+_KNOWN_JSON_KEYS = ("title", "tags", "date", "layout")
 # `key:: value`, as Logseq and Obsidian's Dataview write it.
 FIELD = re.compile(r"^[ \t]*+(?:- )?(\w[\w .-]{0,60}+)::(?: ++(.*+)|$)", re.M)
 _LEADING_FIELDS = re.compile(r"\n*+(?:- )?(?: *+\w[\w .-]{0,60}+::(?: .*+)?(?:\n|\Z))++")
@@ -33,11 +37,22 @@ _LEADING_FIELDS = re.compile(r"\n*+(?:- )?(?: *+\w[\w .-]{0,60}+::(?: .*+)?(?:\n
 
 def split_front_matter(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
     """The front matter's values, and the text with their lines left blank."""
-    keys, text = _split_fenced(text, warn)
+    keys, text = _split_json(text) if text[:1] == "{" else _split_fenced(text, warn)
     if fields := _LEADING_FIELDS.match(text):
         keys = {key.strip().lower(): value for key, value in FIELD.findall(fields[0])} | keys
         text = "\n" * fields[0].count("\n") + text[fields.end() :]
     return keys, text
+
+
+def _split_json(text: str) -> tuple[Keys, str]:
+    """The same for a JSON object at the very start. One that is invalid stays as text."""
+    if block := _JSON_BLOCK.match(text, 0, MAX_FRONT_MATTER_CHARS):
+        with suppress(ValueError, RecursionError):
+            table, keys = json.loads(block[0], parse_int=str, parse_float=str), Keys()
+            if any(key.lower() in _KNOWN_JSON_KEYS for key in table):
+                _flatten(table, "", keys)
+                return keys, "\n" * block[0].count("\n") + text[block.end() :]
+    return {}, text
 
 
 def _split_fenced(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
@@ -160,7 +175,7 @@ def _flatten(value: Any, key: str, keys: Keys, in_list: bool = False) -> None:
     elif isinstance(value, list):
         for item in value:
             _flatten(item, key, keys, in_list=True)
-    else:
+    elif value is not None:
         text = str(value).lower() if isinstance(value, bool) else without_surrogates(str(value))
         if in_list and isinstance(items := keys.get(key), list):
             items.append(text)
