@@ -1,6 +1,7 @@
 """The guard against mass deletion: a pure function from a source's losses to what is kept."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import NamedTuple
 
 from .jobs import AnalyzedFile
@@ -25,8 +26,14 @@ def shrinking(changes: Changes, results: dict[str, AnalyzedFile]) -> dict[str, i
     }
 
 
-def judge(changes: Changes, results: dict[str, AnalyzedFile], had: int) -> Verdict:
-    """Hold every loss back if a source that `had` ten records or more would lose over half."""
+def judge(
+    changes: Changes, results: dict[str, AnalyzedFile], had: int, stale: Collection[str]
+) -> Verdict:
+    """Hold every loss back if a source that `had` ten records or more would lose over half.
+
+    `stale` are the files whose records the last run kept. Those of them that were valid are judged
+    by themselves too, or the files that came in their place would outnumber them and end the hold.
+    """
     before, losses = changes.before, shrinking(changes, results)
     # A file whose bytes turn up under a new name has moved, and that loses nothing.
     arrived = Counter(
@@ -40,7 +47,12 @@ def judge(changes: Changes, results: dict[str, AnalyzedFile], had: int) -> Verdi
         if arrived[before[file].hash] < 0:
             losses[file] = len(before[file].record_hashes)
     losing = sum(losses.values())
-    if changes.source is None or had < _GUARDED_FROM_RECORDS or losing * 2 <= had:
+    held = [file for file in stale if file in before and before[file].confirmed]
+    had_held = sum(len(before[file].record_hashes) for file in held)
+    losing_held = sum(losses.get(file, 0) for file in held)
+    is_mass = had >= _GUARDED_FROM_RECORDS and losing * 2 > had
+    is_still_mass = losing_held * 2 > max(had_held, _GUARDED_FROM_RECORDS)
+    if changes.source is None or not (is_mass or is_still_mass):
         return Verdict()
     message = (
         f"source `{changes.name}` would lose {losing} of its {had} records, so they are kept. "

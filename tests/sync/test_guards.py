@@ -73,6 +73,27 @@ def test_a_catalog_that_shrinks_is_held_while_other_edits_apply(kb, command):
     assert_equals_fresh_build(kb.catalog, ["common"])
 
 
+@either_command
+@pytest.mark.parametrize(("deleted", "added"), [(8, 4), (12, 12), (7, 40)])
+def test_new_files_do_not_end_a_hold(kb, command, deleted, added):
+    kb.index(pages(12))
+    delete(kb, range(deleted))
+    for number in range(added):
+        kb.write(f"wiki/new/{number}.md", f"arrival {number}")
+    for _ in range(3):
+        run = getattr(kb.catalog, command)()
+        assert (run.outcome, run.records) == ("partial", 12 + added)
+    assert kb.catalog.sync(allow_mass_delete=True).removed == deleted
+
+
+def test_a_hold_ends_when_most_of_the_files_are_back(kb):
+    kb.index(pages(20))
+    delete(kb, range(20))
+    assert kb.catalog.sync().outcome == "partial"
+    run = kb.index(pages(13))
+    assert (run.outcome, run.removed) == ("ok", 7)
+
+
 def test_moving_every_page_loses_nothing(kb):
     kb.index({f"old/{path}": text for path, text in pages(12).items()})
     (kb.folder / "wiki/old").rename(kb.folder / "wiki/new")
