@@ -92,6 +92,12 @@ def is_page_file(path: str) -> bool:
     return bool(_EXTENSION.search(path))
 
 
+def folder_page_name(name: str) -> str:
+    """Return `readme` for `README` or `README.md`, and likewise any of `FOLDER_PAGES`, or ""."""
+    stem = _EXTENSION.sub("", name).lower()
+    return stem if stem in FOLDER_PAGES else ""
+
+
 def link_path(link: Link) -> str:
     """Return the file or name that a link gives, without its heading, block or query."""
     target = link.target.partition("#")[0]

@@ -7,7 +7,7 @@ from ....schemas import fields
 from ....schemas.query import OneOf, all_of
 from ....schemas.record import Link, Record
 from ....schemas.replies import BrokenLink, Links, PageRef, WikiLinks
-from ...files.links import link_addresses, path_parts, route_of
+from ...files.links import folder_page_name, link_addresses, path_parts, route_of
 from ...index.documents import names_of
 from ...index.engine import all_records
 from ...index.record_terms import DocKey
@@ -63,7 +63,8 @@ def _backlinks(pages: Pages, record: Record) -> list[PageRef]:
     """Find the pages with a link that ends in one of the record's names, and resolve those."""
     names = [part for name in names_of(record) for part in path_parts(name)[-1:]]
     names += [r[-1] for r in (unnumbered(route_of(record.path)), *declared_routes(record)) if r]
-    keys = set(map(name_key, names))
+    names.append(folder_page_name(record.path.rpartition("/")[2]))
+    keys = set(map(name_key, filter(None, names)))
 
     def may_lead_here(other: Record, link: Link) -> bool:
         addresses = link_addresses(other.path, link)

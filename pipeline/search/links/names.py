@@ -10,11 +10,11 @@ from ....analyzers.folding import fold, name_key
 from ....schemas import fields
 from ....schemas.errors import AmbiguousError, NotFoundError
 from ....schemas.limits import MAX_QUERY_CHARS
-from ....schemas.query import OneOf, Term, all_of, any_of
+from ....schemas.query import OneOf, PathGlob, Term, all_of, any_of
 from ....schemas.record import Record
 from ....schemas.replies import PageRef
 from ...files.decoding import without_surrogates
-from ...files.links import is_page_file, path_parts, route_of, url_route
+from ...files.links import folder_page_name, is_page_file, path_parts, route_of, url_route
 from ...index.engine import all_records
 from ..searcher import NO_SUCH_RECORD, Searcher
 
@@ -57,6 +57,9 @@ def _readings(searcher: Searcher, name: str) -> Iterator[list[Record]]:
     named = any_of([OneOf(fields.EXACT, tuple(keys)), OneOf(fields.PATH, paths)])
     if is_page_file(path) and not url_route((), os.path.basename(path)):  # a folder's own page
         named = any_of([named, *(Term(fields.PATH, end) for end in _endings(path))])
+    if bare := folder_page_name(path):
+        in_any_case = "".join(f"[{letter}{letter.upper()}]" for letter in bare)
+        named = any_of([named, PathGlob((f"{in_any_case}.*",))])
     records = list(all_records(searcher.reader, all_of([named, searcher.visible])))
     pages = [record for record in records if record.kind == "page"]
     settings, route = searcher.settings, url_route((), path)

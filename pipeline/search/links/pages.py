@@ -9,7 +9,7 @@ from ....schemas.query import Node, Prefix, Term, all_of, any_of
 from ....schemas.record import Record
 from ....schemas.replies import WikiLinks
 from ...files.globs import folders_above
-from ...files.links import Route, route_of, url_route
+from ...files.links import Route, folder_page_name, route_of, url_route
 from ...index.engine import IndexReader, all_records
 from ...index.record_terms import DocKey
 
@@ -56,6 +56,15 @@ class SourcePages:
         for route, page in routes:
             ends[route[-1] if route else ""].append((route, page))
         return ends
+
+    @cached_property
+    def folder_pages(self) -> dict[str, list[Page]]:
+        """The pages that stand for their folders, by the `folder_page_name` that routes lack."""
+        named = defaultdict(list)
+        for path, page in self.by_path.items():
+            if name := folder_page_name(path.rpartition("/")[2]):
+                named[name].append(page)
+        return named
 
     @cached_property
     def folders(self) -> set[Route]:

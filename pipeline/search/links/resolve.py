@@ -15,8 +15,8 @@ from typing import Literal
 from ....analyzers.folding import name_key
 from ....schemas.record import Link, Record
 from ...files.languages import language_markers, marks_chinese
-from ...files.links import Route, is_page_file, link_path, url_route
-from .pages import Page, SourcePages
+from ...files.links import Route, folder_page_name, is_page_file, link_path, url_route
+from .pages import Page, SourcePages, unnumbered
 
 # A link that finds no page is `broken`, or `other`: an attachment, a folder, or outside the source.
 Destination = Page | Literal["broken", "other"]
@@ -57,7 +57,10 @@ class Resolver:
 
     def _wikilink(self, target: str) -> Destination:
         """Go by file name, and then by title or alias."""
-        if page := self._file(target) or self._by_file_name(target):
+        found = self._file(target)
+        if not found and (name := folder_page_name(target)):
+            found = self._nearest(self._pages.folder_pages.get(name, ()))
+        if page := found or self._by_file_name(target, keep_numbers=True):
             return page
         if _ATTACHMENT.search(target):
             return "other"
@@ -80,18 +83,25 @@ class Resolver:
         path = posixpath.normpath(posixpath.join(self._folder, target)).lstrip("/")
         return self._pages.by_path.get(path) or self._pages.by_path.get(f"{path}.md")
 
-    def _by_file_name(self, target: str) -> Page | None:
-        """Find the nearest page whose path ends as the target does."""
+    def _by_file_name(self, target: str, keep_numbers: bool = False) -> Page | None:
+        """Find the nearest page whose path ends as the target does.
+
+        With `keep_numbers`, `Review` is not `2025 Review`: only a site drops such a number.
+        """
         is_relative = target.startswith(("./", "../"))
         wanted = url_route(self._folder_route if is_relative else (), target)
         if wanted is None:
             return None
         ending = self._pages.by_route_end.get(wanted[-1] if wanted else "", ())
+        if keep_numbers:
+            ending = [(r, p) for r, p in ending if r == p.route or r != unnumbered(p.route)]
         return self._nearest([p for route, p in ending if route[-len(wanted) :] == wanted], target)
 
     def _relative(self, target: str) -> Destination:
         # Site generators serve `a/b.md` as the folder `a/b/`, and authors link from there too.
         routes = [url_route(start, target) for start in (self._folder_route, self._page.route)]
+        if is_page_file(target) and routes[1] == self._page.route:
+            del routes[1]  # `index.md` is not this page
         for wanted in routes:
             if wanted is not None:
                 ending = self._pages.by_route_end.get(wanted[-1] if wanted else "", ())

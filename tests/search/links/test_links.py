@@ -19,6 +19,8 @@ PAGES = {
     "v1/zh/guide/02-tuning.md": "# 调优",
     "v1/zh/guide/old.md": "---\nslug: fresh\naliases: [/moved/here/]\n---\n# Old",
     "v1/zh/empty/child.md": "# Child",
+    "proj/README.md": "# The project",
+    "work/2025 Review.md": "A good year.",
     "site/post.md": "# Post",
     "site/post.zh.md": "# 文章",
 }
@@ -56,6 +58,12 @@ CASES = [
     (FROM_ZH, "[x](/blog/2020/hello/)", "other"),
     ("site/a.zh.md", '[x]({{< relref "post" >}})', "site/post.zh.md"),
     ("site/a.md", "[x](post.md)", "site/post.md"),
+    ("work/a.md", "[[readme]]", "proj/README.md"),
+    ("work/a.md", "[[_index.md]]", "v1/zh/guide/_index.md"),
+    ("work/a.md", "[[index]]", "broken"),
+    ("work/a.md", "[x](index.md)", "broken"),
+    ("work/a.md", "[[2025 Review]]", "work/2025 Review.md"),
+    ("work/a.md", "[[Review]]", "broken"),
 ]
 
 
@@ -105,6 +113,11 @@ def test_backlinks_are_only_the_links_that_resolve_to_the_page(wiki):
 def test_a_page_is_shown_by_any_of_its_names(wiki, name):
     shown = wiki.catalog.show(name)
     assert (shown.id, shown.properties["aliases"]) == ("wiki:notes/Backup Plan.md", ["备份计划"])
+
+
+@pytest.mark.parametrize("name", ["README.md", "readme", "[[README]]", "proj/README", "proj"])
+def test_a_folders_own_page_is_shown_by_its_file_name_too(wiki, name):
+    assert wiki.catalog.show(name).id == "wiki:proj/README.md"
 
 
 def test_a_wikilink_names_a_section_too(wiki):
