@@ -36,6 +36,9 @@ _IMAGE_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg|bmp)$", re.I)
 _HEADING_ATTRIBUTES = re.compile(r" ?\{ ?(?:#([^\s{}]++)|[.:]|[\w-]++=)[^{}]*+\}$")
 _TAG_WITHOUT_ATTRIBUTES = re.compile(r"<([A-Za-z][\w-]*+)[^<>=/]*+>")
 _CJK = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef“”‘’]")
+# Han belongs to a URL only where it starts a part, as in `/wiki/北京` or `?q=北京`.
+_URL_CHARS = r"(?:[!#-&*-;=?-Z_a-z~]|(?<=[/=#_(-])[\u3400-\u9fff]++)"
+_URL_AFTER_SCHEME = re.compile(rf"://(?=[A-Za-z0-9])(?:{_URL_CHARS}|\({_URL_CHARS}*+\))++")
 _CODE_STYLE = HtmlFormatter(nowrap=True, classprefix="hl-")
 
 
@@ -122,6 +125,22 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _url_in_chinese(state: StateInline, silent: bool) -> bool:
+    """Link a bare URL that touches Chinese, where GFM expects spaces. Runs at the URL's colon."""
+    scheme = re.search(r"https?\Z", state.pending[-5:]) if state.src[state.pos] == ":" else None
+    rest = scheme and _URL_AFTER_SCHEME.match(state.src, state.pos, state.posMax)
+    if silent or state.linkLevel or not scheme or not rest:
+        return False
+    if not _CJK.search(state.src, state.pos - len(scheme[0]) - 1, rest.end() + 1):
+        return False
+    tail = rest[0].rstrip(".,:;!?*_~")
+    state.pending, state.pos = state.pending.removesuffix(scheme[0]), state.pos + len(tail)
+    state.push("link_open", "a", 1).attrSet("href", state.md.normalizeLink(scheme[0] + tail))
+    state.push("text", "", 0).content = scheme[0] + tail
+    state.push("link_close", "a", -1)
+    return True
+
+
 def _emphasis(state: StateInline, silent: bool) -> bool:
     """Parse emphasis, also where CommonMark wants a space that Chinese lacks: `**注意：**正文`."""
     start, known = state.pos, len(state.delimiters)
@@ -187,6 +206,7 @@ def _build_parser() -> MarkdownIt:
     parser.block.ruler.before("table", "deadline", _check_deadline)
     parser.inline.ruler.before("text", "deadline", _check_deadline)
     parser.inline.ruler.before("link", "wikilink", _wikilink)
+    parser.inline.ruler.before("gfm_autolink_protocol", "url_in_chinese", _url_in_chinese)
     parser.inline.ruler.at("emphasis", _emphasis)
     parser.add_render_rule("softbreak", _soft_break)
     parser.add_render_rule("html_inline", _html)

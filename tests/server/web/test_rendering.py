@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from urllib.parse import unquote
 
 import pytest
 from hypothesis import given, settings
@@ -49,6 +50,23 @@ def words_of(text):
 )
 def test_markdown_is_rendered(text, html):
     assert html in html_of(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "url"),
+    [
+        ("详见 {}，明天提交。", "https://a.invalid/a"),
+        ("文档在{}里面", "http://a.invalid/my_docs?v=1"),
+        ("（{}）之后", "https://a.invalid/b"),
+        ("见(**{}**)", "https://a.invalid/b"),
+        ("见{}. Next", "https://a.invalid/Go_(game)"),
+        ("见 {}。", "https://a.invalid/wiki/北京"),
+        ("[见https://b.invalid。]({})", "https://a.invalid"),
+    ],
+)
+def test_a_bare_url_ends_where_the_chinese_goes_on(text, url):
+    html = html_of(text.format(url))
+    assert list(map(unquote, re.findall('href="([^"]*)"', html))) == [url]
 
 
 @pytest.mark.parametrize(
