@@ -28,12 +28,22 @@ def scope_of(settings: Settings, paths: Iterable[str | os.PathLike[str]]) -> Sco
         if not given or not found:
             raise UsageError(
                 f"`{path}` is in no source of {settings.folder / CONFIG_NAME}. "
-                "Check the path, or add its folder with `mulu add`."
+                + _way_out(settings, given)
             )
         existing = [each for each in found if os.path.lexists(each)]
         for source, inner in (place for each in existing[:1] or found for place in found[each]):
             scope.setdefault(source, []).append(inner)
     return {source: sorted(set(inner)) for source, inner in scope.items()}
+
+
+def _way_out(settings: Settings, given: str) -> str:
+    """Name the file that was meant, if the path is one from a source's own folder, or an id."""
+    for source in settings.sources.values():
+        if source.path and (inner := given.removeprefix(f"{source.name}:")):
+            meant = os.path.join(source.path, inner)
+            if not os.path.isabs(inner) and os.path.lexists(settings.resolve(meant)):
+                return f"Start with the source's folder: `{meant}`."
+    return "Check the path, which starts from the current folder, or add it with `mulu add`."
 
 
 def _places(settings: Settings, path: str) -> Iterator[InSource]:

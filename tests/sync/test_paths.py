@@ -43,6 +43,10 @@ def test_a_wrong_path_is_refused_or_warned_of(kb, tmp_path):
     kb.index(pages(1))
     with pytest.raises(UsageError, match="in no source"):
         kb.catalog.sync([tmp_path / "elsewhere.md"])
+    kb.write("wiki/ops/a.md", "a")
+    for as_printed in ("ops/a.md", "wiki:ops/a.md"):
+        with pytest.raises(UsageError, match=r"source's folder: `wiki/ops/a\.md`"):
+            kb.catalog.sync([as_printed])
     (problem,) = kb.catalog.sync(["wiki/typo.md"]).problems
     assert (problem.path, problem.message[:21]) == ("typo.md", "there is no such file")
 
