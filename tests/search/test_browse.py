@@ -58,6 +58,16 @@ def test_a_span_of_days_includes_both_ends_in_any_time_zone(notes, zone):
         assert f'"total": {total},' in done.stdout
 
 
+@pytest.mark.parametrize("zone", ["XXX-8", "XXX+8"])
+def test_a_time_with_no_zone_stays_on_its_day(kb, zone):
+    for name, clock in (("early", "00:30"), ("late", "21:30")):
+        kb.write(f"wiki/{name}.md", page(name, created=f"2024-03-01 {clock}"))
+    env = os.environ | {"TZ": zone}
+    kb.cli("sync", env=env)
+    shown = kb.cli("list", "--since", "2024-03-01", "--until", "2024-03-01", env=env).stdout
+    assert shown.count("2024-03-01") == 2
+
+
 def test_an_age_goes_by_the_file_when_the_page_has_no_date(kb):
     old = time.time() - 10 * 86400
     os.utime(kb.write("wiki/old.md", "backup"), (old, old))

@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 from mulu.pipeline.sources.reader import read_records
@@ -8,6 +9,10 @@ def read(text, path="a.md"):
     (record,), warnings = read_records("wiki", "wiki", path, text.encode())
     assert record.body.count("\n") == record.text.count("\n")
     return record, warnings
+
+
+def local(*moment):
+    return f"{datetime(*moment).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 @pytest.mark.parametrize(
@@ -101,7 +106,7 @@ def test_logseq_properties_are_front_matter():
 def test_a_notion_export_has_properties_under_its_title():
     text = "# Harbour\n\nTags: sea, tide\nCreated: March 4, 2026 3:15 PM\n\nBoats."
     record, _ = read(text, f"Harbour {'0a' * 16}.md")
-    assert (record.detail["tags"], record.updated) == (["sea", "tide"], "2026-03-04T15:15:00Z")
+    assert (record.detail["tags"], record.updated) == (["sea", "tide"], local(2026, 3, 4, 15, 15))
 
 
 def test_every_value_is_kept_and_only_the_owners_are_searchable():
@@ -126,11 +131,13 @@ def test_every_value_is_kept_and_only_the_owners_are_searchable():
                 *("14/03/2026", "3/14/2026", "14.03.2026", "[[Mar 14th, 2026]]"),
             )
         ],
-        ("2026-03-14 09:05", "2026-03-14T09:05:00Z"),
+        ("2026-03-14 09:05", local(2026, 3, 14, 9, 5)),
+        ("2026-03-14T09:05:00Z", "2026-03-14T09:05:00Z"),
+        ("Sat, 14 Mar 2026 09:05:00 GMT", "2026-03-14T09:05:00Z"),
         ("2026-03-14T01:05:07.5+08:00", "2026-03-13T17:05:07Z"),
         ("2026-03-14 20:00:00 -0500", "2026-03-15T01:00:00Z"),
-        ("2026年3月14日 下午3:05", "2026-03-14T15:05:00Z"),
-        ("Saturday, March 14th 2026, 12:05:00 am", "2026-03-14T00:05:00Z"),
+        ("2026年3月14日 下午3:05", local(2026, 3, 14, 15, 5)),
+        ("Saturday, March 14th 2026, 12:05:00 am", local(2026, 3, 14, 0, 5)),
         ("1773446400000", "2026-03-14T00:00:00Z"),
         *[(text, None) for text in ("03/04/2026", "2026-02-30", "2026", "soon", "0001-01-01")],
     ],

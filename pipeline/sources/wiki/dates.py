@@ -47,7 +47,7 @@ _DAYS = [
 ]
 _TIME = lazy_regex(
     r"(?:[t, ]++|(?<=日))(?:at )?(?P<half>上午|下午)? ?(?P<hour>\d\d?):(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d)(?:\.\d++)?)? ?(?P<meridiem>[ap]m)? ?\(?(?:gmt|utc)?"
+    r"(?::(?P<second>\d\d)(?:\.\d++)?)? ?(?P<meridiem>[ap]m)? ?\(?(?P<utc>gmt|utc|z\b)?"
     r"(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?![:\d]))?"
 )
 # Seconds or milliseconds since 1970, as Dendron and Logseq write them.
@@ -77,7 +77,7 @@ def _rank(label: str) -> int:
 
 @lru_cache(maxsize=256)
 def parse_date(text: str) -> str | None:
-    """`2026-03-04`, or `2026-03-04T10:15:00Z` with a time. A time with no zone is taken as UTC.
+    """`2026-03-04`, or `2026-03-04T10:15:00Z` with a time. A time with no zone is local.
 
     None for what is no date, and for `03/04/2026`, which has two readings.
     """
@@ -99,15 +99,18 @@ def parse_date(text: str) -> str | None:
     except ValueError:
         return None
     if time := _TIME.match(text, found.end()):
-        return f"{midnight + _since_midnight(time):%Y-%m-%dT%H:%M:%SZ}"
+        return f"{_in_utc(midnight, time):%Y-%m-%dT%H:%M:%SZ}"
     return midnight.date().isoformat()
 
 
-def _since_midnight(time: re.Match[str]) -> timedelta:
-    """A written time of day, moved to UTC."""
+def _in_utc(midnight: datetime, time: re.Match[str]) -> datetime:
+    """Return the moment of a day at which a written time falls."""
     hour = int(time["hour"])
     if half := time["meridiem"] or time["half"]:
         hour = hour % 12 + 12 * (half in ("pm", "下午"))
-    local = timedelta(hours=hour, minutes=int(time["minute"]), seconds=int(time["second"] or 0))
+    clock = timedelta(hours=hour, minutes=int(time["minute"]), seconds=int(time["second"] or 0))
+    local = midnight + clock
+    if not (time["utc"] or time["sign"]):
+        return local.astimezone(UTC)  # editors stamp a note with the clock on the wall
     zone = timedelta(hours=int(time["hours"] or 0), minutes=int(time["minutes"] or 0))
     return local + zone if time["sign"] == "-" else local - zone
