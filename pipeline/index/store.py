@@ -42,6 +42,8 @@ class FileEntry(NamedTuple):
     read_as: str = ""
     # For a live source: what makes the next request conditional.
     validators: dict[str, str] | None = None
+    # Whether it has lost records that the guard against mass deletion keeps.
+    held: bool = False
 
 
 NO_FILE = FileEntry("", 0, {}, [])

@@ -74,6 +74,10 @@ def settle(changes: Changes, results: dict[str, AnalyzedFile], verdict: Verdict)
     for file in set(changes.gone) - verdict.kept:
         update.entries[file] = None
         update.replaced += [file] if before[file].record_hashes else []
+    # A hold lasts for as long as the records are kept, also through a night with the source away.
+    for file in verdict.kept.union(file for file, entry in before.items() if entry.held):
+        if latest := update.entries.get(file, before[file]):
+            update.entries[file] = latest._replace(held=file in kept)
     if verdict.message and changes.source:
         update.problems.append(Problem(changes.source.path or name, verdict.message, name))
         update.partial = True

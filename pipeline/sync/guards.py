@@ -1,7 +1,6 @@
 """The guard against mass deletion: a pure function from a source's losses to what is kept."""
 
 from collections import Counter
-from collections.abc import Collection
 from typing import NamedTuple
 
 from .jobs import AnalyzedFile
@@ -26,13 +25,11 @@ def shrinking(changes: Changes, results: dict[str, AnalyzedFile]) -> dict[str, i
     }
 
 
-def judge(
-    changes: Changes, results: dict[str, AnalyzedFile], had: int, stale: Collection[str]
-) -> Verdict:
+def judge(changes: Changes, results: dict[str, AnalyzedFile], had: int) -> Verdict:
     """Hold every loss back if a source that `had` ten records or more would lose over half.
 
-    `stale` are the files whose records the last run kept. Those of them that were valid are judged
-    by themselves too, or the files that came in their place would outnumber them and end the hold.
+    Files that are held already are judged by themselves too, or those that came in their place
+    would outnumber them and end the hold.
     """
     before, losses = changes.before, shrinking(changes, results)
     # A file whose bytes turn up under a new name has moved, and that loses nothing.
@@ -47,7 +44,7 @@ def judge(
         if arrived[before[file].hash] < 0:
             losses[file] = len(before[file].record_hashes)
     losing = sum(losses.values())
-    held = [file for file in stale if file in before and before[file].confirmed]
+    held = [file for file, entry in before.items() if entry.held]
     had_held = sum(len(before[file].record_hashes) for file in held)
     losing_held = sum(losses.get(file, 0) for file in held)
     is_mass = had >= _GUARDED_FROM_RECORDS and losing * 2 > had

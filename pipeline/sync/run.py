@@ -215,11 +215,11 @@ def _analyze_and_guard(
 ) -> list[Update]:
     """Run the jobs. A file that loses records is written only once the guard has allowed it."""
     results = runner.run([job for each in changes for job in each.jobs], options.progress)
-    updates, stale = [], runner.index.facts.unconfirmed if runner.index.facts else {}
+    updates = []
     for each in changes:
         analyzed, verdict = results.get(each.name, {}), guards.Verdict()
         if not options.allow_mass_delete:
-            verdict = guards.judge(each, analyzed, had[each.name], stale.get(each.name, ()))
+            verdict = guards.judge(each, analyzed, had[each.name])
         allowed = guards.shrinking(each, analyzed).keys() - verdict.kept
         again = [job._replace(may_shrink=True) for job in each.jobs if job.file in allowed]
         analyzed |= runner.run(again).get(each.name, {})

@@ -83,6 +83,9 @@ def test_new_files_do_not_end_a_hold(kb, command, deleted, added):
     for _ in range(3):
         run = getattr(kb.catalog, command)()
         assert (run.outcome, run.records) == ("partial", 12 + added)
+        (kb.folder / "wiki").rename(kb.folder / "away")
+        assert kb.catalog.sync().records == 12 + added
+        (kb.folder / "away").rename(kb.folder / "wiki")
     assert kb.catalog.sync(allow_mass_delete=True).removed == deleted
 
 
@@ -92,6 +95,9 @@ def test_a_hold_ends_when_most_of_the_files_are_back(kb):
     assert kb.catalog.sync().outcome == "partial"
     run = kb.index(pages(13))
     assert (run.outcome, run.removed) == ("ok", 7)
+    kb.index({f"new/{path}": f"new {text}" for path, text in pages(30).items()})
+    delete(kb, range(13))
+    assert kb.catalog.sync().removed == 13
 
 
 def test_moving_every_page_loses_nothing(kb):

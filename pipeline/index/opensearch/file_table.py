@@ -41,5 +41,5 @@ def load(snapshot: Snapshot, prefixes: Sequence[InSource] | None) -> FileTable:
     for node in nodes:
         for hit in snapshot.scan(snapshot.entries(compile_node(node, False)), ENTRY):
             source, file, entry = json.loads(stored_bytes(hit, ENTRY))
-            table.setdefault(source, {})[file] = FileEntry._make(entry)
+            table.setdefault(source, {})[file] = FileEntry(*entry)
     return table

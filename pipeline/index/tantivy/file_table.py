@@ -10,6 +10,7 @@ first 32 hex digits of a SHA-256, and each record's digest is cut to 12.
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -114,7 +115,7 @@ def _list_parts(folder: Path) -> list[_Part]:
 
 def _read_part(folder: Path, part: _Part) -> FileTable:
     return {
-        source: dict(zip(files, map(FileEntry._make, files.values()), strict=True))
+        source: dict(zip(files, starmap(FileEntry, files.values()), strict=True))
         for source, files in _read(folder, part.name).items()
     }
 
