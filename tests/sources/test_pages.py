@@ -213,6 +213,8 @@ def test_a_page_is_called_what_its_author_calls_it(path, text, title):
         ("a\n\n%%\nhidden\n\nhidden\n%%\n\nb %% hidden %% c", "a b c"),
         ("a\n\n    %% x\n    okapi {% if y %}\n    %%", "a %% x okapi {% if y %} %%"),
         ("- a\n\n    b %%hidden%%", "a b"),
+        ("正文。%%私密%%再写%%私密%%几句 text.%%hidden%%", "正文。再写几句 text."),
+        ("from 5%% okapi to 9%% more", "from 5%% okapi to 9%% more"),
         ("<pre>\nimport a from 'okapi'\n</pre>", "import a from 'okapi'"),
         ("|a|b|\n|-|-|\n|[[dns|Names]]|okapi|", "a b dns Names okapi"),
         ("|a|b|\n|-|-|\n|x|y|**okapi**|more|", "a b x y okapi more"),

@@ -56,8 +56,9 @@ _DIALECT = lazy_regex(
     + r"|\n(?P<indent>(?: {4}|\t)[ \t]*+)"
     + r"|\[(?P<wikilink>\[[^\[\]|\n]{1,500}+(?<!\\)\|[^\[\]\n]{0,500}+\]\])"
     + r"|\{(?P<mdx_comment>/\*(?:(?!\{/\*).){0,20000}?\*/\})"
-    # Obsidian's. Its end must not look like a start, as in `%%time ... %%bash`.
-    + r"|%(?<!\S%)%(?P<comment>(?:[^%\n]|%(?!%)){0,20000}+(?!(?<=\s)%%\w)%%"
+    # Obsidian's. `50%%` starts none, and its end must not look like a start: `%%time ... %%bash`.
+    + r"|%(?:(?<![!-~]%)|(?<=[.!?]%))%"
+    + r"(?P<comment>(?:[^%\n]|%(?!%)){0,20000}+(?!(?<=\s)%%\w)%%"
     + r"|(?:[^%\n]|%(?!%)|\n(?!\n)){0,20000}+(?<=\S)%%|(?:[^%]|%(?!%)){0,20000}+%% *+$)"
     + r"|\n(?P<statement>import (?:[\w*, ]{0,200}(?:\{[^{}]{0,1000}\})? ?from )?"
     + r"""['"][^'"\n]*+['"];? *+$"""
