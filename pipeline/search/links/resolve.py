@@ -58,8 +58,10 @@ class Resolver:
     def _wikilink(self, target: str) -> Destination:
         """Go by file name, and then by title or alias."""
         found = self._file(target)
-        if not found and (name := folder_page_name(target)):
-            found = self._nearest(self._pages.folder_pages.get(name, ()))
+        if not found and (name := folder_page_name(posixpath.basename(target))):
+            # Its route ends with its folder, which only a name with an ending is taken for.
+            target += "" if is_page_file(target) else ".md"
+            found = None if "/" in target else self._nearest(self._pages.folder_pages.get(name, ()))
         if page := found or self._by_file_name(target, keep_numbers=True):
             return page
         if _ATTACHMENT.search(target):

@@ -60,6 +60,7 @@ CASES = [
     ("site/a.md", "[x](post.md)", "site/post.md"),
     ("work/a.md", "[[readme]]", "proj/README.md"),
     ("work/a.md", "[[_index.md]]", "v1/zh/guide/_index.md"),
+    ("work/a.md", "[[guide/_index]]", "v1/zh/guide/_index.md"),
     ("work/a.md", "[[index]]", "broken"),
     ("work/a.md", "[x](index.md)", "broken"),
     ("work/a.md", "[[2025 Review]]", "work/2025 Review.md"),
