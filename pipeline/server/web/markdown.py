@@ -36,9 +36,13 @@ _IMAGE_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg|bmp)$", re.I)
 _HEADING_ATTRIBUTES = re.compile(r" ?\{ ?(?:#([^\s{}]++)|[.:]|[\w-]++=)[^{}]*+\}$")
 _TAG_WITHOUT_ATTRIBUTES = re.compile(r"<([A-Za-z][\w-]*+)[^<>=/]*+>")
 _CJK = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef“”‘’]")
-# Han belongs to a URL only where it starts a part, as in `/wiki/北京` or `?q=北京`.
-_URL_CHARS = r"(?:[!#-&*-;=?-Z_a-z~]|(?<=[/=#_(-])[\u3400-\u9fff]++)"
-_URL_AFTER_SCHEME = re.compile(rf"://(?=[A-Za-z0-9])(?:{_URL_CHARS}|\({_URL_CHARS}*+\))++")
+# What follows a URL's scheme: in ASCII alone, and with letters of any script after its host.
+_ASCII_URL, _URL_WITH_WORDS = (
+    re.compile(rf"://[A-Za-z0-9.:@_-]++(?:[/?#](?:{char}|\({char}*+\))*+)?")
+    for char in (r"[!#-&*-;=?-Z_a-z~]", r"[!#-&*-;=?-Z~\w·]")
+)
+# The converter knows these environments only by their other names.
+_ALIGNED = re.compile(r"(\\(?:begin|end)\{)(?:aligned|gathered)\}")
 _CODE_STYLE = HtmlFormatter(nowrap=True, classprefix="hl-")
 
 
@@ -126,12 +130,17 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
 
 
 def _url_in_chinese(state: StateInline, silent: bool) -> bool:
-    """Link a bare URL that touches Chinese, where GFM expects spaces. Runs at the URL's colon."""
+    """Link a bare URL that touches Chinese, where GFM expects spaces. Runs at the URL's colon.
+
+    One that follows a word with no space ends at the next word too. Any other may have words in it.
+    """
     scheme = re.search(r"https?\Z", state.pending[-5:]) if state.src[state.pos] == ":" else None
-    rest = scheme and _URL_AFTER_SCHEME.match(state.src, state.pos, state.posMax)
-    if silent or state.linkLevel or not scheme or not rest:
+    if silent or state.linkLevel or not scheme:
         return False
-    if not _CJK.search(state.src, state.pos - len(scheme[0]) - 1, rest.end() + 1):
+    before = state.pending[-len(scheme[0]) - 1 : -len(scheme[0])]
+    pattern = _ASCII_URL if before.isalpha() else _URL_WITH_WORDS
+    rest = pattern.match(state.src, state.pos, state.posMax)
+    if not rest or not _CJK.search(before + state.src[state.pos : rest.end() + 1]):
         return False
     tail = rest[0].rstrip(".,:;!?*_~")
     state.pending, state.pos = state.pending.removesuffix(scheme[0]), state.pos + len(tail)
@@ -185,7 +194,8 @@ def _mathml(formula: str, options: dict[str, Any]) -> str:
     if len(formula) <= _MAX_FORMULA_CHARS:
         # It raises errors of many kinds, with no common base.
         with suppress(Exception):
-            return convert(formula, display="block" if options["display_mode"] else "inline")
+            known = _ALIGNED.sub(r"\1split}", formula)
+            return convert(known, display="block" if options["display_mode"] else "inline")
     return f"<code>{escape(formula)}</code>"
 
 

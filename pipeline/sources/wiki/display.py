@@ -30,7 +30,8 @@ _MARKS = re.compile(
     + r"|^(?P<margin> *+):::++ *+(?P<kind>[A-Za-z-]*+)(?P<title>[^\n]*+)"
     + r"|^(?P<quote>[ \t]*+>[ \t>]*+)\[!(?P<quote_kind>[\w-]{2,20})\][+-]?(?P<quote_title>[^\n]*+)"
     + r"|(?<![=\w])==(?P<highlight>[^\s=][^=\n]{0,500}+)(?<=\S)==(?!=)"
-    + r"|(?P<hidden> \^[A-Za-z0-9-]{4,40}$|^\[(?:TOC|toc)\]$|"
+    + r"| \^(?P<block_id>[A-Za-z0-9-]{4,40})$"
+    + r"|(?P<hidden>^\[(?:TOC|toc)\]$|"
     + EDITOR_FIELD.pattern
     + f")|(?P<bracket>{LITERAL_BRACKET})",
     re.M | re.S,
@@ -110,6 +111,8 @@ def _rewritten_mark(match: re.Match[str]) -> str:
         return match["quote"] + _callout_title(match["quote_kind"], match["quote_title"].strip())
     if match["highlight"]:
         return f'<span class="highlight">{match["highlight"]}</span>'
+    if match["block_id"]:
+        return f'<span id="{match["block_id"]}"></span>'
     if match["hidden"]:
         return ""
     return "&lt;" if match["bracket"] else match[0].replace(LITERAL_BRACKET, "<")
