@@ -287,7 +287,9 @@ class Searcher:
         if not self.access.restricted:
             raise DeniedError("There is no policy to grant `invoke`. Name one in mulu.toml.")
         if (record := self.record(id)) is None:
-            raise DeniedError(NO_SUCH_RECORD)
+            is_pinned = any(source.pin for source in self.settings.sources.values())
+            hint = " A pinned tool that has changed is hidden until `mulu approve`."
+            raise DeniedError(NO_SUCH_RECORD + hint * is_pinned)
         if not self.reader.count([_id_node(id)], self._allowed_to("invoke"))[0]:
             raise DeniedError("The policy does not grant `invoke` on this record.")
         if digest is not None and digest != record.digest:
