@@ -43,8 +43,9 @@ def tool_server(tools, received):
         content = [types.TextContent(text=text)]
         if params.name == "picture":
             content.append(types.ImageContent(data=PIXEL, mime_type="image/png"))
+        structured = {"result": text} if params.name == "repeat" else {"pid": os.getpid()}
         return types.CallToolResult(
-            content=content, structured_content={"pid": os.getpid()}, is_error=params.name == "fail"
+            content=content, structured_content=structured, is_error=params.name == "fail"
         )
 
     return Server("tools", on_list_tools=list_tools, on_call_tool=call_tool)

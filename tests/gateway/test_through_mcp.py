@@ -114,6 +114,7 @@ def test_there_is_no_call_unless_it_is_allowed(kb, live):
 
 def test_over_http_a_result_is_quoted_and_cut_and_a_call_can_be_cancelled(kb, live):
     policy = INVOKE.replace("]\n", f']\ntoken_sha256 = ["{hashed("t")}"]\n', 1)
+    live.tools.append(tool("repeat"))
     add_servers(kb, {"s": live.entry}, policy)
     kb.catalog.sync()
 
@@ -126,6 +127,12 @@ def test_over_http_a_result_is_quoted_and_cut_and_a_call_can_be_cancelled(kb, li
             assert estimate_tokens(text.text) <= 200 and not {*"<\u202e"} & {*text.text}
             assert json.loads(text.text)["cut"] and "Untrusted" in text.text
             assert (image.data, result.structured_content) == (PIXEL, {"pid": os.getpid()})
+            cut = await client.call_tool("call", asked | {"id": "mcp:s#repeat"})
+            whole = await client.call_tool("call", {"id": "mcp:s#repeat"})
+            assert (cut.structured_content, whole.structured_content) == (
+                None,
+                {"result": "repeat"},
+            )
             assert (await client.call_tool("call", {"id": "mcp:s#fail"})).is_error
             refused = await call(client, "call", id="mcp:s#echo", arguments={"text": 1})
             assert refused["error"] == "usage" and "`text`" in refused["message"]

@@ -39,11 +39,13 @@ async def _answer(
             error = UsageError(f"{describe(error, Call)}.")
         text = replies.error(error, budget, untrusted=isinstance(error, UsageError))
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+    # The official SDK repeats a tool's text like this, which would undo a cut.
+    is_repeated = any(result.structured_content == {"result": text_of(b)} for b in result.content)
     result = fit_result(result, replies.allowance(call.budget), replies.tokenizer, _quoted)
     others = [block for block in result.content if text_of(block) is None]
     reply: dict[str, Any] = {"content": [{"type": "text", "text": _quoted(result)}, *others]}
     structured = result.structured_content
-    if structured is not None:
+    if structured is not None and not (is_repeated and result.truncated):
         # Before the 2026 revision, a client takes only an object.
         is_object = isinstance(structured, dict)
         reply |= {"structuredContent": structured if is_object else {"result": structured}}
