@@ -57,16 +57,19 @@ class Resolver:
 
     def _wikilink(self, target: str) -> Destination:
         """Go by file name, and then by title or alias."""
-        found = self._file(target)
-        if not found and (name := folder_page_name(posixpath.basename(target))):
-            # Its route ends with its folder, which only a name with an ending is taken for.
-            target += "" if is_page_file(target) else ".md"
-            found = None if "/" in target else self._nearest(self._pages.folder_pages.get(name, ()))
-        if page := found or self._by_file_name(target, keep_numbers=True):
+        if page := self._file(target) or self._by_note_name(target):
             return page
         if _ATTACHMENT.search(target):
             return "other"
         return self._nearest(self._pages.by_name.get(name_key(target), ())) or "broken"
+
+    def _by_note_name(self, target: str) -> Page | None:
+        """Go by file name as an editor does, where `README` and `2025 Review` are whole names."""
+        if named := self._pages.folder_pages.get(folder_page_name(target)):
+            return self._nearest(named)
+        if folder_page_name(posixpath.basename(target)) and not is_page_file(target):
+            target += ".md"  # or its route would take it for one more folder
+        return self._by_file_name(target, keep_numbers=True)
 
     def _url(self, target: str) -> Destination:
         """Go by the file if one is named, and then by the route that a site would serve."""

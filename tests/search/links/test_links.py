@@ -121,6 +121,11 @@ def test_a_folders_own_page_is_shown_by_its_file_name_too(wiki, name):
     assert wiki.catalog.show(name).id == "wiki:proj/README.md"
 
 
+def test_a_wikilink_finds_a_page_whose_title_is_that_of_a_folders_page(kb):
+    kb.index({"a.md": "[[Index]]", "contents.md": "# Index"})
+    assert kb.catalog.links("a.md").targets == {"Index": "wiki:contents.md"}
+
+
 def test_a_wikilink_names_a_section_too(wiki):
     assert wiki.catalog.show("[[Backup Plan#Restore]]").text == "## Restore\n\nGo."
 
