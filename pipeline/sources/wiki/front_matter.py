@@ -25,11 +25,11 @@ _CLOSING = {
 _KEY_FIRST = re.compile(r"""(?:\s|#.*+)*+(?:\{|\[[\w.]++\]\n|["']?\w[\w .-]*+["']?[ \t]*+[:=：])""")
 # Colour codes and control characters, which come with pasted text and which YAML refuses.
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f](?:(?<=\x1b)\[[0-9;]*+m)?")
-_KNOWN_KEY = re.compile(r"^(?:# ?)?(?:title|tags|date|layout) ?[:=]", re.M | re.I)
+_USUAL_KEYS = ("title", "tags", "date", "layout")
+_KNOWN_KEY = re.compile(rf"^(?:# ?)?(?:{'|'.join(_USUAL_KEYS)}) ?[:=]", re.M | re.I)
 _HEADING_FIRST = re.compile(r"\s*\n#{1,6} .*+\n\n")
 # Hugo's JSON has no fence, so only a usual key tells it from a note that starts with pasted JSON.
 _JSON_BLOCK = lazy_regex(r"\{(?:.*\}|.*+\n(?:(?!\}).*+\n)*+\})[ \t]*$", re.M)
-_KNOWN_JSON_KEYS = ("title", "tags", "date", "layout")
 # `key:: value`, as Logseq and Obsidian's Dataview write it.
 FIELD = re.compile(r"^[ \t]*+(?:- )?(\w[\w .-]{0,60}+)::(?: ++(.*+)|$)", re.M)
 _LEADING_FIELDS = re.compile(r"\n*+(?:- )?(?: *+\w[\w .-]{0,60}+::(?: .*+)?(?:\n|\Z))++")
@@ -49,7 +49,7 @@ def _split_json(text: str) -> tuple[Keys, str]:
     if block := _JSON_BLOCK.match(text, 0, MAX_FRONT_MATTER_CHARS):
         with suppress(ValueError, RecursionError):
             table, keys = json.loads(block[0], parse_int=str, parse_float=str), Keys()
-            if any(key.lower() in _KNOWN_JSON_KEYS for key in table):
+            if any(key.lower() in _USUAL_KEYS for key in table):
                 _flatten(table, "", keys)
                 return keys, "\n" * block[0].count("\n") + text[block.end() :]
     return {}, text
