@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
+
+_Data = TypeVar("_Data")
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,15 @@ class Cost:
 
 @dataclass
 class Recovery:
-    """What a run repaired, the work that the fault lost, and the work that was done again."""
+    """What a run repaired, and the work that the fault lost, that was kept and that was redone."""
 
     repairs_runs: list[int] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
     lost: dict[str, float] = field(default_factory=dict)
     redone: dict[str, float] = field(default_factory=dict)
+    kept: dict[str, float] = field(default_factory=dict)
+    # The same in plain words.
+    summary: str = ""
 
 
 @dataclass
@@ -82,14 +87,20 @@ class Run:
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Run":
-        """Make a run from its JSON form."""
-        run = cls(**entry)
-        run.changes = RecordChanges(**entry.get("changes", {}))
-        run.problems = [Problem(**problem) for problem in entry.get("problems", ())]
-        run.new_problems = [Problem(**problem) for problem in entry.get("new_problems", ())]
-        run.recovery = Recovery(**entry["recovery"]) if entry.get("recovery") else None
-        run.cost = Cost(**entry.get("cost", {}))
+        """Make a run from its JSON form. Keys that a later release added are left out."""
+        run = _from_known_keys(cls, entry)
+        run.changes = _from_known_keys(RecordChanges, entry.get("changes", {}))
+        run.problems = [_from_known_keys(Problem, p) for p in entry.get("problems", ())]
+        run.new_problems = [_from_known_keys(Problem, p) for p in entry.get("new_problems", ())]
+        recovery = entry.get("recovery")
+        run.recovery = _from_known_keys(Recovery, recovery) if recovery else None
+        run.cost = _from_known_keys(Cost, entry.get("cost", {}))
         return run
+
+
+def _from_known_keys(kind: type[_Data], values: dict[str, Any]) -> _Data:
+    known = kind.__annotations__
+    return kind(**{key: value for key, value in values.items() if key in known})
 
 
 def __getattr__(name: str) -> Any:

@@ -20,7 +20,7 @@ class CarriedIndex(StoredIndex):
     """The old engine's records, with the new engine's writer."""
 
     def __init__(self, old: StoredIndex, new: StoredIndex) -> None:
-        super().__init__(files=old.files, is_outdated=old.is_outdated, damage=new.damage)
+        super().__init__(files=old.files, older=old.older, damage=new.damage)
         self._old, self._new = old, new
         self.refusal = IndexMissingError(
             "[engine] has changed, and the new engine has not been filled. Run `mulu sync`."

@@ -6,7 +6,7 @@ the readers of a cluster share no disk. `engine.py` has the read side.
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # In the state folder, if the last sync wrote to a cluster. See `handover`.
 LAST_ENGINE = "engine.json"
+# Of a ledger's entries. A new key of `Run` needs no new version, since readers leave it out.
+LEDGER_VERSION = 3
 
 
 class FileEntry(NamedTuple):
@@ -65,6 +67,14 @@ def add_to_table(table: FileTable, records: Iterable[Record]) -> None:
         files = table.setdefault(record.source, {})
         entry = files.setdefault(record.file, NO_FILE._replace(record_hashes={}))
         entry.record_hashes.update([record_hash(record)])
+
+
+class OlderFormat(NamedTuple):
+    """The format of an earlier release. `older/upgrade.py` has each one."""
+
+    number: int
+    # Raises ValueError if the record is damaged.
+    unpack_record: Callable[[bytes], Record]
 
 
 class StoredRecords(Protocol):
@@ -116,8 +126,8 @@ class StoredIndex(ABC):
     exists: bool = False
     # None unless the index is sound, and in a format that can be read or migrated.
     facts: IndexFacts | None = None
-    # It is in an earlier format, so its records are as that release read them.
-    is_outdated: bool = False
+    # Set if it is in an earlier format, so that its records are as that release read them.
+    older: OlderFormat | None = None
     # What a lookup is told, if the index is missing or in another format.
     refusal: IndexUnavailableError | None = None
     files: FileTable = field(default_factory=dict)
@@ -149,6 +159,12 @@ class PastRuns(NamedTuple):
     def every_run(self) -> list[Run]:
         """All of them, oldest first."""
         return self.ended + ([self.unfinished] if self.unfinished else [])
+
+
+def check_ledger_version(version: int) -> None:
+    """Refuse an entry whose keys may mean something else than they do today."""
+    if version > LEDGER_VERSION:
+        raise IndexUnavailableError("The ledger was written by a newer mulu. Upgrade mulu.")
 
 
 class Ledger(Protocol):

@@ -47,7 +47,7 @@ def all_damage(index: StoredIndex, past: PastRuns, ledger_name: str) -> list[Pro
 
 def reason_to_rebuild(index: StoredIndex, settings: Settings) -> str | None:
     """Say why every file must be analyzed again, if it must."""
-    if index.facts and not index.is_outdated:
+    if index.facts and not index.older:
         if index.facts.analysis.migrated:
             return "the index was migrated without reading its sources"
         return analysis_change(index.facts.analysis, settings)
@@ -62,7 +62,7 @@ def classify(run: Run, start: StartingState, rebuild: bool) -> None:
     run.full = rebuild or start.reason_to_rebuild is not None
     run.kind = "rebuild" if run.full else "sync"
     run.cause = start.reason_to_rebuild or run.cause
-    if index.is_outdated or not index.exists:
+    if index.older or not index.exists:
         run.kind = "migration" if index.exists else "build"
     if not start.damage and not broken:
         return

@@ -22,7 +22,7 @@ def rewrite(settings: Settings, index: StoredIndex, run_id: int, meter: Meter) -
     """Publish a copy of a sound index, in today's format and without its replaced records."""
     assert index.facts
     analysis = index.facts.analysis
-    if index.is_outdated:
+    if index.older:
         analysis = replace(analysis, analyzer=analyzer_fingerprint(), migrated=True)
     jobs = copy_jobs(settings, index, {name: list(files) for name, files in index.files.items()})
     with index.writer(run_id, from_scratch=True) as writer:
@@ -43,13 +43,13 @@ def copy_jobs(settings: Settings, index: StoredIndex, files: dict[str, list[str]
 
     Records of an earlier format are parsed again, and get their twins and their files' times.
     """
-    cache = stat_cache.load(settings.state) if index.is_outdated else stat_cache.EMPTY
+    cache = stat_cache.load(settings.state) if index.older else stat_cache.EMPTY
     every_job = []
     for name, wanted in files.items():
         known = index.files.get(name, {})
         with_records = {file for file in wanted if file in known and known[file].record_hashes}
-        jobs = [stored_job(name, f, known[f], index.is_outdated) for f in sorted(with_records)]
-        if index.is_outdated:
+        jobs = [stored_job(name, f, known[f], bool(index.older)) for f in sorted(with_records)]
+        if index.older:
             jobs = [j._replace(modified_ns=_file_time(settings, cache, j)) for j in jobs]
             if (source := settings.sources.get(name)) and source.path:
                 root = settings.resolve(source.path)

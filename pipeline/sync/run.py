@@ -63,7 +63,7 @@ def migrate(settings: Settings) -> None:
         index = store.examine(thorough=True, had_index=True, salvage=True)
         if index.damage:
             raise IndexDamagedError(index.damage[0].path, index.damage[0].message)
-        if not index.is_outdated:
+        if not index.older:
             return
         with recorded(settings, store, "migration") as (_, run, meter, _):
             run.cause = "the index format changed"
@@ -191,7 +191,7 @@ def _verifying(store: Store, had_index: bool) -> Iterator[Event]:
 
 def _record_counts(index: StoredIndex) -> Counter[str]:
     """Count each source's records. The file table is used if the totals cannot be trusted."""
-    if index.facts and not index.is_outdated:
+    if index.facts and not index.older:
         return count_records(index.facts.groups)["source"]
     counts: Counter[str] = Counter()
     for name, files in index.files.items():

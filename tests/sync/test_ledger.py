@@ -100,6 +100,14 @@ def test_a_newer_ledger_is_left_alone(kb):
     assert (kb.state / "ledger.jsonl").read_bytes() == seal({"v": 99})
 
 
+def test_keys_that_a_later_release_added_to_the_ledger_are_left_out(kb):
+    run = kb.catalog.sync()
+    entry = unseal((kb.state / "ledger.jsonl").read_bytes())
+    entry |= {"later": 1, "cost": entry["cost"] | {"later": 2}}
+    (kb.state / "ledger.jsonl").write_bytes(seal(entry))
+    assert kb.catalog.runs().runs == [run]
+
+
 def test_a_run_names_the_first_200_ids_of_each_change(kb):
     kb.write("tools/s.json", tools("kept", "edited", "dropped"))
     build = kb.index(pages(210))

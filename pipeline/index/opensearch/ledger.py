@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from ....schemas.errors import MuluError
 from ....schemas.runs import Run
-from ..store import PastRuns
+from ..store import LEDGER_VERSION, PastRuns, check_ledger_version
 from .cleanup import refresh
 from .client import WRITE_PATIENCE_S, Cluster, Json, NoSuchIndexError
 from .lease import Lease
@@ -34,11 +34,11 @@ class ClusterLedger:
             stored = self._documents()
         except NoSuchIndexError:
             return PastRuns([], None, [])
-        runs = [Run.from_dict(unpack(each["entry"])) for each in _standing(stored)]
+        runs = list(map(_run_of, _standing(stored)))
         # An ended run sorts after the note of its start.
         if not stored or stored[-1]["ended"]:
             return PastRuns(runs, None, [])
-        unfinished = Run.from_dict(unpack(stored[-1]["entry"]))
+        unfinished = _run_of(stored[-1])
         if was_writing or (not has_lock and self._lease.is_taken()):
             unfinished.outcome = "running"
         else:
@@ -95,7 +95,13 @@ class ClusterLedger:
         target = f"_create/ended-{run.id}" if ended else f"_doc/started-{run.id}"
         path = f"/{write_alias(self.name)}/{target}?require_alias=true&refresh=true"
         body = {"run": run.id, "ended": ended, "first": first, "entry": pack(asdict(run))}
+        body["v"] = LEDGER_VERSION
         self._cluster.request("PUT", path, body, allow=[409], patience_s=patience_s)
+
+
+def _run_of(document: Json) -> Run:
+    check_ledger_version(document.get("v", 2))  # format 2 wrote no version
+    return Run.from_dict(unpack(document["entry"]))
 
 
 def _standing(stored: list[Json]) -> list[Json]:

@@ -33,7 +33,7 @@ from ...files.sealed import file_crc, read_sealed, replace_file, seal
 from ..facts import GroupTotals, IndexFacts
 from . import schema as engine
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 POINTER = "current.json"
 MANIFEST = "manifest.json"
 FILE_TABLE = "files.json"
@@ -172,17 +172,18 @@ def read_pointer(state: Path) -> Path:
 
 
 def load_generation(folder: Path, to_migrate: bool = False) -> Generation:
-    """Read a generation's manifest. One of format 1 is refused unless it is `to_migrate`."""
+    """Read a generation's manifest. An earlier format is refused unless `to_migrate`."""
     try:
         stored = read_sealed(folder / MANIFEST)
     except (OSError, ValueError) as error:
         raise IndexDamagedError(f"{folder.name}/{MANIFEST}", unreadable(error)) from None
-    if stored["format"] == 1:
+    if stored["format"] < FORMAT_VERSION:
         if not to_migrate:
             raise IndexOutdatedError
-        from .. import format1
+        from ..older import format1
 
-        stored = {**format1.manifest(stored), "groups": []}
+        if stored["format"] == 1:
+            stored = {**format1.manifest(stored), "groups": []}
     elif stored["format"] != FORMAT_VERSION or not engine.has_our_schema(stored["engine"]):
         raise IndexUnavailableError(
             "The index has a format that this mulu does not read. "

@@ -15,13 +15,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ....schemas.errors import IndexUnavailableError
 from ....schemas.runs import Cost, Problem, Run
 from ...files.sealed import LINE_START, read_sealed, replace_file, seal, unseal
-from ..store import PastRuns
+from ..store import LEDGER_VERSION, PastRuns, check_ledger_version
 from .lock import is_writing
 
-_VERSION = 2
 RUNNING = "running.json"
 _QUARANTINE = "ledger.damaged"
 # Given up in steps when the disk is full, so that the runs which find it so can still be recorded.
@@ -135,12 +133,11 @@ def _to_entry(run: Run, previous: Run | None = None) -> dict[str, Any]:
     entry = {key: value for key, value in entry.items() if value != _DEFAULTS[key]}
     if previous and run.problems and run.problems == previous.problems:
         entry["problems"] = "same"
-    return {"v": _VERSION, **entry}
+    return {"v": LEDGER_VERSION, **entry}
 
 
 def _from_entry(entry: dict[str, Any], previous: Run | None = None) -> Run:
-    if entry.pop("v") > _VERSION:
-        raise IndexUnavailableError("The ledger was written by a newer mulu. Upgrade mulu.")
+    check_ledger_version(entry.pop("v"))
     repeats = entry.get("problems") == "same"
     run = Run.from_dict({**entry, "problems": []} if repeats else entry)
     if repeats and previous:

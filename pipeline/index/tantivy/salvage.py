@@ -15,9 +15,10 @@ import tantivy
 from ....schemas import fields
 from ....schemas.record import Record
 from ...files.sealed import read_sealed
-from .. import format1
 from ..documents import file_key, unpack_record
-from ..store import FileTable, InSource, add_to_table
+from ..older import format1
+from ..older.upgrade import OLDER_FORMATS
+from ..store import FileTable, InSource, OlderFormat, add_to_table
 from . import schema as engine
 from .generations import ENGINE_META, FILE_TABLE, MANIFEST
 from .writer import Segment, failures_as_write_errors, read_meta, segment_files
@@ -29,11 +30,11 @@ _FOOTER_END = (1337).to_bytes(4, "little")
 class IndexedRecords:
     """Implements `StoredRecords` by lookups in a sound generation."""
 
-    def __init__(self, folder: Path, is_outdated: bool) -> None:
-        self._folder, self._is_outdated = folder, is_outdated
+    def __init__(self, folder: Path, older: OlderFormat | None) -> None:
+        self._folder, self._older = folder, older
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return IndexedRecords, (self._folder, self._is_outdated)
+        return IndexedRecords, (self._folder, self._older)
 
     @cached_property
     def _opened(self) -> tuple[tantivy.Schema, tantivy.Searcher]:
@@ -44,10 +45,8 @@ class IndexedRecords:
         """Return the file's records, in the order in which they were added."""
         schema, searcher = self._opened
         term = (fields.FILE.name, file_key(source, file))
-        if self._is_outdated:
-            term = format1.file_term(source, file)
         query = tantivy.Query.term_query(schema, *term, "basic")
-        return list(_matching(searcher, query, searcher.doc_freq(*term), self._is_outdated))
+        return list(_matching(searcher, query, searcher.doc_freq(*term), self._older))
 
 
 class SalvagedRecords:
@@ -63,9 +62,9 @@ class SalvagedRecords:
         return self._found[source, file]
 
 
-def salvaged_table(folder: Path, is_outdated: bool) -> FileTable:
+def salvaged_table(folder: Path, older: OlderFormat | None) -> FileTable:
     """Make a file table from format 1's, or else from the stored records alone."""
-    if is_outdated:
+    if older and older.number == 1:
         with suppress(OSError, ValueError):
             return format1.file_table(read_sealed(folder / FILE_TABLE), stored_records(folder))
     table: FileTable = {}
@@ -73,21 +72,22 @@ def salvaged_table(folder: Path, is_outdated: bool) -> FileTable:
     return table
 
 
-def is_format_1(folder: Path) -> bool:
-    """Tell by the manifest or, if that is damaged, by the fields."""
+def older_format(folder: Path) -> OlderFormat | None:
+    """Tell an earlier format by the manifest or, if that is damaged, by the fields."""
     with suppress(OSError, ValueError):
-        return bool(read_sealed(folder / MANIFEST)["format"] == 1)
-    return format1.has_its_fields([f["name"] for f in _engine_meta(folder).get("schema", ())])
+        return OLDER_FORMATS.get(read_sealed(folder / MANIFEST)["format"])
+    names = [field["name"] for field in _engine_meta(folder).get("schema", ())]
+    return OLDER_FORMATS[1] if format1.has_its_fields(names) else None
 
 
 def stored_records(folder: Path) -> Iterator[Record]:
     """Yield every record that can be read. Each segment is opened alone, so damage stays local."""
-    meta, is_outdated = _engine_meta(folder), is_format_1(folder)
+    meta, older = _engine_meta(folder), older_format(folder)
     for segment in meta.get("segments", ()):
         files = {name.rpartition(".")[2]: folder / name for name in segment_files(segment)}
         if not files["store"].exists():
             continue
-        records = _segment_records(files, meta, segment, is_outdated)
+        records = _segment_records(files, meta, segment, older)
         if _is_intact(files["store"]):
             yield from records
         else:
@@ -97,25 +97,23 @@ def stored_records(folder: Path) -> Iterator[Record]:
 
 
 def _segment_records(
-    files: dict[str, Path], meta: dict[str, Any], segment: Segment, is_outdated: bool
+    files: dict[str, Path], meta: dict[str, Any], segment: Segment, older: OlderFormat | None
 ) -> Iterator[Record]:
     with TemporaryDirectory(prefix="mulu-salvage-") as scratch:
         searcher = _open_store(files, Path(scratch), meta, segment)
     if searcher:
-        yield from _matching(searcher, tantivy.Query.all_query(), searcher.num_docs, is_outdated)
+        yield from _matching(searcher, tantivy.Query.all_query(), searcher.num_docs, older)
 
 
 def _matching(
-    searcher: tantivy.Searcher, query: tantivy.Query, at_most: int, is_outdated: bool
+    searcher: tantivy.Searcher, query: tantivy.Query, at_most: int, older: OlderFormat | None
 ) -> Iterable[Record]:
     """Yield the records that match and pass their checksums."""
-    field, unpack = engine.STORED_RECORD, unpack_record
-    if is_outdated:
-        field, unpack = format1.STORED_FIELD, format1.unpack_record
+    unpack = older.unpack_record if older else unpack_record
     hits = searcher.search(query, at_most, count=False).hits if at_most else []
     for address in sorted((address for _, address in hits), key=lambda address: address.doc):
         try:
-            record = unpack(searcher.doc(address).get_first(field) or b"")
+            record = unpack(searcher.doc(address).get_first(engine.STORED_RECORD) or b"")
         except BaseException as error:
             if not engine.is_engine_failure(error):
                 raise

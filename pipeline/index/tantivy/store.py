@@ -36,7 +36,7 @@ class ExaminedGeneration(StoredIndex):
 
         assert self.folder
         if self.generation:
-            return IndexedRecords(self.folder, self.is_outdated)
+            return IndexedRecords(self.folder, self.older)
         return SalvagedRecords(self.folder, files)
 
     def repair(self) -> None:
@@ -159,10 +159,13 @@ def _verify(
         generation = generations.load_generation(folder, to_migrate=True)
         index.parts_checked = len(generation.manifest.checksums)
         faults = generation.damage(thorough)
-        if generation.manifest.format == generations.FORMAT_VERSION:
+        if generation.manifest.format != generations.FORMAT_VERSION:
+            from ..older.upgrade import OLDER_FORMATS
+
+            index.older = OLDER_FORMATS[generation.manifest.format]
+            index.refusal, prefixes = IndexOutdatedError(), None
+        if generation.manifest.format > 1:
             table = file_table.load(folder, prefixes, verify_all=thorough)
-        else:
-            index.refusal = IndexOutdatedError()
     except IndexDamagedError as error:
         if all(part != error.part for part, _ in faults):
             faults.append((error.part, error.fault))
@@ -172,8 +175,8 @@ def _verify(
     if generation and not faults:
         index.generation, index.facts = generation, generation.facts
     if table is None:
-        from .salvage import is_format_1, salvaged_table
+        from .salvage import older_format, salvaged_table
 
-        index.is_outdated = is_format_1(folder)
-        table = salvaged_table(folder, index.is_outdated) if salvage else {}
+        index.older = older_format(folder)
+        table = salvaged_table(folder, index.older) if salvage else {}
     index.files = table

@@ -5,15 +5,13 @@ today's fields or to the way that today's records are packed.
 """
 
 import hashlib
-import json
-import zlib
 from collections.abc import Iterable
 from typing import Any
 
-from ...schemas.record import Record, Section
-from .store import FileEntry, FileTable, record_hash
+from ....schemas.record import Record
+from ..store import FileEntry, FileTable, record_hash
+from . import format2
 
-STORED_FIELD = "record"
 _FIELDS = (
     "words name summary grams signals structured exact id source kind lang path file kin group "
     "id_key digest_key length capped has_han record analysis"
@@ -25,19 +23,9 @@ def has_its_fields(field_names: list[str]) -> bool:
     return " ".join(field_names) == _FIELDS
 
 
-def unpack_record(packed: bytes) -> Record:
-    """Decode `CRC-32 | JSON head | 0xFF | body | 0xFF | text`. Raises ValueError if damaged."""
-    if zlib.crc32(packed[4:]).to_bytes(4, "little") != packed[:4]:
-        raise ValueError("a stored record fails its checksum")
-    head, body, text = (part.decode(errors="surrogatepass") for part in packed[4:].split(b"\xff"))
-    values: dict[str, Any] = json.loads(head)
-    values["sections"] = [Section(*section) for section in values["sections"]]
-    return Record(**values, body=body, text=text)
-
-
-def file_term(source: str, file: str) -> tuple[str, str]:
-    """Return the field and the term that a file's documents have."""
-    return "file", _hash(f"{source}\0{file!a}")
+def record_values(packed: bytes) -> dict[str, Any]:
+    """Decode a record into format 2's values. It has that layout, and lacks three of its keys."""
+    return {"links": [], "updated": None, "properties": {}} | format2.record_values(packed)
 
 
 def manifest(stored: dict[str, Any]) -> dict[str, Any]:
