@@ -1,19 +1,44 @@
-"""The tables of mulu.toml, but for those in `services`.
+"""The tables of mulu.toml.
 
 These are plain dataclasses, so that a lookup need not import pydantic. `config/validation.py`
-has pydantic check a file against them, and it takes each field's `metadata` as constraints.
+has pydantic check a file against them. It takes each `Pattern`, and each field's `metadata`, as a
+constraint.
 """
 
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
-
-if TYPE_CHECKING:
-    from .services import EmbeddingSettings, EngineSettings
+from typing import Annotated, Any, Literal
 
 CONFIG_NAME = "mulu.toml"
 STATE_NAME = ".mulu"
+
+
+class Pattern:
+    """A constraint on a whole string, with the remedy that is shown in place of the expression."""
+
+    def __init__(self, expression: str, remedy: str) -> None:
+        self.expression, self.remedy = expression, remedy
+
+    def __get_pydantic_core_schema__(self, kind: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema as schema
+
+        whole = schema.str_schema(pattern=rf"\A(?:{self.expression})\Z", regex_engine="python-re")
+        check = schema.custom_error_schema(whole, "pattern", custom_error_message=self.remedy)
+        return schema.chain_schema([handler(kind), check])
+
+
+Text = Annotated[str, Pattern(r"[^\0]+", "must not be empty or hold a NUL character")]
+Url = Annotated[Text, Pattern(r"https?://[^\s/]\S*", "write an http:// or https:// address")]
+# A backslash escapes in a glob, so a Windows path would silently match nothing.
+Glob = Annotated[Text, Pattern(r"(?s:(?!.*\\(?:\w|\*[*.])).*)", "separate folders with `/`")]
+SourceName = Annotated[str, Pattern("[a-z0-9_-]+", "use only a-z, 0-9, `_` and `-`")]
+IndexPrefix = Annotated[
+    str, Pattern("[a-z0-9][a-z0-9_-]{0,99}", "use up to 100 of a-z, 0-9 and, after the first, `_-`")
+]
+Variable = Annotated[
+    str, Pattern("[A-Za-z_][A-Za-z0-9_]*", "write the name of a variable, not its value")
+]
 
 
 def limited(default: Any, **constraints: Any) -> Any:
@@ -31,26 +56,28 @@ class Table:
 class Source(Table):
     """A `[[source]]` table. Exactly one of `path`, `url`, `command` and `servers` is set."""
 
-    name: str
+    name: SourceName
     kind: Literal["wiki", "cards", "tools"]
-    path: str | None = None
-    url: str | None = None
-    command: list[str] | None = field(default=None, metadata={"min_length": 1})
+    path: Text | None = None
+    url: Url | None = None
+    command: list[Text] | None = field(default=None, metadata={"min_length": 1})
     # The file in which an MCP client lists its servers.
-    servers: str | None = None
+    servers: Text | None = None
     # Whether a new or changed tool is held until the owner approves it.
     pin: bool = False
-    exclude: list[str] = field(default_factory=list)
+    exclude: list[Glob] = field(default_factory=list)
     gitignore: bool = False
     # Globs of the files that rank below the rest. None stands for the default ones.
-    demote: list[str] | None = None
+    demote: list[Glob] | None = None
     # The encoding of the files that are not Unicode. None has it guessed.
-    encoding: str | None = None
-    tenant: str | None = None
+    encoding: Text | None = None
+    tenant: Text | None = None
+    # Whether its text may be sent to the `[embedding]` endpoint.
+    embed: bool = True
     # Live sources only. Secrets are named by environment variable, never written down.
-    token_env: str | None = None
-    headers_env: dict[str, str] = field(default_factory=dict)
-    env: list[str] = field(default_factory=list)
+    token_env: Text | None = None
+    headers_env: dict[Text, Text] = field(default_factory=dict)
+    env: list[Text] = field(default_factory=list)
     timeout_s: float = limited(30, gt=0, le=3600)
 
 
@@ -60,8 +87,48 @@ class AnalysisSettings(Table):
 
     segmenter: Literal["rjieba", "jieba"] = "rjieba"
     max_signals: int = limited(64, ge=0)  # 0 lifts the cap
-    user_dict: str | None = None
-    glossary: str | None = None
+    user_dict: Text | None = None
+    glossary: Text | None = None
+
+
+@dataclass(frozen=True)
+class EmbeddingSettings(Table):
+    """The `[embedding]` table."""
+
+    url: Url
+    model: Text
+    api_key_env: Text | None = None
+    dimensions: int | None = limited(None, ge=1)
+    query_prefix: str = limited("", max_length=500)
+    document_prefix: str = limited("", max_length=500)
+    # The smallest limits in common use: 10 inputs a request, and 512 tokens an input.
+    batch_size: int = limited(10, ge=1, le=2048)
+    max_input_bytes: int = limited(1200, ge=100, le=100_000)
+    timeout_s: float = limited(60, gt=0, le=3600)
+    query_timeout_s: float = limited(10, gt=0, le=3600)
+    retries: int = limited(3, ge=0, le=10)
+    price_per_million_tokens: float | None = limited(None, ge=0, allow_inf_nan=False)
+    min_similarity: float = limited(0.3, ge=0, lt=1)
+    confident_similarity: float = limited(0.5, gt=0, le=1)
+
+
+@dataclass(frozen=True)
+class EngineSettings(Table):
+    """The `[engine]` table. Every key but `kind` is for a cluster."""
+
+    kind: Literal["tantivy", "opensearch"]
+    urls: list[Url] = field(default_factory=list)
+    # The prefix of its indexes.
+    name: IndexPrefix = "mulu"
+    shards: int = limited(1, ge=1, le=1024)
+    replicas: int = limited(1, ge=0, le=100)
+    username_env: Variable | None = None
+    password_env: Variable | None = None
+    token_env: Variable | None = None
+    ca_file: Text | None = None
+    client_cert: Text | None = None
+    client_key: Text | None = None
+    timeout_s: float = limited(30, gt=0, le=3600)
 
 
 @dataclass(frozen=True)
@@ -86,9 +153,9 @@ class Settings:
     sources: dict[str, Source]
     policy: str | None
     analysis: AnalysisSettings
-    embedding: "EmbeddingSettings | None"
+    embedding: EmbeddingSettings | None
     # The cluster that keeps the index, or None if the state folder does.
-    engine: "EngineSettings | None" = None
+    engine: EngineSettings | None = None
 
     @property
     def state(self) -> Path:

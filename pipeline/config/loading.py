@@ -11,12 +11,20 @@ from typing import Any
 
 from ...schemas.errors import ConfigError, InputError
 from ...schemas.record import content_hash
-from ...schemas.settings import CONFIG_NAME, STATE_NAME, AnalysisSettings, Settings, Source
+from ...schemas.settings import (
+    CONFIG_NAME,
+    STATE_NAME,
+    AnalysisSettings,
+    EmbeddingSettings,
+    EngineSettings,
+    Settings,
+    Source,
+)
 from ..files.decoding import decode
 from ..files.sealed import read_sealed, replace_file, seal
 
 # Raise this when validation gains a key or a rule, so that older results are not reused.
-_VALIDATION_VERSION = 5
+_VALIDATION_VERSION = 6
 _VALIDATED = "settings-cache.json"
 
 
@@ -79,11 +87,8 @@ def load_settings(folder: Path) -> Settings:
 def _settings(folder: Path, content: bytes) -> Settings:
     config = _validated(folder, content)[1]
     embedding, engine = config["embedding"], config["engine"]
-    if embedding or engine:
-        from ...schemas.services import EmbeddingSettings, EngineSettings
-
-        embedding = embedding and EmbeddingSettings(**embedding)
-        engine = EngineSettings(**engine) if engine and engine["urls"] else None
+    embedding = embedding and EmbeddingSettings(**embedding)
+    engine = EngineSettings(**engine) if engine and engine["urls"] else None
     sources = {source["name"]: Source(**source) for source in config["source"]}
     analysis = AnalysisSettings(**config["analysis"])
     return Settings(folder, sources, config["policy"], analysis, embedding, engine)

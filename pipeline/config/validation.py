@@ -1,17 +1,21 @@
 """Checking mulu.toml. This imports pydantic, so it is imported only when the file has changed."""
 
 import json
-import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
 from ...schemas.errors import InputError, UsageError
-from ...schemas.services import EmbeddingSettings, EngineSettings
-from ...schemas.settings import AnalysisSettings, Source, Table
+from ...schemas.settings import (
+    AnalysisSettings,
+    EmbeddingSettings,
+    EngineSettings,
+    Source,
+    Table,
+    Text,
+)
 from ...schemas.validation import describe
 from ..files.decoding import check_encoding
 from ..files.globs import glob_matcher
@@ -22,9 +26,6 @@ _ORIGINS = {
     "cards": ["path", "url"],
     "tools": ["path", "url", "command", "servers"],
 }
-_URL = re.compile(r"https?://[^\s/]\S*")
-# A backslash escapes in a glob, so a Windows path would silently match nothing.
-_WINDOWS_PATH = re.compile(r"\\(?:\w|\*[*.])")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Config(Table):
     """A whole mulu.toml, as it is written."""
 
     source: list[Source]
-    policy: str | None = None
+    policy: Text | None = None
     analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
     embedding: EmbeddingSettings | None = None
     engine: EngineSettings | None = None
@@ -43,8 +44,6 @@ def validate_config(tables: dict[str, Any]) -> Config:
     if not tables.get("source") or isinstance(tables["source"], dict):
         raise InputError("write at least one `[[source]]` table, with double brackets")
     config = _typed(Config, tables)
-    _check_strings("policy", config.policy)
-    _check_strings("analysis", asdict(config.analysis))
     names = set()
     for number, source in enumerate(config.source, 1):
         _check_source(f"source[{number}]", source)
@@ -78,10 +77,6 @@ def _typed(kind: type[_Table], table: Any) -> _Table:
 
 
 def _check_source(place: str, source: Source) -> None:
-    _check_strings(place, asdict(source))
-    if not re.fullmatch(r"[a-z0-9_-]+", source.name):
-        raise InputError(f"`{place}.name`: use only a-z, 0-9, `_` and `-`")
-    _check_url(place, source.url)
     given = [key for key in _ORIGINS["tools"] if getattr(source, key) is not None]
     if len(given) != 1 or given[0] not in _ORIGINS[source.kind]:
         choices = ", ".join(f"`{key}`" for key in _ORIGINS[source.kind])
@@ -89,8 +84,6 @@ def _check_source(place: str, source: Source) -> None:
     if source.pin and source.kind != "tools":
         raise InputError(f"`{place}.pin`: only a tools source can be pinned")
     for key, globs in (("exclude", source.exclude), ("demote", source.demote or [])):
-        if any(map(_WINDOWS_PATH.search, globs)):
-            raise InputError(f"`{place}.{key}`: separate folders with `/`")
         try:
             glob_matcher(*globs)
         except UsageError as error:
@@ -103,7 +96,6 @@ def _check_source(place: str, source: Source) -> None:
 
 
 def _check_embedding(embedding: EmbeddingSettings) -> None:
-    _check_url("embedding", embedding.url)
     if embedding.min_similarity >= embedding.confident_similarity:
         raise InputError(
             f"`embedding.confident_similarity` ({embedding.confident_similarity}) must be above "
@@ -112,7 +104,6 @@ def _check_embedding(embedding: EmbeddingSettings) -> None:
 
 
 def _check_engine(engine: EngineSettings) -> None:
-    _check_strings("engine", asdict(engine))
     if engine.kind == "tantivy":
         if engine != EngineSettings("tantivy"):
             raise InputError("`engine`: the kind `tantivy` takes no other key; remove them")
@@ -121,11 +112,6 @@ def _check_engine(engine: EngineSettings) -> None:
         raise InputError(
             "`engine.urls`: list one or more http:// or https:// addresses, with no password"
         )
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,99}", engine.name):
-        raise InputError("`engine.name`: use up to 100 of a-z, 0-9 and, after the first, `_-`")
-    for key in ("username_env", "password_env", "token_env"):
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", getattr(engine, key) or "_"):
-            raise InputError(f"`engine.{key}`: write the name of a variable, not its value")
     has_user = bool(engine.username_env)
     if has_user != bool(engine.password_env) or (has_user and engine.token_env):
         raise InputError("`engine`: set both `username_env` and `password_env`, or `token_env`")
@@ -137,31 +123,7 @@ def _is_plain_url(url: str) -> bool:
     """Tell whether an address has a host, a usable port, and nothing that could be a secret."""
     try:
         parts = urlsplit(url)
-        is_whole = bool(_URL.fullmatch(url) and parts.hostname and parts.port != 0)
+        is_whole = bool(parts.hostname and parts.port != 0)
     except ValueError:
         return False
     return is_whole and url.isascii() and url.isprintable() and not {*"@?#"} & {*url}
-
-
-def _check_url(place: str, url: str | None) -> None:
-    if url is not None and not _URL.fullmatch(url):
-        raise InputError(f"`{place}.url`: write an http:// or https:// address")
-
-
-def _check_strings(place: str, value: Any) -> None:
-    """Refuse an empty string, or one with a NUL, anywhere in a value. Neither can name a file."""
-    for inner_place, text in _strings(place, value):
-        if not text or "\0" in text:
-            raise InputError(f"`{inner_place}` must not be empty or hold a NUL character")
-
-
-def _strings(place: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield place, value
-    elif isinstance(value, list):
-        for number, item in enumerate(value, 1):
-            yield from _strings(f"{place}[{number}]", item)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield place, key
-            yield from _strings(f"{place}.{key}", item)

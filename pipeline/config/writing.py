@@ -1,6 +1,5 @@
 """Writing mulu.toml: a first one, and more sources in one that exists."""
 
-import codecs
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -13,7 +12,7 @@ import tomli_w
 
 from ...schemas.errors import InputError, UsageError
 from ...schemas.settings import CONFIG_NAME, Source
-from ..files.decoding import encoding_of
+from ..files.decoding import decode
 from .loading import load_settings, parse_toml, read_bytes
 
 _HEADER = "Paths are relative to this file. Run `mulu sync` after editing it."
@@ -48,7 +47,7 @@ def write_config(folder: Path, paths_by_kind: Mapping[str, Sequence[str]]) -> No
     if os.path.lexists(config):
         raise taken
     text = config_text({"source": _new_sources(folder, paths_by_kind, ())}, _HEADER)
-    content = _encoded(text, "utf-8")
+    content = _encoded(text)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with open(config, "xb") as file:
@@ -60,30 +59,31 @@ def write_config(folder: Path, paths_by_kind: Mapping[str, Sequence[str]]) -> No
 
 
 def add_sources(folder: Path, paths_by_kind: Mapping[str, Sequence[str]]) -> list[str]:
-    """Append sources to mulu.toml, in its own encoding and line ends, and return their names."""
+    """Add sources at the end of mulu.toml, and return their names. It is saved as UTF-8."""
     config = folder / CONFIG_NAME
     content = read_bytes(config)
     sources = _new_sources(folder, paths_by_kind, load_settings(folder).sources.values())
     if not sources:
         raise UsageError("There is nothing to add. Give --wiki, --cards, --tools or --servers.")
-    addition = _continuation(content, config_text({"source": sources}))
+    invalid_bytes: list[str] = []
+    text = decode(content, warn=invalid_bytes.append).rstrip("\n")
+    text += "\n\n" + config_text({"source": sources})
+    extended = _encoded(text.replace("\n", "\r\n") if b"\r" in content else text)
     before = parse_toml(content)
     try:
-        after = parse_toml(content + addition)
+        after = parse_toml(extended)
     except InputError:
         after = {}
-    if after != before | {"source": before["source"] + sources}:
+    if invalid_bytes or after != before | {"source": before["source"] + sources}:
         raise UsageError(
             f"A `[[source]]` table cannot be appended to {config}. "
             "Write its sources as such tables and save it as UTF-8, or add this one by hand."
         )
     try:
-        # In place, so that the file keeps its owner, its mode and any link to it.
-        with open(config, "ab") as file:
-            file.write(addition)
+        _overwrite(config, extended)
     except OSError as error:
         with suppress(OSError):
-            os.truncate(config, len(content))
+            _overwrite(config, content)
         raise _unwritable(config, error) from None
     return [source["name"] for source in sources]
 
@@ -124,23 +124,18 @@ def _target(folder: Path, path: str) -> str:
     return os.path.realpath(folder / os.path.expanduser(path))
 
 
-def _continuation(content: bytes, text: str) -> bytes:
-    """Return the bytes that put a blank line and `text` after a file, as the file is saved."""
-    encoding = encoding_of(content).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):  # these would write a second byte order mark
-        encoding += "-le" if content.startswith(codecs.BOM_UTF16_LE) else "-be"
-    old = content.decode(encoding, "replace")
-    line_end = found[0] if (found := re.search(r"\r*\n|\r", old)) else "\n"
-    gap = "\n" if old.endswith(("\n", "\r")) else "\n\n"
-    return _encoded((gap + text).replace("\n", line_end), encoding)
-
-
-def _encoded(text: str, encoding: str) -> bytes:
+def _encoded(text: str) -> bytes:
     try:
-        return text.encode(encoding)
+        return text.encode()
     except UnicodeEncodeError:
-        way_out = "Rename it" if encoding == "utf-8" else f"Save {CONFIG_NAME} as UTF-8"
-        raise UsageError(f"A source's path is not valid {encoding.upper()}. {way_out}.") from None
+        raise UsageError("A source's path is not valid UTF-8. Rename it.") from None
+
+
+def _overwrite(config: Path, content: bytes) -> None:
+    """Write a file in place, so that it keeps its owner, its mode and any link to it."""
+    with open(config, "r+b") as file:
+        file.write(content)
+        file.truncate()
 
 
 def _unwritable(config: Path, error: OSError) -> UsageError:

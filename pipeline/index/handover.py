@@ -10,8 +10,7 @@ from dataclasses import asdict
 
 from ...schemas.errors import IndexMissingError, MuluError
 from ...schemas.runs import Problem
-from ...schemas.services import EngineSettings
-from ...schemas.settings import Settings
+from ...schemas.settings import EngineSettings, Settings
 from ..files.sealed import read_sealed, replace_file, seal
 from .store import LAST_ENGINE, IndexWriter, InSource, Store, StoredIndex, StoredRecords, store_of
 

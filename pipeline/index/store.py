@@ -18,7 +18,7 @@ from ...schemas.settings import IndexAnalysis, Settings
 from .facts import IndexFacts
 
 if TYPE_CHECKING:
-    from ...schemas.services import EngineSettings
+    from ...schemas.settings import EngineSettings
     from .documents import Document
 
 # In the state folder, if the last sync wrote to a cluster. See `handover`.

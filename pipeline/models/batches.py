@@ -8,7 +8,7 @@ is not.
 from collections.abc import Iterator
 
 from ...schemas.runs import Cost
-from ...schemas.services import EmbeddingSettings
+from ...schemas.settings import EmbeddingSettings
 from .embedder import Embedder, EndpointError, RefusedError
 
 _PROBE = "test"

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from ...schemas.embedding import Bill, EmbeddingReply
 from ...schemas.errors import InputError, MuluError
 from ...schemas.runs import Cost
-from ...schemas.services import EmbeddingSettings
+from ...schemas.settings import EmbeddingSettings
 from ...schemas.validation import describe
 from ..remote import http
 

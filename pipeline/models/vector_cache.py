@@ -27,7 +27,7 @@ from typing import Any
 from ...schemas.errors import IndexUnavailableError
 from ...schemas.record import digest_of
 from ...schemas.runs import Problem
-from ...schemas.services import EmbeddingSettings
+from ...schemas.settings import EmbeddingSettings
 from .chunks import CHUNKING_VERSION
 
 # The format's version is in the name, so that no release mistakes another's file for damage.

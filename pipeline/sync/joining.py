@@ -17,9 +17,10 @@ _Item = TypeVar("_Item")
 
 
 def joinable(earlier: list[Run], run: Run) -> list[Run]:
-    """Return the last entries that a run may be added to: those of its day that went as it did.
+    """Return the last entries that a run may be added to.
 
-    A sync of some paths joins only another such, so that the last full scan stays on record.
+    They are the watcher's runs of the same day that had the same outcome. A sync of some paths
+    joins only another such, so that the last full scan stays on record.
     """
 
     def is_alike(other: Run) -> bool:

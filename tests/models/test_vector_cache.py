@@ -11,7 +11,7 @@ from mulu.pipeline.models.vector_cache import (
     open_cache,
     repair_cache,
 )
-from mulu.schemas.services import EmbeddingSettings
+from mulu.schemas.settings import EmbeddingSettings
 
 CONFIG = EmbeddingSettings("http://127.0.0.1/v1", "m")
 DAY = 24 * 3600

@@ -19,7 +19,7 @@ from ....schemas.errors import (
     MuluError,
     UsageError,
 )
-from ....schemas.services import EngineSettings
+from ....schemas.settings import EngineSettings
 
 Json = dict[str, Any]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ....schemas import fields
 from ....schemas.fields import FIELDS, EngineField
 from ....schemas.record import digest_of
-from ....schemas.services import EngineSettings
+from ....schemas.settings import EngineSettings
 from .client import Json
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ....schemas import fields
 from ....schemas.runs import Cost
-from ....schemas.services import EmbeddingSettings
+from ....schemas.settings import EmbeddingSettings
 from ...index.documents import key_of
 from ...index.record_terms import RecordTerms
 from ...models.chunks import clip

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from ....schemas.query import EVERYTHING, Node
 from ....schemas.runs import Cost
-from ....schemas.services import EmbeddingSettings
+from ....schemas.settings import EmbeddingSettings
 from ...models.embedder import EndpointError
 from ...models.vector_cache import CacheError
 from .blend import Blend

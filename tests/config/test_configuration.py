@@ -40,7 +40,12 @@ def test_defaults_however_the_file_was_saved(tmp_path, encoding):
         (SOURCE + 'encoding = "base64"', "no known encoding"),
         (SOURCE + 'gitignore = "yes"', "`source[1].gitignore`"),
         (SOURCE + "tenant = 2024-01-01", "`source[1].tenant`"),
-        (SOURCE + 'exclude = ["a", ""]', "`source[1].exclude[2]` must not be empty"),
+        (SOURCE + 'exclude = ["a", ""]', "`source[1].exclude[2]`: must not be empty"),
+        (SOURCE + r'encoding = "gbk\u0000"', "`source[1].encoding`: must not be empty or hold"),
+        (SOURCE + 'headers_env = {"" = "KEY"}', "must not be empty"),
+        ('policy = ""\n' + SOURCE, "`policy`: must not be empty"),
+        (SOURCE.replace('"wiki"', r'"wiki\n"', 1), "`source[1].name`: use only a-z"),
+        (SOURCE + '[embedding]\nurl = "ftp://a"\nmodel = "m"', "`embedding.url`: write an http"),
         (SOURCE + "timeout_s = nan", "`source[1].timeout_s`"),
         (SOURCE + "[analysis]\nmax_signals = -1", "`analysis.max_signals`"),
         (SOURCE.replace("知识库", r"C:\wiki"), "single quotes"),
@@ -116,16 +121,16 @@ def test_init_never_overwrites(tmp_path):
     ("mark", "encoding"),
     [("", "utf-8"), ("", "gbk"), *(("\ufeff", f"utf-{n}") for n in ("8", "16-le", "16-be"))],
 )
-def test_add_keeps_comments_encoding_and_line_ends(tmp_path, mark, encoding, line_end):
-    def saved(text):
+def test_add_keeps_comments_and_line_ends_and_saves_utf_8(tmp_path, mark, encoding, line_end):
+    def saved(text, encoding):
         return text.replace("\n", line_end).encode(encoding)
 
-    before = f"{mark}# 我的知识库\n{SOURCE}[analysis]\nmax_signals = 9  # no line end"
-    load(tmp_path, saved(before))
+    before = f"# 我的知识库\n{SOURCE}[analysis]\nmax_signals = 9  # no line end"
+    load(tmp_path, saved(mark + before, encoding))
     (tmp_path / "笔记").mkdir()
     assert Catalog.open(tmp_path).add(wiki="笔记") == ["wiki-2"]
     added = '\n\n[[source]]\nname = "wiki-2"\nkind = "wiki"\npath = "笔记"\ngitignore = true\n'
-    assert (tmp_path / "mulu.toml").read_bytes() == saved(before + added)
+    assert (tmp_path / "mulu.toml").read_bytes() == saved(before + added, "utf-8")
 
 
 @pytest.mark.parametrize(
