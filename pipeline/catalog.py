@@ -515,7 +515,7 @@ class Catalog:
         Front matter, imports and comments are left out, and shortcodes, components and admonitions
         become callouts. The arguments and the errors are those of `show`.
         """
-        from .sources.wiki.display import displayed
+        from .formats.markdown.display import displayed
 
         return displayed(self.show(id, caller=caller, purpose=purpose).text)
 

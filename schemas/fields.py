@@ -47,7 +47,7 @@ COLLAPSE = EngineField("collapse")
 # A front-matter key, and one of its values in folded form.
 PROPERTY = EngineField("property")
 
-# See `files.links`: the addresses by which links reach a page, and the names that it links to.
+# See `formats.addresses`: the addresses by which links reach a page, and those that it links to.
 ADDRESS = EngineField("address")
 LINKS_TO = EngineField("links_to")
 # The `name_key` of a link's text, and an address that the link may mean.

@@ -19,6 +19,7 @@ LAYERS = [
     ["pipeline.search", "pipeline.sync"],
     ["pipeline.access", "pipeline.sources", "pipeline.index", "pipeline.models"],
     ["pipeline.config", "pipeline.remote"],
+    ["pipeline.formats"],
     ["pipeline.files"],
     ["analyzers"],
     ["schemas", "data"],

@@ -18,7 +18,7 @@ from ...schemas.fields import SEPARATOR
 from ...schemas.record import Link, Record, Section, digest_of, record_id
 from ..files.globs import folders_above
 from ..files.languages import without_language
-from ..files.links import link_addresses, page_addresses, path_parts
+from ..formats.addresses import link_addresses, page_addresses, path_parts
 from .record_terms import Facts, code_parts, pack_terms
 
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode

@@ -18,8 +18,8 @@ from ...schemas.errors import InputError
 from ...schemas.record import Record, Section, digest_of, record_id
 from ...schemas.validation import describe
 from ..files.json_files import canonical
+from ..formats.urls import strip_urls
 from .entries import one_line, read_entries
-from .wiki.urls import strip_urls
 
 _WRAPPERS = ("agentCard", "agent_card", "agents", "cards", "result")
 _ENDPOINT_KEYS = ("url", "supportedInterfaces", "supported_interfaces")

@@ -2,7 +2,7 @@
 
 from ...schemas.record import Record
 from ..files.decoding import decode
-from .wiki.page import read_page
+from ..formats.page import read_page
 
 
 def read_records(

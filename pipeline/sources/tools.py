@@ -24,8 +24,8 @@ from ...schemas.record import Record, digest_of, record_id
 from ...schemas.tool import Tool
 from ...schemas.validation import describe
 from ..files.json_files import JSON_LINES, canonical
+from ..formats.urls import strip_urls
 from .entries import one_line, read_entries
-from .wiki.urls import strip_urls
 
 _SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters", "arguments")
 _NESTED_SCHEMAS = frozenset(

@@ -111,7 +111,7 @@ def _written_title(record: Record) -> str:
     """Return the author's own title, never a file's name, so that a rename costs nothing."""
     if record.kind != "page":
         return record.title
-    from ..sources.wiki.page import read_page
+    from ..formats.page import read_page
 
     return read_page(record.source, "", record.text, lambda warning: None).title
 

@@ -244,7 +244,7 @@ def kills(nodes, work, options):
     wiki, chance = Watched(work / "kills", nodes.engine()), random.Random(1)
     # With the imports done beforehand, no kill is wasted on a process that is still starting.
     processes = multiprocessing.get_context("forkserver")
-    loaded = ["sync.run", "sync.analyze", "index.opensearch.store", "sources.wiki.page"]
+    loaded = ["sync.run", "sync.analyze", "index.opensearch.store", "formats.page"]
     processes.set_forkserver_preload(["__main__", *(f"mulu.pipeline.{name}" for name in loaded)])
     outcomes, span = Counter(), None
     with wiki.reading():

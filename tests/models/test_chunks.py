@@ -2,10 +2,10 @@ import re
 
 from hypothesis import given
 from hypothesis import strategies as st
+from mulu.pipeline.formats.page import read_page
 from mulu.pipeline.models.chunks import chunks_of, clip
 from mulu.pipeline.sources.cards import read_cards
 from mulu.pipeline.sources.tools import read_tools
-from mulu.pipeline.sources.wiki.page import read_page
 
 
 def page_chunks(text, max_bytes=1200):

@@ -1,6 +1,6 @@
 """The structure of a translated wiki: each page's outline, and which pages translate each other.
 
-This reads Markdown apart from `sources/wiki`, on purpose. Tasks are labelled from it, and a label
+This reads Markdown apart from `formats`, on purpose. Tasks are labelled from it, and a label
 must not share a fault with the reader that it measures, nor change from one release to the next.
 """
 

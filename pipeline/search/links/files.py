@@ -12,7 +12,7 @@ from ....schemas.record import Link, Record
 from ....schemas.settings import Settings
 from ...files.globs import folders_above, glob_matcher
 from ...files.languages import without_language
-from ...files.links import link_path
+from ...formats.addresses import link_path
 from ...sources.local import locate
 from ...sources.paths import tidy_path
 from ..searcher import Searcher

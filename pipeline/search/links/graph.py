@@ -7,7 +7,7 @@ from ....schemas import fields
 from ....schemas.query import OneOf, all_of
 from ....schemas.record import Link, Record
 from ....schemas.replies import BrokenLink, Links, PageRef, WikiLinks
-from ...files.links import folder_page_name, link_addresses, path_parts, route_of
+from ...formats.addresses import folder_page_name, link_addresses, path_parts, route_of
 from ...index.documents import names_of
 from ...index.engine import all_records
 from ...index.record_terms import DocKey

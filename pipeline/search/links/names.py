@@ -14,7 +14,7 @@ from ....schemas.query import OneOf, PathGlob, Term, all_of, any_of
 from ....schemas.record import Record
 from ....schemas.replies import PageRef
 from ...files.decoding import without_surrogates
-from ...files.links import folder_page_name, is_page_file, path_parts, route_of, url_route
+from ...formats.addresses import folder_page_name, is_page_file, path_parts, route_of, url_route
 from ...index.engine import all_records
 from ..searcher import NO_SUCH_RECORD, Searcher
 

@@ -9,7 +9,7 @@ from ....schemas.query import Node, Prefix, Term, all_of, any_of
 from ....schemas.record import Record
 from ....schemas.replies import WikiLinks
 from ...files.globs import folders_above
-from ...files.links import Route, folder_page_name, route_of, url_route
+from ...formats.addresses import Route, folder_page_name, route_of, url_route
 from ...index.engine import IndexReader, all_records
 from ...index.record_terms import DocKey
 

@@ -14,7 +14,7 @@ from ....schemas import fields
 from ....schemas.query import Combined, Node, OneOf, Scored, Term, all_of, any_of, none_of
 from ....schemas.record import Record
 from ...files.languages import without_language
-from ...files.links import link_addresses
+from ...formats.addresses import link_addresses
 from ...index.documents import copy_key
 from ...index.engine import Search
 from ...index.record_terms import DocKey

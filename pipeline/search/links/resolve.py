@@ -15,7 +15,7 @@ from typing import Literal
 from ....analyzers.folding import name_key
 from ....schemas.record import Link, Record
 from ...files.languages import language_markers, marks_chinese
-from ...files.links import Route, folder_page_name, is_page_file, link_path, url_route
+from ...formats.addresses import Route, folder_page_name, is_page_file, link_path, url_route
 from .pages import Page, SourcePages, unnumbered
 
 # A link that finds no page is `broken`, or `other`: an attachment, a folder, or outside the source.

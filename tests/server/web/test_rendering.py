@@ -7,10 +7,10 @@ from urllib.parse import unquote
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mulu.pipeline.formats.markdown.display import displayed
 from mulu.pipeline.server.web.markdown import render_markdown
 from mulu.pipeline.server.web.sanitize import Sanitizer
 from mulu.pipeline.server.web.search_state import SearchState
-from mulu.pipeline.sources.wiki.display import displayed
 from starlette.datastructures import QueryParams
 from support import ROOT
 

@@ -5,15 +5,15 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from ....analyzers.language import detect_language
-from ....analyzers.signals import structured_signal
-from ....schemas.record import Link, Record, digest_of, record_id
-from ...files.languages import without_language
+from ...analyzers.language import detect_language
+from ...analyzers.signals import structured_signal
+from ...schemas.record import Link, Record, digest_of, record_id
+from ..files.languages import without_language
 from .dates import page_date
-from .dialects import EDITOR_FIELD
-from .front_matter import FIELD, Keys, split_front_matter, texts
-from .links import links_in
-from .markdown import Parsed, parse_markdown
+from .markdown.dialects import EDITOR_FIELD
+from .markdown.front_matter import FIELD, Keys, split_front_matter, texts
+from .markdown.links import links_in
+from .markdown.parser import Parsed, parse_markdown
 from .properties import Properties, read_properties, with_ancestors
 from .titles import NOTION_ID, page_title
 from .urls import hosts_in, strip_urls

@@ -10,8 +10,8 @@ import pyromark
 from ....analyzers.folding import without_colour
 from ....analyzers.patterns import lazy_regex
 from ....schemas.record import Link
+from ..urls import hosts_in
 from .html_tags import argument_links, closed_names, is_markup, labels_in
-from .urls import hosts_in
 
 # Stands for a `<` that the parser must not take for the start of HTML. Unicode keeps it unused.
 LITERAL_BRACKET = "\ufdd0"

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from ...analyzers.folding import name_key
 from ...schemas.record import Link
-from .languages import without_language
+from ..files.languages import without_language
 
 _EXTENSION = re.compile(r"\.(?:mdx?|markdown|html?)$", re.IGNORECASE)
 # A page with one of these names stands for its folder.

@@ -8,9 +8,9 @@ import pyromark
 
 from ....analyzers.patterns import lazy_regex
 from ....schemas.record import Link, Section
+from ..urls import hosts_in, strip_urls
 from . import dialects, html_tags
 from .links import is_internal, links_in, make_link
-from .urls import hosts_in, strip_urls
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES

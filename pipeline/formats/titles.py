@@ -4,8 +4,8 @@ import posixpath
 import re
 from urllib.parse import unquote
 
-from ...files.links import FOLDER_PAGES
-from .markdown import Parsed
+from .addresses import FOLDER_PAGES
+from .markdown.parser import Parsed
 
 NOTION_ID = re.compile(r" [0-9a-f]{32}(?=/|$)")
 # A file name that says nothing: one that a tool or a convention chose.

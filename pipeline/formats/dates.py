@@ -9,7 +9,7 @@ import unicodedata
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from ....analyzers.patterns import lazy_regex
+from ...analyzers.patterns import lazy_regex
 
 # What people call the date of the last change, and then the date of writing.
 _CHANGED = (

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from ....analyzers.patterns import lazy_regex
-from .front_matter import Keys, texts
-from .links import WIKILINK, without_wikilinks
+from ...analyzers.patterns import lazy_regex
+from .markdown.front_matter import Keys, texts
+from .markdown.links import WIKILINK, without_wikilinks
 from .urls import strip_urls
 
 _TAG_KEYS = ("tags", "tag", "tags.label", "taxonomies.tags", "标签", "標籤")

@@ -1,1 +1,0 @@
-"""Markdown pages to records."""
