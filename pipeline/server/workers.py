@@ -7,16 +7,13 @@ idle longest. Calls are therefore spread evenly, however few connections they co
 
 import gc
 import logging
-import os
-import pickle
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any
 
 from ..catalog import Catalog
+from ..files.processes import PIPE_ERRORS, PipedProcess, parent_pipes, usable_cores
 from .auth import Identity
 from .mcp.arguments import Arguments
 from .mcp.replies import Answer, Answerer, Replies
@@ -27,8 +24,7 @@ _MOST_BY_DEFAULT = 4
 
 def default_workers() -> int:
     """Return one for each core that this process may use, up to four."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_BY_DEFAULT)
+    return min(usable_cores(), _MOST_BY_DEFAULT)
 
 
 @contextmanager
@@ -56,66 +52,48 @@ def worker_pool(replies: Replies, size: int) -> Iterator[Answerer]:
 
 
 class _Worker:
-    """One process, which reads pickled calls on its stdin and writes answers to its stdout."""
+    """One process at a time, which answers calls."""
 
     def __init__(self, replies: Replies) -> None:
-        self._launch = pickle.dumps((replies.folder, replies.settings))
+        self._launch = (replies.folder, replies.settings)
         self._closed = False
         self._start()
 
     def _start(self) -> None:
-        # -P keeps the current folder off the import path. In a session of its own, the worker
-        # does not get the terminal's Ctrl-C, and can finish its call while the server shuts down.
-        command = [sys.executable, "-P", "-m", __name__]
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
-        assert self._process.stdin and self._process.stdout
-        self._calls, self._answers = self._process.stdin, self._process.stdout
-        self._calls.write(self._launch)
-        self._calls.flush()
+        self._child = PipedProcess(__name__)
+        self._child.send(self._launch)
 
     def ask(self, call: tuple[Any, ...]) -> Answer:
         """If the process has died, ask a new one, once. Every tool only reads, so that is safe."""
         try:
             return self._exchange(call)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+        except (OSError, ValueError, *PIPE_ERRORS):
             if self._closed:
                 raise
-            self._stop()
-            _LOG.warning("A worker ended with code %s, and is replaced.", self._process.returncode)
+            self._child.stop()
+            code = self._child.process.returncode
+            _LOG.warning("A worker ended with code %s, and is replaced.", code)
             self._start()
             return self._exchange(call)
 
     def _exchange(self, call: tuple[Any, ...]) -> Answer:
-        self._calls.write(pickle.dumps(call))
-        self._calls.flush()
-        answer: Answer = pickle.load(self._answers)
+        self._child.send(call)
+        answer: Answer = self._child.receive()
         return answer
-
-    def _stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self._answers.close()
-        with suppress(OSError):
-            self._calls.close()
 
     def close(self) -> None:
         self._closed = True
-        self._stop()
+        self._child.stop()
 
 
 def _work() -> None:
-    """Answer calls until stdin ends, as it does however the server's process ends."""
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that nothing that a library prints is taken for an answer
+    """Answer calls until the server's process ends."""
     gc.set_threshold(50_000)  # as in the command line: a lookup makes few cycles
-    with suppress(EOFError, BrokenPipeError):
-        folder, settings = pickle.load(sys.stdin.buffer)
+    with parent_pipes() as (receive, send):
+        folder, settings = receive()
         replies = Replies(Catalog.open(folder), settings)
         while True:
-            answers.write(pickle.dumps(replies.answer(*pickle.load(sys.stdin.buffer))))
-            answers.flush()
-    os._exit(0)  # a normal exit would try the broken pipe again
+            send(replies.answer(*receive()))
 
 
 if __name__ == "__main__":

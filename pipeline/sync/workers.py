@@ -6,17 +6,13 @@ process that holds the lock, or run the caller's script again. `loky`'s workers 
 parent, one death breaks its whole pool, and it cannot ask each worker to finish its own part.
 """
 
-import os
-import pickle
 import select
-import subprocess
-import sys
 from collections import Counter, deque
-from contextlib import suppress
 from itertools import cycle
 
 from ...schemas.errors import MuluError
 from ...schemas.settings import IndexAnalysis
+from ..files.processes import PIPE_ERRORS, PipedProcess, usable_cores
 from ..index.store import IndexWriter, InSource, PartWriter, StoredRecords
 from .jobs import AnalyzedFile, Finished, Job, batches
 from .meter import Meter
@@ -30,8 +26,7 @@ _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 def worker_count() -> int:
     """Return how many workers a large sync starts."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(cores, _MAX_WORKERS)
+    return min(usable_cores(), _MAX_WORKERS)
 
 
 def run_in_workers(
@@ -57,8 +52,8 @@ def run_in_workers(
                     worker.give(take() if waiting else [])
             for worker in select.select(workers, [], [])[0]:
                 try:
-                    yield from worker.receive()
-                except (EOFError, pickle.UnpicklingError):
+                    yield from worker.results()
+                except PIPE_ERRORS:
                     meter.cost.workers_lost += 1
                     worker.stop()
                     workers.remove(worker)
@@ -74,7 +69,7 @@ def run_in_workers(
             worker.stop()
 
 
-class _Worker:
+class _Worker(PipedProcess):
     """A worker process. It has one batch at a time, so neither side can block the other."""
 
     def __init__(
@@ -84,40 +79,22 @@ class _Worker:
         part: PartWriter | None,
         meter: Meter,
     ) -> None:
+        super().__init__(f"{__package__}.worker", _HUGE_PAGES)
         self.part = part
-        python_path = os.pathsep.join(filter(os.path.isabs, sys.path))
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**_HUGE_PAGES, **os.environ, "PYTHONPATH": python_path},
-            process_group=0,  # Ctrl-C is for the parent, which then ends its workers
-        )
-        assert self.process.stdin and self.process.stdout
-        self._requests, self._replies = self.process.stdin, self.process.stdout
         self._meter = meter
         self.batch: list[Job] | None = None
         self.done: list[Job] = []
         self.has_finished = False
-        self._send((analysis, stored, self.part))
-
-    def fileno(self) -> int:
-        """Return the descriptor that becomes readable when the worker replies or dies."""
-        return self._replies.fileno()
-
-    def _send(self, message: object) -> None:
-        with suppress(BrokenPipeError):  # `receive` will find it dead
-            pickle.dump(message, self._requests)
-            self._requests.flush()
+        self.send((analysis, stored, self.part))
 
     def give(self, batch: list[Job]) -> None:
         """Send jobs, or with none ask the worker to finish its part."""
         self.batch = batch
-        self._send(batch)
+        self.send(batch)
 
-    def receive(self) -> list[tuple[Job, AnalyzedFile]]:
+    def results(self) -> list[tuple[Job, AnalyzedFile]]:
         """Return the results of the batch, or raise the error that the worker met."""
-        answer, cpu_s, peak_bytes = pickle.load(self._replies)
+        answer, cpu_s, peak_bytes = self.receive()
         self._meter.worker_used(self.process.pid, cpu_s, peak_bytes)
         if isinstance(answer, Exception):
             raise answer
@@ -125,14 +102,6 @@ class _Worker:
         self.done += batch
         self.has_finished = not batch
         return list(zip(batch, answer, strict=True))
-
-    def stop(self) -> None:
-        """End the process."""
-        self.process.kill()
-        self.process.wait()
-        self._replies.close()
-        with suppress(BrokenPipeError):
-            self._requests.close()
 
 
 def _requeue(
