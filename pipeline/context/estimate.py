@@ -1,83 +1,91 @@
-"""A token count that needs no tokenizer, and is meant to be at or above what common ones count.
+"""A token count that is a few percent above that of `o200k_base`, and needs no tokenizer.
 
-Text is cut into pieces much as a tokenizer cuts it, and each kind of piece has a cost. The costs
-are in hundredths of a token, so that a sum does not depend on its order.
-`tests/benchmarks/token_estimate.py` measures the error, and writes the list of words.
+A tokenizer takes a second to load. This cuts text into pieces as that one does, and each piece into
+the longest tokens of its vocabulary, of which only the hashes are kept.
+`tests/benchmarks/token_estimate.py` measures the error, and writes the hashes.
 """
 
+import os
 import re
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable
 from functools import cache, lru_cache
+from zlib import crc32
 
-from ...data import read_text
+from ...data import FOLDER
 
+VOCABULARY = os.path.join(FOLDER, "token_hashes.bin")
 _PIECE = re.compile(
-    # Keys and hashes: eight or more letters and digits, with some of each.
-    r" ?(?<![A-Za-z0-9])(?=[A-Za-z]*+[0-9])(?=[0-9]*+[A-Za-z])[A-Za-z0-9]{8,}"
-    r"| ?(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z]))|[0-9]+|[ \t]+"
-    # What stands between two JSON values is one token in most vocabularies.
-    r'|"[:,]"|":[{\[]"|"},"|"[:,]'
-    r"|.",
-    re.DOTALL,
+    r"(?:[^\w\r\n]|_)?(?:[A-Z]*+[^\W\d_A-Z]+|[A-Z]+)"  # a word, and the mark or space before it
+    r"|\d{1,3}| ?(?:[^\s\w]|_)+[\r\n]*|\s*[\r\n]|\s+(?!\S)|\s+"
 )
-_VOWEL = re.compile("[aeiouy]")
-_MAX_KEPT, _MAX_KEPT_CHARS = 50_000, 40
+# A tokenizer does not always find the longest tokens, so a piece of several counts for more:
+# most of all in ASCII, which has the most ways to be split.
+_PERCENT_WHOLE, _PERCENT_SPLIT, _PERCENT_SPLIT_ASCII = 101, 105, 114
+_MAX_KEPT, _MAX_KEPT_CHARS = 100_000, 40
 
 
 def estimate_tokens(text: str) -> int:
     """Return the estimated number of tokens in a text."""
-    return -(-sum(map(_line_cost, text.splitlines(keepends=True))) // 100)
+    return -(-sum(map(_line_percent, text.splitlines(keepends=True))) // 100)
 
 
 @lru_cache(maxsize=128)  # the drafts of one reply share many of their lines
-def _line_cost(line: str) -> int:
-    return sum(map(_COSTS.__getitem__, _PIECE.findall(line)))
+def _line_percent(line: str) -> int:
+    return sum(map(_PIECE_PERCENTS.__getitem__, _PIECE.findall(line)))
 
 
-class _Costs(dict[str, int]):
-    """The cost of each piece met so far. A plain lookup takes half the time of `lru_cache`."""
+class _Memo(dict[str, int]):
+    """A function's results for short texts. A plain lookup takes half the time of `lru_cache`."""
 
-    def __missing__(self, piece: str) -> int:
+    def __init__(self, function: Callable[[str], int]) -> None:
+        self._function = function
+
+    def __missing__(self, text: str) -> int:
         if len(self) >= _MAX_KEPT:
             self.clear()
-        cost = _piece_cost(piece)
-        if len(piece) <= _MAX_KEPT_CHARS:
-            self[piece] = cost
-        return cost
+        result = self._function(text)
+        if len(text) <= _MAX_KEPT_CHARS:
+            self[text] = result
+        return result
 
 
-_COSTS = _Costs()
+def _piece_percent(piece: str) -> int:
+    """Count the tokens of a piece, in hundredths so that a sum does not depend on its order."""
+    is_token = _IS_TOKEN
+    if _is_token(piece):
+        return _PERCENT_WHOLE
+    tokens, start, length = 0, 0, len(piece)
+    while start < length:
+        end = start + 1
+        while end < length and is_token[piece[start : end + 1]]:
+            end += 1
+        is_known = end - start > 1 or is_token[piece[start]]
+        tokens += 1 if is_known else _rare_character_tokens(piece[start])
+        start = end
+    return tokens * (_PERCENT_SPLIT_ASCII if piece.isascii() else _PERCENT_SPLIT)
 
 
-def _piece_cost(piece: str) -> int:
-    if not piece.isascii():
-        if b"\xb0\xa1" <= piece.encode("gb2312", "ignore") <= b"\xd7\xf9":
-            return 220  # an everyday Simplified character, in a small, mostly English vocabulary
-        return 100 if piece in "，。“”…" else 100 * len(piece.encode(errors="replace"))
-    bare = piece.lstrip(" \t")
-    if not bare:
-        return 100 * -(-len(piece) // 4)
-    if bare.isalpha():
-        return _word_cost(bare, follows_space=bare != piece)
-    if bare.isdigit():
-        return 100 * len(bare)  # some tokenizers spend one on each digit
-    if bare.isalnum():
-        return 90 * len(piece)
-    return 90 if len(piece) == 1 else 150
+def _rare_character_tokens(character: str) -> int:
+    encoded = character.encode(errors="replace")
+    return 2 if _in_vocabulary(encoded[:-1]) else len(encoded)
 
 
-def _word_cost(word: str, follows_space: bool) -> int:
-    letters, lower = len(word), word.lower()
-    if letters == 1:
-        return 100
-    if lower in _one_token_words():
-        if word.isupper():
-            return 55 * letters
-        return 104 if follows_space and word == lower else 100 + 20 * max(0, letters - 4)
-    # Pinyin, a name or a word of another language, or with few vowels a generated name.
-    is_pronounceable = len(_VOWEL.findall(lower)) * 4 >= letters and not word.isupper()
-    return 70 + letters * (60 if not is_pronounceable else 40 if follows_space else 45)
+def _is_token(text: str) -> bool:
+    return _in_vocabulary(text.encode(errors="replace"))
+
+
+def _in_vocabulary(token: bytes) -> bool:
+    hashes, wanted = _vocabulary(), crc32(token)
+    return hashes[bisect_left(hashes, wanted, hi=len(hashes) - 1)] == wanted
 
 
 @cache
-def _one_token_words() -> frozenset[str]:
-    return frozenset(read_text("token_words.txt").partition("\n\n")[2].split())
+def _vocabulary() -> "array[int]":
+    """Read the sorted CRC-32 of every token."""
+    with open(VOCABULARY, "rb") as file:
+        return array("I", file.read())
+
+
+_PIECE_PERCENTS, _IS_TOKEN = _Memo(_piece_percent), _Memo(_is_token)

@@ -61,7 +61,7 @@ def candidates(context):
 @pytest.mark.parametrize("tokenizer", [None, "o200k_base", "cl100k_base"])
 def test_a_huge_chinese_hit_fits_the_budget(filled, tokenizer):
     context = filled.catalog.context("容量规划", 300, tokenizer=tokenizer)
-    assert load_tokenizer(tokenizer or "cl100k_base").count(context.text) <= 300
+    assert load_tokenizer(tokenizer or "o200k_base").count(context.text) <= 300
     assert context.tokenizer == (tokenizer or "estimate")
     assert context.included[0] == context.shortened[0] == "wiki:huge.md"
     assert candidates(context)[0]["cut"] is True

@@ -41,12 +41,12 @@ def test_a_long_text_is_counted_in_parts_with_the_same_result(name):
     assert load_tokenizer(name).count("龘" * 110_000) > 200_000
 
 
-def test_the_estimate_errs_high():
+def test_the_estimate_is_a_little_above_the_count_of_o200k():
     demo = (ROOT / "data/demo").rglob("*.*")
     texts = HARD | {path.name: path.read_text(encoding="utf-8") for path in demo}
     for name, text in texts.items():
-        exact = max(load_tokenizer(encoding).count(text) for encoding in OPENAI)
-        assert exact <= load_tokenizer(None).count(text) <= 2.2 * exact, name
+        exact = load_tokenizer("o200k_base").count(text)
+        assert exact <= load_tokenizer(None).count(text) <= 1.25 * exact, name
 
 
 def test_a_tokenizer_file_counts_without_its_truncation_or_padding(tmp_path):
