@@ -68,8 +68,10 @@ def _piece_percent(piece: str) -> int:
 
 
 def _rare_character_tokens(character: str) -> int:
+    """Count one token for the character's first bytes that are one, and one for each other byte."""
     encoded = character.encode(errors="replace")
-    return 2 if _in_vocabulary(encoded[:-1]) else len(encoded)
+    known = next((n for n in range(len(encoded), 1, -1) if _in_vocabulary(encoded[:n])), 1)
+    return 1 + len(encoded) - known
 
 
 def _is_token(text: str) -> bool:
