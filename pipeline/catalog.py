@@ -165,6 +165,7 @@ class Catalog:
         wait: float = 0,
         allow_mass_delete: bool = False,
         progress: Callable[[int, int], None] | None = None,
+        started_by: str = "command",
     ) -> "Run":
         """Bring the index up to date, recovering it if need be, and return the run.
 
@@ -172,7 +173,8 @@ class Catalog:
         index needs a rebuild or a repair. `dry_run` writes nothing. `verify` hashes every file,
         whatever its times say. `strict` makes any problem a `partial` outcome. `wait` is how many
         seconds to wait for another writer. `allow_mass_delete` lets a source lose over half its
-        records. `progress` is called with the files done and the files due.
+        records. `progress` is called with the files done and the files due. `started_by` goes into
+        the ledger; with any other value, the run's new problems are still new to the next command.
 
         Raises BusyError if another writer outlasts the wait, WriteError if the index cannot be
         written, and UsageError for a path that is in no source.
@@ -180,6 +182,7 @@ class Catalog:
         return self._run(
             paths=[paths] if isinstance(paths, str | os.PathLike) else paths,
             dry_run=dry_run,
+            started_by=started_by,
             verify=verify,
             strict=strict,
             wait=wait,
@@ -217,6 +220,7 @@ class Catalog:
         strict: bool = False,
         allow_mass_delete: bool = False,
         progress: Callable[[int, int], None] | None = None,
+        started_by: str = "watcher",
     ) -> None:
         """Sync everything, and then each file as it is saved, until `stop` is set.
 
@@ -227,13 +231,17 @@ class Catalog:
             on_run: Called with the first run, and each later one that has something to tell.
             on_error: Called when a sync fails or must wait. The watch goes on, and tries again.
             verify, progress: As for `sync`, for the first run.
-            strict, allow_mass_delete: As for `sync`, for every run.
+            strict, allow_mass_delete, started_by: As for `sync`, for every run.
         """
         from .sync.run import Options
         from .sync.watch import Watcher
 
         options = Options(
-            verify=verify, strict=strict, allow_mass_delete=allow_mass_delete, progress=progress
+            verify=verify,
+            strict=strict,
+            allow_mass_delete=allow_mass_delete,
+            progress=progress,
+            started_by=started_by,
         )
         Watcher(self._settings(), options, stop or threading.Event(), on_run, on_error).run()
 

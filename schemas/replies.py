@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .hits import Facets, Hit, SearchReply, Share  # noqa: F401  # released under these names
+from .hits import Facets, Hit
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """What `sync`, `rebuild`, `runs`, `status` and `check` report."""
 
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, TypeVar
 
 _Data = TypeVar("_Data")
@@ -84,11 +83,15 @@ class Run:
     paths: list[str] | None = None
     # How many syncs this entry sums up. Only those of a watcher share an entry.
     syncs: int = 1
+    # `command` for `sync` or `rebuild`, or else `watcher`, `server` or `lookup`.
+    started_by: str = "command"
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Run":
         """Make a run from its JSON form. Keys that a later release added are left out."""
         run = _from_known_keys(cls, entry)
+        if run.cause == "watch" and "started_by" not in entry:  # as format 2 wrote it
+            run.started_by = "watcher"
         run.changes = _from_known_keys(RecordChanges, entry.get("changes", {}))
         run.problems = [_from_known_keys(Problem, p) for p in entry.get("problems", ())]
         run.new_problems = [_from_known_keys(Problem, p) for p in entry.get("new_problems", ())]
@@ -101,10 +104,3 @@ class Run:
 def _from_known_keys(kind: type[_Data], values: dict[str, Any]) -> _Data:
     known = kind.__annotations__
     return kind(**{key: value for key, value in values.items() if key in known})
-
-
-def __getattr__(name: str) -> Any:
-    """Give the reports of `status` by their released names here, without loading them sooner."""
-    if name in ("History", "Pending", "Status", "Check"):
-        return getattr(import_module(".status", __package__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,7 +3,6 @@
 import ast
 import subprocess
 import sys
-from importlib import import_module
 from importlib.util import resolve_name
 
 import pytest
@@ -122,15 +121,3 @@ def test_a_sync_of_one_page_loads_no_heavy_library(kb):
     printed, loaded = loaded_by(kb, "sync")
     assert "1 updated" in printed
     assert not loaded & {"pydantic", "numpy", "httpx", "chardet", "rich"}
-
-
-@pytest.mark.parametrize(
-    ("module", "names"),
-    [
-        ("replies", "Share Hit SearchReply Shown Analysis Context Authorization"),
-        ("runs", "Problem Cost Recovery Run History Pending Status Check"),
-    ],
-)
-def test_what_the_first_release_returned_can_be_imported_from_where_it_was(module, names):
-    found = import_module(f"mulu.schemas.{module}")
-    assert [getattr(found, name).__name__ for name in names.split()] == names.split()

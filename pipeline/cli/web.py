@@ -100,7 +100,7 @@ def _sync(catalog: Catalog) -> None:
     """Sync with a progress bar. If the index cannot be written now, the last good one is served."""
     try:
         with progress_bar(True) as progress:
-            run = catalog.sync(progress=progress)
+            run = catalog.sync(progress=progress, started_by="server")
     except (BusyError, WriteError) as error:
         warn(str(error))
     else:
@@ -119,7 +119,9 @@ def _watching(catalog: Catalog) -> Iterator[None]:
 
     stop = threading.Event()
     handlers = {"on_run": report, "on_error": lambda error: warn(str(error))}
-    watcher = threading.Thread(target=catalog.watch, args=[stop], kwargs=handlers, daemon=True)
+    watcher = threading.Thread(
+        target=catalog.watch, args=[stop], kwargs={**handlers, "started_by": "server"}, daemon=True
+    )
     watcher.start()
     try:
         yield

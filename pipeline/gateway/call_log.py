@@ -14,6 +14,7 @@ from ...schemas.errors import WriteError
 from ...schemas.settings import Settings
 from ..files.dates import parse_moment
 from ..files.sealed import LINE_START, seal, unseal
+from ..files.state_folder import make_state_folder
 
 _NAME = "calls.jsonl"
 # A refused caller chooses its own name and id, and must not be able to fill the disk with one.
@@ -36,7 +37,7 @@ class LogEntry:
         id = request.id[:_MAX_CHARS]
         attempt = Attempt(self._started, caller, purpose, id, self.digest, outcome, wall_s)
         try:
-            self._path.parent.mkdir(mode=0o700, exist_ok=True)  # a cluster's reader never syncs
+            make_state_folder(self._path.parent)  # a cluster's reader never syncs
             with open(self._path, "ab") as file:
                 file.write(seal([self._key, vars(attempt)]))
         except OSError as error:

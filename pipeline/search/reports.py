@@ -88,6 +88,7 @@ def _visible_run(run: Run, seen: set[str]) -> Run:
         started=run.started,
         kind=run.kind,
         cause=run.cause,
+        started_by=run.started_by,
         outcome=run.outcome,
         full=run.full,
         compacted=run.compacted,

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ...schemas import fields
 from ...schemas.record import Record, digest_of
 from ...schemas.runs import Problem, Recovery, Run
-from ...schemas.services import EmbeddingSettings
-from ...schemas.settings import Settings
+from ...schemas.settings import EmbeddingSettings, Settings
 from ..files.sealed import file_crc, read_sealed, replace_file, seal
 from ..index.engine import IndexReader, each_record, open_reader
 from ..index.facts import IndexFacts

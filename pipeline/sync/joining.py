@@ -31,7 +31,8 @@ def joinable(earlier: list[Run], run: Run) -> list[Run]:
         fits = run.paths is None or (
             other.paths is not None and len({*other.paths, *run.paths}) <= _LISTED
         )
-        return is_routine and went_alike and fits and other.started[:10] == run.started[:10]
+        same_series = other.started_by == run.started_by and other.started[:10] == run.started[:10]
+        return is_routine and went_alike and fits and same_series
 
     if not is_alike(run):
         return []

@@ -34,7 +34,7 @@ def locked(settings: Settings, store: Store, wait_s: float) -> Iterator[None]:
 
 
 @contextmanager
-def recorded(settings: Settings, store: Store, kind: str) -> Iterator[Recording]:
+def recorded(settings: Settings, store: Store, kind: str, started_by: str) -> Iterator[Recording]:
     """Start a run, and put it in the ledger however it ends. The caller holds the lock."""
     store.remove_leftovers()  # first, because they may be what fills the disk
     ledger, past = store.ledger, store.ledger.read(has_lock=True)
@@ -43,6 +43,7 @@ def recorded(settings: Settings, store: Store, kind: str) -> Iterator[Recording]
     previous = past.every_run[-1] if past.every_run else None
     recording = _start(store, past, kind)
     _, run, meter, _ = recording
+    run.started_by = started_by
     try:
         ledger.note_start(run)
         with meter.beating(lambda: ledger.note_progress(run)):
@@ -95,7 +96,11 @@ def _start(store: Store, past: PastRuns, kind: str) -> Recording:
 
 
 def _finish(recording: Recording) -> None:
-    run, last = recording.run, last_full_scan(recording.past.every_run)
+    run, earlier = recording.run, recording.past.every_run
+    if run.started_by == "command":
+        # What a server or a watcher found may have been printed where nobody reads it.
+        earlier = [other for other in earlier if other.started_by == "command"]
+    last = last_full_scan(earlier)
     known: set[Problem] = set(last.problems if last else ())
     run.new_problems = [problem for problem in run.problems if problem not in known]
     if run.recovery and not run.dry_run:

@@ -39,6 +39,7 @@ class Options(NamedTuple):
     progress: Progress | None = None
     paths: Iterable[str | PathLike[str]] | None = None
     cause: str = "requested"
+    started_by: str = "command"
 
 
 def synchronize(settings: Settings, options: Options) -> Run:
@@ -50,7 +51,10 @@ def synchronize(settings: Settings, options: Options) -> Run:
             _run_stages(settings, options, scope, recording)
     else:
         kind = "rebuild" if options.rebuild else "sync"
-        with locked(settings, store, options.wait), recorded(settings, store, kind) as recording:
+        with (
+            locked(settings, store, options.wait),
+            recorded(settings, store, kind, options.started_by) as recording,
+        ):
             recording.run.cause = options.cause
             _run_stages(settings, options, scope, recording)
     return recording.run
@@ -65,7 +69,7 @@ def migrate(settings: Settings) -> None:
             raise IndexDamagedError(index.damage[0].path, index.damage[0].message)
         if not index.older:
             return
-        with recorded(settings, store, "migration") as (_, run, meter, _):
+        with recorded(settings, store, "migration", "lookup") as (_, run, meter, _):
             run.cause = "the index format changed"
             run.records = sum(_record_counts(index).values())
             with meter.stage("analyze"):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ....schemas.errors import BusyError
+from ...files.state_folder import make_state_folder
 
 _LOCK = "writer.lock"
 _GRACE_S = 0.2  # `is_writing` holds the lock for an instant, and must not turn a writer away
@@ -16,7 +17,7 @@ def writer_lock(state: Path, wait_s: float) -> Iterator[None]:
     """Hold the lock. Raises BusyError if another writer still has it after `wait_s`."""
     import locket  # `filelock` takes a tenth of an idle sync to import
 
-    state.mkdir(mode=0o700, exist_ok=True)
+    make_state_folder(state)
     lock = locket.lock_file(state / _LOCK, timeout=max(wait_s, _GRACE_S))
     try:
         lock.acquire()

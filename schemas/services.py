@@ -1,5 +1,0 @@
-"""Moved to `settings`."""
-
-from .settings import EmbeddingSettings, EngineSettings
-
-__all__ = ["EmbeddingSettings", "EngineSettings"]
