@@ -20,7 +20,7 @@ from ...schemas.query import (
     any_of,
     none_of,
 )
-from ...schemas.settings import Settings
+from ...schemas.settings import CONFIG_NAME, Settings
 from ..config.loading import parse_toml, read_bytes
 from ..files.globs import any_glob_matcher, glob_matcher
 
@@ -171,9 +171,18 @@ def _with_fields(node: Node, renamed: Mapping[EngineField, EngineField]) -> Node
 
 
 def access_for(settings: Settings, caller: str | None, purpose: str | None) -> Access:
-    """Find the rules that apply. Raises DeniedError for an unknown caller or purpose."""
+    """Find the rules that apply.
+
+    Raises DeniedError for an unknown caller or purpose, and UsageError for either with no policy.
+    """
     policy = load_policy(settings)
     if policy is None:
+        if caller is not None or purpose is not None:
+            raise UsageError(
+                f"A caller or a purpose needs a policy, and {CONFIG_NAME} names none. Put "
+                '`policy = "policy.toml"` on its first line, or leave out --caller and --purpose '
+                "to see everything."
+            )
         return Access(list(settings.sources), None)
     if not caller:
         raise DeniedError("Denied: there is a policy, so say who asks with --caller.")
@@ -181,6 +190,22 @@ def access_for(settings: Settings, caller: str | None, purpose: str | None) -> A
         raise DeniedError(f"Denied: the policy has no caller `{caller}`. Ask the owner to add it.")
     if purpose and purpose not in known.purposes:
         raise DeniedError(f"Denied: `{caller}` may not state the purpose `{purpose}`.")
+    return _access(settings, policy, caller, purpose)
+
+
+def every_access(settings: Settings) -> list[Access]:
+    """List the access of each caller, for each of its purposes and for none."""
+    if (policy := load_policy(settings)) is None:
+        return [Access(list(settings.sources), None)]
+    return [
+        _access(settings, policy, name, purpose)
+        for name, caller in policy.caller.items()
+        for purpose in (None, *caller.purposes)
+    ]
+
+
+def _access(settings: Settings, policy: "Policy", caller: str, purpose: str | None) -> Access:
+    known = policy.caller[caller]
 
     def applies(rule: "Rule") -> bool:
         # Stating no purpose meets every deny that names one, so silence gains nothing.

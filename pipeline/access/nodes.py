@@ -1,0 +1,51 @@
+"""Asking a permission filter about a record that an engine does not hold under that name."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...schemas import fields
+from ...schemas.fields import EngineField
+from ...schemas.query import EVERYTHING, Combined, Node, OneOf, PathGlob, Prefix
+from ..files.globs import any_glob_matcher
+
+_TWIN_FIELDS = {fields.ID: fields.TWIN_ID, fields.PATH: fields.TWIN_PATH}
+_TARGET_FIELDS = {fields.ID: fields.TARGET_ID, fields.PATH: fields.TARGET_PATH}
+
+
+def matches(node: Node, source: str, kind: str, path: str, id: str) -> bool:
+    """Tell whether a filter lets a record with these names through. No symlink leads to it."""
+    values = {fields.SOURCE: source, fields.KIND: kind, fields.PATH: path, fields.ID: id}
+
+    def holds(node: Node) -> bool:
+        match node:
+            case Combined(must, should, must_not):
+                is_in = all(map(holds, must)) if must else any(map(holds, should))
+                return is_in and not any(map(holds, must_not))
+            case OneOf(field, choices):
+                return values.get(field) in choices
+            case Prefix(field, start):
+                return field in values and values[field].startswith(start)
+            case PathGlob(globs, field):
+                return field in values and any_glob_matcher(globs)(values[field])
+        assert node is EVERYTHING, node
+        return True
+
+    return holds(node)
+
+
+def for_twin(node: Node) -> Node:
+    """Rewrite a filter to ask the same of each page's twin."""
+    return _with_fields(node, _TWIN_FIELDS)
+
+
+def for_target(node: Node) -> Node:
+    """Rewrite a filter to ask the same of the file that each symlink leads to."""
+    return _with_fields(node, _TARGET_FIELDS)
+
+
+def _with_fields(node: Node, renamed: Mapping[EngineField, EngineField]) -> Node:
+    if isinstance(node, Combined):
+        return Combined._make(tuple(_with_fields(n, renamed) for n in nodes) for nodes in node)
+    if isinstance(node, OneOf | Prefix | PathGlob) and node.field in renamed:
+        return replace(node, field=renamed[node.field])
+    return node
