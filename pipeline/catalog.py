@@ -7,10 +7,10 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from ..schemas.errors import DeniedError, IndexOutdatedError, MuluError
-from ..schemas.request import Conditions, Filters, Moment, Paging, SearchRequest, Values
+from ..schemas.request import Filters, Moment, Paging, SearchRequest
 from ..schemas.settings import CONFIG_NAME, Settings
 from .config.loading import load_settings
 
@@ -294,16 +294,6 @@ class Catalog:
         query: str,
         k: int = 10,
         *,
-        kind: Values = None,
-        source: Values = None,
-        tag: Values = None,
-        lang: Values = None,
-        path: Values = None,
-        signal: Values = None,
-        without: Values = None,
-        since: Moment = None,
-        until: Moment = None,
-        where: Conditions = None,
         sort: str = "relevance",
         offset: int = 0,
         facets: bool = False,
@@ -314,6 +304,7 @@ class Catalog:
         min_coverage: float = 0.0,
         caller: str | None = None,
         purpose: str | None = None,
+        **filters: Unpack[Filters],
     ) -> "SearchReply":
         """Find the best records that the caller may see.
 
@@ -324,16 +315,6 @@ class Catalog:
         Args:
             query: Words or a question, in English or Chinese. Quotation marks make an exact phrase.
             k: The most hits to give, from 1 to 1,000.
-            kind: `page`, `agent` or `tool`.
-            source: The name of a source.
-            tag: A tag, which also takes the tags nested under it.
-            lang: `en`, `zh`, `zh-Hans`, `zh-Hant` or `und`.
-            path: A .gitignore glob over the paths inside a source.
-            signal: A signal, such as `in:image/png`.
-            without: A word or phrase that a record must not have.
-            since, until: When it was updated, both included: a date, a time or an age such as `7d`.
-            where: Front-matter values, as `"status=done"` or `{"status": "done"}`. Every key must
-                hold, with any of the values given for it.
             sort: `relevance`, `updated` (newest first) or `title`. The last two keep only the
                 records that have about as much of the query as the best hit.
             offset: How many hits to leave out. With the same `k`, pages neither repeat nor skip.
@@ -345,13 +326,15 @@ class Catalog:
             min_coverage: Drop the hits that match less than this share of the query, from 0 to 1.
             caller: Who asks, as the policy names them. It is needed if there is a policy.
             purpose: Why: one of the caller's purposes.
+            filters: `kind`, `source`, `tag`, `lang`, `path` (a .gitignore glob), `signal` and
+                `without`; `since` and `until` (a date, a time or an age such as `7d`, both ends
+                included); and `where` (`"status=done"` or `{"status": "done"}`).
 
         Raises:
             UsageError: An argument is not valid.
             DeniedError: The policy does not know the caller or the purpose.
             IndexUnavailableError: The index is missing or damaged.
         """
-        filters = Filters(kind, source, tag, lang, path, signal, without, since, until, where)
         request = SearchRequest(
             query, k, filters, ranker, not no_translate, not no_collapse, min_coverage
         )
@@ -366,20 +349,11 @@ class Catalog:
         self,
         k: int = 20,
         *,
-        kind: Values = None,
-        source: Values = None,
-        tag: Values = None,
-        lang: Values = None,
-        path: Values = None,
-        signal: Values = None,
-        without: Values = None,
-        since: Moment = None,
-        until: Moment = None,
-        where: Conditions = None,
         sort: str = "updated",
         offset: int = 0,
         caller: str | None = None,
         purpose: str | None = None,
+        **filters: Unpack[Filters],
     ) -> "Listing":
         """List `k` records with no query, and count all that pass the filters.
 
@@ -388,7 +362,6 @@ class Catalog:
         """
         from .search.browse import list_records
 
-        filters = Filters(kind, source, tag, lang, path, signal, without, since, until, where)
         return list_records(self._searcher(caller, purpose), k, filters, Paging(sort, offset))
 
     def context(
@@ -398,22 +371,13 @@ class Catalog:
         k: int = 10,
         *,
         tokenizer: str | None = None,
-        kind: Values = None,
-        source: Values = None,
-        tag: Values = None,
-        lang: Values = None,
-        path: Values = None,
-        signal: Values = None,
-        without: Values = None,
-        since: Moment = None,
-        until: Moment = None,
-        where: Conditions = None,
         ranker: str = "blend",
         no_translate: bool = False,
         no_collapse: bool = False,
         min_coverage: float = 0.0,
         caller: str | None = None,
         purpose: str | None = None,
+        **filters: Unpack[Filters],
     ) -> "Context":
         """Search, and write the hits as one JSON text for a model, within a token budget.
 
@@ -430,7 +394,6 @@ class Catalog:
         from .context.tokens import load_tokenizer
 
         check_budget(budget)
-        filters = Filters(kind, source, tag, lang, path, signal, without, since, until, where)
         request = SearchRequest(
             query, k, filters, ranker, not no_translate, not no_collapse, min_coverage
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypedDict
 
 from .errors import UsageError
 from .limits import MAX_K, MAX_OFFSET, MAX_QUERY_CHARS
@@ -15,21 +15,36 @@ Moment = str | date | None
 Conditions = Values | Mapping[str, str | Sequence[str]]
 
 
-class Filters(NamedTuple):
-    """Several values of one filter mean any of them, except that every tag and signal must hold."""
+class FilterHelp(NamedTuple):
+    """How a filter is described to people: a word for its value, and what it keeps."""
 
-    kind: Values = None
-    source: Values = None
-    tag: Values = None
-    lang: Values = None
-    path: Values = None
-    signal: Values = None
-    # Words that a record must not have.
-    without: Values = None
-    since: Moment = None
-    until: Moment = None
-    # Front-matter properties.
-    where: Conditions = None
+    metavar: str
+    text: str
+
+
+class Filters(TypedDict, total=False):
+    """The filters. The command line, the API, MCP and the web page make their options from these.
+
+    Several values of one filter mean any of them, except that every tag, signal and key must hold.
+    """
+
+    kind: Annotated[Values, FilterHelp("KIND", "Only page, agent or tool.")]
+    source: Annotated[Values, FilterHelp("NAME", "Only this source.")]
+    tag: Annotated[Values, FilterHelp("TAG", "Only with this tag, or one nested under it.")]
+    lang: Annotated[Values, FilterHelp("LANG", "Only en, zh, zh-Hans, zh-Hant or und.")]
+    path: Annotated[Values, FilterHelp("GLOB", "Only paths inside a source that match this glob.")]
+    signal: Annotated[Values, FilterHelp("S", "Only with this signal, such as in:image/png.")]
+    without: Annotated[Values, FilterHelp("WORD", "Only without this word or phrase.")]
+    since: Annotated[Moment, FilterHelp("WHEN", "Only updated since a date, or an age like 7d.")]
+    until: Annotated[Moment, FilterHelp("WHEN", "Only updated until then.")]
+    where: Annotated[Conditions, FilterHelp("KEY=VALUE", "Only with this property=value.")]
+
+
+FILTER_HELP: dict[str, FilterHelp] = {
+    name: hint.__metadata__[0] for name, hint in Filters.__annotations__.items()
+}
+# The filters that take one value. The others take several.
+SINGLE_FILTERS = {n for n, hint in Filters.__annotations__.items() if hint.__origin__ == Moment}
 
 
 class Paging(NamedTuple):
@@ -51,7 +66,7 @@ class SearchRequest(NamedTuple):
 
     query: str
     k: int = 10
-    filters: Filters = Filters()
+    filters: Filters = {}
     ranker: str = "blend"
     translate: bool = True
     collapse: bool = True
@@ -59,6 +74,8 @@ class SearchRequest(NamedTuple):
 
     def validate(self) -> None:
         """Raise UsageError if a value is past its limit."""
+        if unknown := sorted(self.filters.keys() - FILTER_HELP.keys()):
+            raise UsageError(f"`{unknown[0]}` is no option. The filters: {', '.join(FILTER_HELP)}.")
         if len(self.query) > MAX_QUERY_CHARS:
             raise UsageError(f"The query has over {MAX_QUERY_CHARS:,} characters. Shorten it.")
         if not 1 <= self.k <= MAX_K:

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ...schemas.record import KINDS
-from ...schemas.request import SORTS
+from ...schemas.request import FILTER_HELP, SINGLE_FILTERS, SORTS
 from ..catalog import Catalog
 from ..config.loading import find_folder
 
@@ -48,18 +47,10 @@ caller_options = together(
     click.option("--purpose", metavar="NAME", help="Why: one of the caller's purposes."),
 )
 filter_options = together(
-    click.option("--kind", multiple=True, type=click.Choice(KINDS), help="Only this kind."),
-    click.option("--source", multiple=True, metavar="NAME", help="Only this source."),
-    click.option("--tag", multiple=True, metavar="TAG", help="Only with this tag."),
-    click.option("--lang", multiple=True, metavar="LANG", help="en, zh, zh-Hans, zh-Hant or und."),
-    click.option("--path", multiple=True, metavar="GLOB", help="Only paths that match."),
-    click.option(
-        "--signal", multiple=True, metavar="S", help="Only with this signal, such as in:image/png."
-    ),
-    click.option("--without", multiple=True, metavar="WORD", help="Only without this word."),
-    click.option("--since", metavar="WHEN", help="Only updated since: a date, or an age like 7d."),
-    click.option("--until", metavar="WHEN", help="Only updated until then."),
-    click.option("--where", multiple=True, metavar="KEY=VALUE", help="Only with this property."),
+    *(
+        click.option(f"--{name}", multiple=name not in SINGLE_FILTERS, metavar=metavar, help=text)
+        for name, (metavar, text) in FILTER_HELP.items()
+    )
 )
 
 

@@ -4,12 +4,12 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 from starlette.responses import JSONResponse
 
 from ...schemas.hits import SearchReply
 from ...schemas.replies import Links, Listing, Shown, WikiLinks
-from ...schemas.request import RANKERS
+from ...schemas.request import FILTER_HELP, RANKERS, SINGLE_FILTERS
 from ...schemas.status import History, Status
 from .requests import catalog_of, who
 
@@ -38,26 +38,24 @@ class _Parameters(BaseModel):
         return {name.replace("-", "_"): value for name, value in given.items()}
 
 
-class _Filters(_Parameters):
-    kind: list[str] = Field([], description="`page`, `agent` or `tool`.")
-    source: list[str] = Field([], description="The name of a source.")
-    tag: list[str] = Field([], description="A tag that a record must have.")
-    lang: list[str] = Field([], description="`en`, `zh`, `zh-Hans`, `zh-Hant` or `und`.")
-    path: list[str] = Field([], description="A .gitignore glob over the paths inside a source.")
-    signal: list[str] = Field([], description="A signal, such as `in:image/png`.")
-    without: list[str] = Field([], description="A word or phrase that a record must not have.")
-    where: list[str] = Field([], description="`KEY=VALUE`, on a page's properties.")
-    since: str | None = Field(None, description="A date, or an age such as `7d`.")
-    until: str | None = Field(None, description="A date, or an age such as `7d`.")
+_FILTERS: dict[str, Any] = {
+    name: (str | None, Field(None, description=text))
+    if name in SINGLE_FILTERS
+    else (list[str], Field([], description=text))
+    for name, (_, text) in FILTER_HELP.items()
+}
+
+
+class _Paged(create_model("Filters", __base__=_Parameters, **_FILTERS)):  # type: ignore[misc]
     offset: int = Field(0, description="How many hits to skip.")
 
 
-class _List(_Filters):
+class _List(_Paged):
     k: int = Field(20, description="The most hits to give.")
     sort: Literal["relevance", "updated", "title"] = "updated"
 
 
-class _Search(_Filters):
+class _Search(_Paged):
     query: str = Field(alias="q", description="Words or a question, in English or Chinese.")
     k: int = Field(10, description="The most hits to give.")
     sort: Literal["relevance", "updated", "title"] = "relevance"

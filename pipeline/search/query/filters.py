@@ -42,21 +42,21 @@ def filter_node(filters: Filters, sources: Sequence[str] | None) -> Node:
     `sources` is None under a policy, where an unknown source must look like a hidden one.
     """
     nodes: list[Node] = []
-    if kinds := _listed(filters.kind):
+    if kinds := _listed(filters.get("kind")):
         nodes.append(OneOf(fields.KIND, _checked("kind", kinds, KINDS)))
-    if names := _listed(filters.source):
+    if names := _listed(filters.get("source")):
         nodes.append(OneOf(fields.SOURCE, _checked("source", names, sources or names)))
-    if langs := [lang.lower().replace("_", "-") for lang in _listed(filters.lang)]:
+    if langs := [lang.lower().replace("_", "-") for lang in _listed(filters.get("lang"))]:
         _checked("language", langs, list(_LANGUAGES))
         nodes.append(OneOf(fields.LANG, tuple(code for lang in langs for code in _LANGUAGES[lang])))
-    if globs := _listed(filters.path):
+    if globs := _listed(filters.get("path")):
         glob_matcher(*[glob for glob in globs if not glob.startswith("!")])
         nodes.append(PathGlob(tuple(globs)))
     nodes += _signal_terms(filters)
-    nodes += map(any_of, _property_terms(filters.where).values())
-    if filters.since or filters.until:
-        nodes.append(_updated_node(filters.since, filters.until))
-    unwanted = filter(has_terms, map(fold_keeping_case, _listed(filters.without)))
+    nodes += map(any_of, _property_terms(filters.get("where")).values())
+    if any(span := (filters.get("since"), filters.get("until"))):
+        nodes.append(_updated_node(*span))
+    unwanted = filter(has_terms, map(fold_keeping_case, _listed(filters.get("without"))))
     return all_of([*nodes, none_of(map(phrase_node, unwanted))])
 
 
@@ -100,8 +100,8 @@ def _whole_day(moment: datetime, days_later: int) -> list[Range]:
 
 
 def _signal_terms(filters: Filters) -> list[Term]:
-    tags = [f"tag:{tag.removeprefix('#').rstrip('/')}" for tag in _listed(filters.tag)]
-    return list(map(_signal_term, tags + _listed(filters.signal)))
+    tags = [f"tag:{tag.removeprefix('#').rstrip('/')}" for tag in _listed(filters.get("tag"))]
+    return list(map(_signal_term, tags + _listed(filters.get("signal"))))
 
 
 def _signal_term(signal: str) -> Term:
@@ -119,9 +119,9 @@ def filter_warnings(filters: Filters, statistics: Statistics, has_hits: bool) ->
     """Name each filter value that none of the caller's records has, and the nearest ones."""
     # Each value: what it is called, its text, what it matches, and where its like are listed.
     values: list[tuple[str, str, Node, Prefix]] = []
-    if len(names := _listed(filters.source)) > has_hits:
+    if len(names := _listed(filters.get("source"))) > has_hits:
         values += [("source", n, Term(fields.SOURCE, n), Prefix(fields.SOURCE, "")) for n in names]
-    if len(globs := _listed(filters.path)) > has_hits:
+    if len(globs := _listed(filters.get("path"))) > has_hits:
         values += [("path", g, PathGlob((g,)), Prefix(fields.FOLDER, "")) for g in globs]
     for term in () if has_hits else _signal_terms(filters):
         kind, colon, value = term.text.partition(":")
@@ -129,7 +129,7 @@ def filter_warnings(filters: Filters, statistics: Statistics, has_hits: bool) ->
             values.append((kind, value, term, Prefix(term.field, kind + colon)))
         else:
             values.append(("signal", kind, term, Prefix(term.field, kind[:2])))
-    for key, terms in () if has_hits else _property_terms(filters.where).items():
+    for key, terms in () if has_hits else _property_terms(filters.get("where")).items():
         listed = Prefix(fields.PROPERTY, f"{key}:")
         values += [(key, term.text.removeprefix(listed.start), term, listed) for term in terms]
     counts = statistics.count(node for _, _, node, _ in values)

@@ -1,10 +1,11 @@
 """The tools' arguments. Their schemas are in every prompt of the agent, so they are terse."""
 
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, create_model, model_validator
 
 from ....schemas.limits import MAX_QUERY_CHARS
+from ....schemas.request import FILTER_HELP, SINGLE_FILTERS
 
 # Enough for a whole reply that says that nothing fitted.
 MIN_BUDGET = 50
@@ -26,7 +27,9 @@ class Arguments(BaseModel):
         """Return the tool's JSON Schema. It names only the first type that an argument takes."""
         schema = cls.model_json_schema()
         properties = {}
-        for name, spec in schema["properties"].items():
+        # Those that a class adds to its base's come first.
+        for name in sorted(schema["properties"], key=lambda name: name not in cls.__annotations__):
+            spec = schema["properties"][name]
             # An optional argument is left out, rather than typed as "this or null".
             flat = spec | spec.get("anyOf", [{}])[0]
             properties[name] = {
@@ -42,19 +45,21 @@ class Arguments(BaseModel):
         }
 
 
-class Search(Arguments):
+# Some models give a list for one value, or an object for `where`.
+_FILTERS: dict[str, Any] = {
+    name: (
+        str | None if name in SINGLE_FILTERS else str | list[str] | dict[str, str] | None,
+        Field(None, description=text.removeprefix("Only ").removesuffix(".")),
+    )
+    for name, (_, text) in FILTER_HELP.items()
+    if name != "signal"  # of too little use to an agent to be in all its prompts
+}
+
+
+class Search(create_model("Filtered", __base__=Arguments, **_FILTERS)):  # type: ignore[misc]
     query: str = Field(max_length=MAX_QUERY_CHARS)
     k: int = Field(10, ge=1, le=_MAX_K, description="Most candidates")
     budget: int | None = Field(None, ge=MIN_BUDGET, description="Most tokens in the reply")
-    kind: Literal["page", "agent", "tool"] | None = None
-    source: str | None = None
-    tag: str | None = None
-    lang: str | None = Field(None, description="en or zh")
-    path: str | None = Field(None, description="A glob")
-    without: list[str] | str | None = Field(None, description="Words that a hit must not have")
-    since: str | None = Field(None, description="A date, or 7d")
-    until: str | None = None
-    where: list[str] | str | dict[str, str] | None = Field(None, description="property=value")
 
 
 class Read(Arguments):

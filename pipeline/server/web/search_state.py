@@ -7,10 +7,10 @@ from typing import Any, Self
 from starlette.datastructures import QueryParams
 
 from ....schemas.limits import MAX_K
+from ....schemas.request import FILTER_HELP, SINGLE_FILTERS
 from .urls import url
 
 PAGE_SIZE = 10
-FACETS = ("tag", "kind", "source", "lang")
 # `--force`, `-l` and `-1` are more often looked for than left out.
 _OPERATOR = re.compile(
     r"(?<!\S)(?:(?P<name>tag|kind|source|lang|path)[:：]|-(?=[^\s\d-])(?![A-Za-z](?!\S)))"
@@ -35,7 +35,7 @@ class SearchState:
         k = parameters.get("k", "")
         return cls(
             q=parameters.get("q", ""),
-            chosen={name: parameters.getlist(name) for name in FACETS},
+            chosen={name: parameters.getlist(name) for name in FILTER_HELP if name != "since"},
             since=parameters.get("since", ""),
             sort=parameters.get("sort", ""),
             k=min(int(k), MAX_K) if re.fullmatch("[1-9][0-9]{0,5}", k) else PAGE_SIZE,
@@ -44,7 +44,9 @@ class SearchState:
     def request(self) -> tuple[str, dict[str, Any]]:
         """Return the query without its operators, and all the filters as `Catalog` takes them."""
         filters: dict[str, Any] = {
-            name: [*values] for name, values in self.chosen.items() if values
+            name: values[-1] if name in SINGLE_FILTERS else [*values]
+            for name, values in self.chosen.items()
+            if values
         }
 
         def take(match: re.Match[str]) -> str:
