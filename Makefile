@@ -30,6 +30,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	mkdir -p build/types/mulu
 	for folder in analyzers data pipeline schemas; do ln -sfn ../../../$$folder build/types/mulu/$$folder; done
+	ln -sfn ../../../pipeline/public/__init__.py build/types/mulu/
 	MYPYPATH=build/types $(BIN)/mypy -p mulu
 
 bench: .venv/installed-dev

@@ -1,4 +1,4 @@
-"""mulu's public API: `Catalog`, and the base class of its errors."""
+"""From files to answers. `public/` exports what a program needs, as the package `mulu`."""
 
 from ..schemas.errors import MuluError
 from .catalog import Catalog

@@ -12,7 +12,7 @@ from support import ROOT
 LAYERS = [
     ["pipeline.cli"],
     ["pipeline.server", "pipeline.evaluation"],
-    ["pipeline.__init__"],
+    ["pipeline.__init__", "pipeline.public"],
     ["pipeline.catalog"],
     ["pipeline.context", "pipeline.gateway"],
     ["pipeline.search", "pipeline.sync"],
