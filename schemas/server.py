@@ -37,6 +37,9 @@ class ServerConfig:
     # The values that variables put into the settings above, and the variables that had none.
     substituted: tuple[str, ...] = ()
     unset: tuple[str, ...] = ()
+    # What a timeout's message tells the owner to raise.
+    list_timeout_setting: str = "`timeout_s` in mulu.toml"
+    call_timeout_setting: str = "`timeout_s` in mulu.toml"
 
     def offers(self, tool: str) -> bool:
         """Tell whether the owner's filters let a tool through."""

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ...schemas.errors import InputError, UsageError
 from ...schemas.validation import describe
-from ..remote.http import Limits, Reply, request, secret
+from ..remote.credentials import secret
+from ..remote.http import Limits, Reply, request
 
 _MAX_REPLY_BYTES = 2**20
 _QUOTED_CHARS = 200

@@ -1,8 +1,8 @@
 """One request to an OpenAI-compatible embedding endpoint, with its cost.
 
 A reply is malformed unless it has one finite, non-zero vector for each input, of the size that the
-model gave before. A 429 with no `Retry-After` is retried until the timeout, whatever `retries` is.
-No message quotes the key or the URL's path.
+model gave before. A 429 with no `Retry-After` is retried until the timeout, whatever `retries` is,
+unless its code says that the account cannot pay. No message quotes the key or the URL's path.
 """
 
 import struct
@@ -18,11 +18,16 @@ from ...schemas.runs import Cost
 from ...schemas.settings import EmbeddingSettings
 from ...schemas.validation import describe
 from ..remote import http
+from ..remote.credentials import public_address, secret
 
 _BYTES_PER_TOKEN = 3
 _REPLY_BYTES_PER_INPUT = 2**19
 # llama.cpp and Ollama answer 500 to an input that is too long, or that their model fails on.
 _MAY_BE_THE_INPUT = (400, 413, 422, 500)
+# The `error.code`s of a 429 that no short wait cures. Zhipu's are for an account that is locked or
+# in arrears, and for a plan that has expired or is used up. The last is OpenAI's.
+_ACCOUNT_CODES = {"1110", "1111", "1112", "1113", "1121", "1304", "1308", "1309", "1310", "1311"}
+_ACCOUNT_CODES |= {"insufficient_quota"}
 _CHECK_ENDPOINT = "Check the endpoint and `[embedding]` in mulu.toml"
 
 
@@ -54,6 +59,7 @@ class Embedder:
             timeout_s=config.query_timeout_s if for_query else config.timeout_s,
             attempts=1 + (min(config.retries, 1) if for_query else config.retries),
             wait_out_rate_limit=True,
+            is_final=_is_account_refused,
         )
 
     def embed(self, texts: list[str], retry: bool = True) -> list[bytes]:
@@ -80,7 +86,7 @@ class Embedder:
         return [struct.pack(f"<{size}f", *vector) for vector in vectors]
 
     def _message(self, cause: str, way_out: str) -> str:
-        address = http.public_address(self._config.url)
+        address = public_address(self._config.url)
         return f"The embedding endpoint {address} failed: {cause}. {way_out}."
 
     def _send(self, texts: list[str], limits: http.Limits) -> http.Reply:
@@ -89,7 +95,7 @@ class Embedder:
         if config.dimensions:
             body["dimensions"] = config.dimensions
         try:
-            key = http.secret(config.api_key_env) if config.api_key_env else ""
+            key = secret(config.api_key_env) if config.api_key_env else ""
             reply = http.request(
                 "POST",
                 _embeddings_url(config.url),
@@ -106,6 +112,8 @@ class Embedder:
             way_out = "Check the key in the variable that `api_key_env` names"
             raise EndpointError(self._message(reply.problem, way_out))
         cause = reply.problem + _explanation(reply, key)
+        if _is_account_refused(reply):
+            raise EndpointError(self._message(cause, "Check the account's balance and plan"))
         if reply.status in _MAY_BE_THE_INPUT:
             way_out = "Check its log and `model` in mulu.toml, or lower `max_input_bytes`"
             raise RefusedError(self._message(cause, way_out), reply.status)
@@ -132,6 +140,14 @@ def _embeddings_url(url: str) -> str:
     except ValueError:
         raise InputError("its address is not valid") from None
     return parts._replace(path=parts.path.rstrip("/") + "/embeddings").geturl()
+
+
+def _is_account_refused(reply: http.Reply) -> bool:
+    """Tell a spent balance or a locked account from a rate limit, which has the same status."""
+    try:
+        return reply.status == 429 and str(reply.json()["error"]["code"]) in _ACCOUNT_CODES
+    except (InputError, KeyError, TypeError):
+        return False
 
 
 def _explanation(reply: http.Reply, key: str) -> str:

@@ -1,31 +1,29 @@
 """HTTP with a bound on everything: time, size, attempts and where a redirect may lead."""
 
-import atexit
-import ipaddress
-import os
-import socket
-import ssl
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import aclosing, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
 from json import dumps, loads
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
-import httpx
+import anyio
+import httpx2
 
 from ...schemas.errors import InputError
 from ...schemas.runs import Cost
-from ...schemas.settings import Source
+from .credentials import context_without_authorities, is_loopback, public_address, tls_context
+from .loop import BackgroundLoop
+
+trusted_roots = tls_context
 
 _TRANSIENT = {408, 429, 500, 502, 503, 504}
 _REDIRECTS = {301, 302, 303, 307, 308}
 _MAX_REDIRECTS = 5
 _LONGEST_BACKOFF_S = 8
-_COUNTING = threading.Lock()
+_LOCK = threading.Lock()
 
 
 class Limits(NamedTuple):
@@ -40,19 +38,21 @@ class Limits(NamedTuple):
     pause_s: float = 0.5
     # Whether a 429 that names no time is tried until the deadline, whatever `attempts` is.
     wait_out_rate_limit: bool = False
+    # Tells from a reply that no later attempt would fare better, whatever its status.
+    is_final: Callable[["Reply"], bool] = lambda _: False
 
 
 class Reply(NamedTuple):
     """A response that has been read whole."""
 
     status: int
-    headers: httpx.Headers
+    headers: httpx2.Headers
     content: bytes
 
     @property
     def problem(self) -> str:
         """The status in words, such as `HTTP 404 Not Found`."""
-        return f"HTTP {self.status} {httpx.codes.get_reason_phrase(self.status)}".rstrip()
+        return f"HTTP {self.status} {httpx2.codes.get_reason_phrase(self.status)}".rstrip()
 
     def json(self) -> Any:
         """Parse the body. Raises InputError if it is not JSON."""
@@ -87,9 +87,9 @@ def request(
     sent |= {} if json is None else {"Content-Type": "application/json"}
     body = None if json is None else dumps(json, ensure_ascii=False).encode(errors="replace")
     try:
-        message = httpx.Request(method, url, headers=sent, content=body)
+        message = httpx2.Request(method, url, headers=sent, content=body)
         message.headers.update(headers or {})
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         raise InputError("its address or a header is not valid") from None
     attempt, backoff = 1, limits.pause_s
     while True:
@@ -98,9 +98,11 @@ def request(
             outcome = _follow(message, limits, deadline)
         except InputError as error:
             outcome = error
-        with _COUNTING:
+        with _LOCK:
             cost.requests += 1
             cost.failed_requests += not isinstance(outcome, Reply) or outcome.status >= 400
+        if isinstance(outcome, Reply) and limits.is_final(outcome):
+            break
         pause = _pause(outcome, limits.pause_s * 2 ** (attempt - 1))
         if limits.wait_out_rate_limit and _is_rate_limit_without_time(outcome):
             pause, backoff = backoff, min(backoff * 2, _LONGEST_BACKOFF_S)
@@ -112,41 +114,6 @@ def request(
     if isinstance(outcome, InputError):
         raise outcome
     return outcome
-
-
-def secret(variable: str) -> str:
-    """An environment variable's value, fit for a header. No error ever quotes it."""
-    value = os.environ.get(variable, "").strip()
-    if not value:
-        raise InputError(f"the environment variable {variable} is not set")
-    if not (value.isascii() and value.isprintable()):
-        raise InputError(f"the environment variable {variable} is not one line of ASCII")
-    return value
-
-
-def secret_headers(source: Source) -> dict[str, str]:
-    """Return the headers whose values a source names by environment variable."""
-    headers = {name: secret(variable) for name, variable in source.headers_env.items()}
-    if source.token_env:
-        headers["Authorization"] = f"Bearer {secret(source.token_env)}"
-    return headers
-
-
-def public_address(url: str) -> str:
-    """Scheme, host and port alone: keys are also put in paths, queries and user names."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return "an invalid address"
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-
-
-def is_loopback(host: str) -> bool:
-    """Tell whether a host is this machine, without looking its name up."""
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _is_rate_limit_without_time(outcome: Reply | InputError) -> bool:
@@ -176,14 +143,14 @@ def pause_after(status: int, headers: Mapping[str, str], usual: float) -> float 
     return usual
 
 
-def _follow(message: httpx.Request, limits: Limits, deadline: float) -> Reply:
+def _follow(message: httpx2.Request, limits: Limits, deadline: float) -> Reply:
     for _ in range(_MAX_REDIRECTS + 1):
         reply = _exchange(message, limits, deadline)
         if reply.status not in _REDIRECTS or "location" not in reply.headers:
             return reply
         try:
             old, new = message.url, message.url.join(reply.headers["location"])
-        except (httpx.InvalidURL, ValueError):
+        except (httpx2.InvalidURL, ValueError):
             raise InputError("it redirects to an invalid address") from None
         # Another port is another service, which must not get this one's secrets either.
         same = (old.scheme, old.port) == (new.scheme, new.port)
@@ -192,118 +159,60 @@ def _follow(message: httpx.Request, limits: Limits, deadline: float) -> Reply:
             raise InputError(
                 f"it redirects to {public_address(str(new))}, which is not the configured address"
             )
-        message = httpx.Request(
+        message = httpx2.Request(
             message.method, new, headers=message.headers, content=message.content
         )
     raise InputError(f"it redirects over {_MAX_REDIRECTS} times")
 
 
-def _exchange(message: httpx.Request, limits: Limits, deadline: float) -> Reply:
-    late = InputError("it did not answer in time")
-    if (left := deadline - time.monotonic()) <= 0:
-        raise late
+def _exchange(message: httpx2.Request, limits: Limits, deadline: float) -> Reply:
+    url = message.url
     try:
-        with _client_for(message.url) as client, client.cut_after(left) as trace:
-            message.extensions = {"timeout": httpx.Timeout(left).as_dict(), "trace": trace}
-            response = client.send(message, stream=True)
-            content = _read(response, limits.max_bytes)
-    except httpx.TransportError as error:
-        if isinstance(error, httpx.TimeoutException) or time.monotonic() >= deadline:
-            raise late from None
-        if isinstance(error, httpx.LocalProtocolError):  # its text quotes the header
-            raise InputError("a header is not valid") from None
+        client = _client(url.scheme == "https", uses_proxy=not is_loopback(url.host))
+        return _loop().run(_send(client, message, limits.max_bytes, deadline))
+    except TimeoutError:
+        raise InputError("it did not answer in time") from None
+    except httpx2.LocalProtocolError:  # its text quotes the header
+        raise InputError("a header is not valid") from None
+    except httpx2.TransportError as error:
         cause = str(error)[:200] or type(error).__name__
         raise _Dropped(f"the connection failed: {cause}") from None
-    except (httpx.HTTPError, httpx.InvalidURL, ImportError, OSError, ValueError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
         raise InputError(f"the request failed: {str(error)[:200]}") from None
-    # A body that ends with the connection looks whole when it was cut.
-    if time.monotonic() >= deadline:
-        raise late
-    return Reply(response.status_code, response.headers, content)
 
 
-def _read(response: httpx.Response, max_bytes: int) -> bytes:
-    # Each layer of compression multiplies what one chunk can expand to.
-    if "," in response.headers.get("content-encoding", ""):
-        raise InputError("its reply is compressed more than once")
-    content = bytearray()
-    for chunk in response.iter_bytes():
-        content += chunk
-        if len(content) > max_bytes:
-            raise InputError(f"its reply is over {max_bytes:,} bytes")
-    return bytes(content)
-
-
-class _Client(httpx.Client):
-    """Makes one request at a time to one host, so it knows the socket that each one uses."""
-
-    _stream: Any = None
-
-    @contextmanager
-    def cut_after(self, seconds: float) -> Iterator[Callable[[str, dict[str, Any]], None]]:
-        """Give a `trace` for one request, and cut its connection at the deadline.
-
-        httpx times each read alone, so a server that drips bytes could hold a call for ever.
-        """
-        sockets: list[socket.socket] = []
-
-        def watch() -> None:
-            with suppress(OSError):  # it may have been closed since the last request
-                # A copy, since TLS takes the original over.
-                copy = os.dup(self._stream.get_extra_info("socket").fileno())
-                sockets.append(socket.socket(fileno=copy))
-
-        def trace(event: str, info: dict[str, Any]) -> None:
-            if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-                self._stream = info["return_value"]
-                watch()
-
-        def cut() -> None:
-            for connection in sockets:
-                with suppress(OSError):
-                    connection.shutdown(socket.SHUT_RDWR)
-
-        if self._stream:
-            watch()
-        timer = threading.Timer(seconds, cut)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield trace
-        finally:
-            timer.cancel()
-            timer.join()
-            for connection in sockets:
-                connection.close()
-
-
-# By scheme, host and port. A host has more than one only if it was asked by several threads.
-_IDLE: dict[tuple[str, str, int | None], list[_Client]] = {}
-
-
-@contextmanager
-def _client_for(url: httpx.URL) -> Iterator[_Client]:
-    """Lend the host's client, which keeps its connection open unless the request fails."""
-    idle = _IDLE.setdefault((url.scheme, url.host, url.port), [])
-    try:
-        client = idle.pop()
-    except IndexError:
-        client = _Client(verify=trusted_roots(), trust_env=not is_loopback(url.host))
-    try:
-        yield client
-    except BaseException:
-        client.close()
-        raise
-    idle.append(client)
-
-
-@atexit.register
-def _close_idle_clients() -> None:
-    for client in [client for idle in _IDLE.values() for client in idle]:
-        client.close()
+async def _send(
+    client: httpx2.AsyncClient, message: httpx2.Request, max_bytes: int, deadline: float
+) -> Reply:
+    """Read a reply whole by the deadline. httpx2 would time each read alone, however many."""
+    with anyio.fail_after(deadline - time.monotonic()):
+        async with aclosing(await client.send(message, stream=True)) as response:
+            # Each layer of compression multiplies what one chunk can expand to.
+            if "," in response.headers.get("content-encoding", ""):
+                raise InputError("its reply is compressed more than once")
+            content = bytearray()
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > max_bytes:
+                    raise InputError(f"its reply is over {max_bytes:,} bytes")
+    return Reply(response.status_code, response.headers, bytes(content))
 
 
 @cache
-def trusted_roots() -> ssl.SSLContext:
-    """Load the certificate authorities, once, since that takes longer than a local request."""
-    return httpx.create_ssl_context()
+def _client(is_secure: bool, uses_proxy: bool) -> httpx2.AsyncClient:
+    """Return a client that keeps its connections open for the life of the process."""
+    return httpx2.AsyncClient(
+        verify=tls_context() if is_secure else context_without_authorities(),
+        trust_env=uses_proxy,
+        timeout=None,
+        limits=httpx2.Limits(max_connections=None),
+    )
+
+
+def _loop() -> BackgroundLoop:
+    """Return the one loop that the clients' connections belong to."""
+    with _LOCK:
+        return _start_loop()
+
+
+_start_loop = cache(BackgroundLoop)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...schemas.errors import InputError
 from ...schemas.runs import Cost
 from ...schemas.settings import Settings, Source
-from ..remote.http import public_address
+from ..remote.credentials import public_address
 
 
 class Fetched(NamedTuple):

@@ -11,7 +11,8 @@ from ...schemas.errors import InputError
 from ...schemas.record import digest_of
 from ...schemas.runs import Cost
 from ...schemas.settings import Source
-from ..remote.http import Limits, Reply, request, secret_headers
+from ..remote.credentials import secret_headers
+from ..remote.http import Limits, Reply, request
 from .reader import read_records
 
 Validators = dict[str, str]

@@ -10,7 +10,7 @@ from ...schemas.runs import Cost
 from ...schemas.server import ServerConfig
 from ...schemas.settings import Settings, Source
 from ..files.json_files import canonical
-from ..remote.http import secret_headers
+from ..remote.credentials import secret_headers
 from ..remote.loop import BackgroundLoop
 from ..remote.mcp import Connection
 from .server_lists import ServerList

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import ssl
 import time
 from base64 import b64encode
@@ -10,16 +11,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 
 from ....schemas.errors import (
     ConfigError,
     DeniedError,
     IndexUnavailableError,
+    InputError,
     MuluError,
     UsageError,
 )
 from ....schemas.settings import EngineSettings
+from ...remote.credentials import context_without_authorities, is_loopback, secret, tls_context
 
 Json = dict[str, Any]
 
@@ -28,7 +31,8 @@ READ_PATIENCE_S = 8.0
 WRITE_PATIENCE_S = 60.0
 RETRIED_STATUSES = (429, 500, 502, 503, 504)
 _CONNECT_TIMEOUT_S = 3.0
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+# How the security plugin names a missing permission. The rest of its text may quote a secret.
+_PERMISSION = re.compile(r"no permissions for \[((?:cluster|indices):[\w/*]+(?:\[\w+\])?)")
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
@@ -58,12 +62,12 @@ class Cluster:
         self.settings, self._folder = settings, folder
         self.round_trips = 0
         self._node = 0
-        self._http = httpx.Client(
+        self._http = httpx2.Client(
             verify=self._tls(),
-            timeout=httpx.Timeout(settings.timeout_s, connect=_CONNECT_TIMEOUT_S),
+            timeout=httpx2.Timeout(settings.timeout_s, connect=_CONNECT_TIMEOUT_S),
             # Compression costs the cluster more time than it saves on a local network.
             headers={"Content-Type": "application/json", "Accept-Encoding": "identity"},
-            trust_env=not all(httpx.URL(url).host in _LOOPBACK for url in settings.urls),
+            trust_env=not all(is_loopback(httpx2.URL(url).host) for url in settings.urls),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -97,7 +101,7 @@ class Cluster:
                 if check:
                     check(reply)
                 return reply
-            except httpx.TransportError as error:
+            except httpx2.TransportError as error:
                 unreachable += 1
                 if not fault or unreachable >= len(urls):  # what a live node said tells more
                     fault = (
@@ -136,10 +140,18 @@ class Cluster:
     def failure(self, status: int, error: Any) -> MuluError | TemporaryError:
         """Return the exception for a failed request, or for one failed item of it."""
         text = json.dumps(error)
-        if status in (401, 403) and "cluster_block" not in text:  # the text may quote a secret
+        if status == 403 and "cluster_block" not in text:
+            lacking = f"`{found[1]}`" if (found := _PERMISSION.search(text)) else "a permission"
             return ClusterError(
-                f"{self} refuses the credentials (status {status}). Check the variables that "
-                f"[engine] names, and that their user may use `{self.settings.name}.*`."
+                f"{self} refuses the credentials (status 403): their user lacks {lacking}. "
+                f"A reader needs `read` on `{self.settings.name}.*` and the cluster permission "
+                "`cluster_composite_ops_ro`. A writer needs `indices_all` there, and "
+                "`cluster_composite_ops`."
+            )
+        if status == 401:
+            return ClusterError(
+                f"{self} refuses the credentials (status 401). Check the variables that "
+                "[engine] names."
             )
         if "index_not_found_exception" in text:
             return NoSuchIndexError(f"{self} has lost an index of this catalog. Run `mulu sync`.")
@@ -162,32 +174,35 @@ class Cluster:
 
     def _credentials(self) -> dict[str, str]:
         settings = self.settings
-        if settings.token_env:
-            return {"Authorization": f"Bearer {_secret(settings.token_env, in_header=True)}"}
-        if settings.username_env and settings.password_env:
-            pair = os.fsencode(f"{_secret(settings.username_env)}:{_secret(settings.password_env)}")
-            return {"Authorization": f"Basic {b64encode(pair).decode()}"}
+        try:
+            if settings.token_env:
+                return {"Authorization": f"Bearer {secret(settings.token_env)}"}
+            if settings.username_env and settings.password_env:
+                variables = settings.username_env, settings.password_env
+                pair = os.fsencode(":".join(secret(name, in_header=False) for name in variables))
+                return {"Authorization": f"Basic {b64encode(pair).decode()}"}
+        except InputError as error:
+            raise ConfigError(f"[engine] has no credentials: {error}. Set it.") from None
         return {}
 
     def _tls(self) -> ssl.SSLContext:
         settings = self.settings
         if not any(url.startswith("https:") for url in settings.urls):
-            return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # spares loading the system's CAs
-        authority, certificate, key = (
-            self._folder / os.path.expanduser(path) if path else None
-            for path in (settings.ca_file, settings.client_cert, settings.client_key)
-        )
-        reading = f"`engine.ca_file` ({authority})"
+            return context_without_authorities()
+        paths = {
+            key: str(self._folder / os.path.expanduser(path))
+            for key in ("ca_file", "client_cert", "client_key")
+            if (path := getattr(settings, key))
+        }
+        client_cert = [path for key, path in paths.items() if key != "ca_file"]
         try:
-            context = ssl.create_default_context(cafile=authority)
-            if certificate:
-                reading = f"`engine.client_cert` ({certificate}) or its key"
-                context.load_cert_chain(certificate, key, password="")  # so it never prompts
-        except OSError as error:
+            return tls_context(paths.get("ca_file", True), client_cert)
+        except InputError as error:
+            named = ", ".join(f"`engine.{key}` ({path})" for key, path in paths.items())
             raise ConfigError(
-                f"{reading} cannot be used ({error.strerror}). Name a PEM file with no passphrase."
+                f"{self} cannot be used: {error}. Check {named or 'SSL_CERT_FILE'}: "
+                "each must be a PEM file with no passphrase."
             ) from None
-        return context
 
 
 _connections: dict[str, Cluster] = {}
@@ -197,15 +212,6 @@ def connect(settings: EngineSettings, folder: Path) -> Cluster:
     """Return this process's one connection for these settings."""
     key = repr((settings, folder, os.getpid()))
     return _connections.get(key) or _connections.setdefault(key, Cluster(settings, folder))
-
-
-def _secret(variable: str, in_header: bool = False) -> str:
-    value = os.environ.get(variable, "").strip("\r\n")
-    if not value:
-        raise ConfigError(f"[engine] names the variable {variable}, which is not set. Set it.")
-    if in_header and not (value.isascii() and value.isprintable()):
-        raise ConfigError(f"The variable {variable} must be one line of ASCII. Set it again.")
-    return value.strip() if in_header else value
 
 
 def _reason(error: Any) -> str:

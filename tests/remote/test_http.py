@@ -5,7 +5,8 @@ from email.utils import formatdate
 
 import pytest
 from mulu.pipeline.remote import http as network
-from mulu.pipeline.remote.http import Limits, public_address, request, secret
+from mulu.pipeline.remote.credentials import public_address, secret
+from mulu.pipeline.remote.http import Limits, request
 from mulu.schemas.errors import InputError
 from mulu.schemas.runs import Cost
 from sources.live_servers import scripted_server
