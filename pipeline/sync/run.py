@@ -18,6 +18,7 @@ from ..index.store import IndexWriter, Store, StoredIndex, open_store
 from ..sources.paths import tidy_path
 from . import apply, guards, recovery, scan, stat_cache
 from .apply import Update
+from .joining import WATCH
 from .recording import Recording, locked, recorded, unrecorded
 from .rewrite import copy_jobs, rewrite
 from .runner import JobRunner, Progress
@@ -93,7 +94,10 @@ def _run_stages(
         else:
             assert scope is not None
             run.paths = [f"{name}:{tidy_path(p)}" for name, paths in scope.items() for p in paths]
-            changes = scan.scan_paths(settings, scope, index.files, run.cost)
+            # A watcher is also told of editors' temporary files, which are gone by now.
+            changes = scan.scan_paths(
+                settings, scope, index.files, run.cost, options.cause != WATCH
+            )
         _pair_twins(changes, index, run)
 
     facts = None if run.full else index.facts

@@ -120,8 +120,13 @@ def scan_everything(
     return every + [Changes(name, table[name], gone=list(table[name])) for name in dropped]
 
 
-def scan_paths(settings: Settings, scope: Scope, table: FileTable, cost: Cost) -> list[Changes]:
-    """Compare only the paths in `scope` with the table, which need hold no more than them."""
+def scan_paths(
+    settings: Settings, scope: Scope, table: FileTable, cost: Cost, report_unknown: bool
+) -> list[Changes]:
+    """Compare only the paths in `scope` with the table, which need hold no more than them.
+
+    With `report_unknown`, a path that is neither on disk nor in the table is a problem.
+    """
     found = []
     for name, paths in scope.items():
         before = {f: entry for f, entry in table.get(name, {}).items() if covers(paths, f)}
@@ -129,7 +134,7 @@ def scan_paths(settings: Settings, scope: Scope, table: FileTable, cost: Cost) -
         spellings = paths + [file for file in before if not file.isascii()]
         listing = _list(settings, settings.sources[name], spellings)
         changes = _compare(_start(settings, settings.sources[name], before), listing, {}, cost)
-        for path in paths if isinstance(listing, Listing) else ():
+        for path in paths if report_unknown and isinstance(listing, Listing) else ():
             is_known = any(covers([path], file) for file in before)
             if not is_known and not os.path.lexists(f"{changes.root}/{path}".rstrip("/")):
                 message = "there is no such file, and none is indexed; check the path"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ...schemas.errors import UsageError
@@ -56,15 +57,31 @@ def _places(settings: Settings, path: str) -> Iterator[InSource]:
         written = settings.resolve(source.path)
         roots = [Path(os.path.abspath(written)), Path(os.path.realpath(written))]
         for spelling, root in ((s, r) for s in spellings for r in roots):
-            if root.is_relative_to(spelling):
+            if parts_inside(root, spelling) is not None:
                 yield source.name, ""
                 break
-            if spelling.is_relative_to(root):
-                inner = spelling.relative_to(root).parts
+            if inner := parts_inside(spelling, root):
                 # A .gitignore decides on everything in its folder.
                 is_rules = source.gitignore and inner[-1] == gitignore.FILE_NAME
                 yield source.name, "/".join(inner[:-1] if is_rules else inner)
                 break
+
+
+def parts_inside(path: str | Path, folder: str | Path) -> tuple[str, ...] | None:
+    """Return the parts of an absolute path that follow a folder, or None if it is not inside.
+
+    The two may spell the folder in another case or Unicode form, if the file system takes both
+    for the same, as that of macOS does.
+    """
+    parts, own = Path(path).parts, Path(folder).parts
+    start, rest = parts[: len(own)], parts[len(own) :]
+    if start == own:
+        return rest
+    with suppress(OSError):
+        is_alike = tidy_path("/".join(start)).casefold() == tidy_path("/".join(own)).casefold()
+        if is_alike and os.path.samefile(Path(*start), folder):
+            return rest
+    return None
 
 
 def translation_key(file: str) -> str:

@@ -24,7 +24,9 @@ from ..config.loading import load_settings
 from ..sources import gitignore
 from ..sources.local import is_indexable, signature
 from .joining import WATCH
+from .polling import must_poll, poll
 from .run import Options, synchronize
+from .scope import parts_inside
 
 FULL_SCAN_EVERY_S = 15 * 60
 # Changes are synced once none has come for a moment, or at the latest after the longer time.
@@ -34,9 +36,6 @@ _TICK_MS = 300
 # With more changed paths than this, as after a `git checkout`, a scan of everything is quicker.
 _MOST_PATHS = 200
 _FIRST_RETRY_S = 5
-_EDITORS_ENDINGS = ("~", ".tmp", ".bak", ".swp", "___", "4913")
-
-_Batch = set[tuple[watchfiles.Change, str]]
 
 
 class Watcher:
@@ -56,7 +55,7 @@ class Watcher:
         # On the monotonic clock: when everything is next scanned, and a failed sync retried.
         self._scan_at = self._retry_at = 0.0
         self._retry_s = _FIRST_RETRY_S
-        self._polls = False
+        self._polls = must_poll()
         # The last outcome or error, so that one which lasts is reported once.
         self._reported = ""
 
@@ -83,22 +82,19 @@ class Watcher:
         self._scan_at = self._retry_at = 0.0
         # The first batch comes once the watch is in place, so the scan leaves no gap before it.
         with closing(self._batches(folders)) as batches:
-            for batch in batches:
+            for changed in batches:
                 if known != list(map(_identity, [settings.folder / CONFIG_NAME, *paths])):
                     return
-                if any((watchfiles.Change.deleted, folder) in batch for folder in folders):
-                    return  # a new folder of the same name would not be watched
-                self._changed.update(path for _, path in batch if _may_matter(path, folders))
+                self._changed |= changed
                 self._sync_if_due()
 
-    def _batches(self, folders: set[str]) -> Generator[_Batch, None, None]:
-        """Yield the changes under the folders, or none at each tick. End if the watch breaks."""
-        if not folders:
-            while not self._stop.wait(_TICK_MS / 1000):
-                yield set()
+    def _batches(self, folders: set[str]) -> Generator[set[str], None, None]:
+        """Yield the paths that changed, or none at each tick. End if the watch breaks."""
+        if self._polls or not folders:
+            yield from poll(self._settings, self._stop, _TICK_MS / 1000)
             return
         try:
-            yield from watchfiles.watch(
+            for batch in watchfiles.watch(
                 *folders,
                 watch_filter=None,
                 debounce=_LONGEST_WAIT_MS,
@@ -106,12 +102,16 @@ class Watcher:
                 stop_event=self._stop,
                 rust_timeout=_TICK_MS,
                 yield_on_timeout=True,
-                force_polling=self._polls or None,
+                force_polling=False,
                 ignore_permission_denied=True,
-            )
+            ):
+                gone = [path for change, path in batch if change == watchfiles.Change.deleted]
+                if any(parts_inside(path, folder) == () for path in gone for folder in folders):
+                    return  # a new folder of the same name would not be watched
+                yield {path for _, path in batch if _may_matter(path, folders)}
         except (OSError, RuntimeError) as error:
             # A folder that has just vanished is no reason to give up the system's notifications.
-            if not isinstance(error, FileNotFoundError | RuntimeError) and not self._polls:
+            if not isinstance(error, FileNotFoundError | RuntimeError):
                 self._polls = True
                 self._on_error(MuluError(f"Files cannot be watched ({error}), so they are polled."))
             self._stop.wait(_TICK_MS / 1000)
@@ -161,13 +161,12 @@ def _identity(path: Path) -> object:
 def _may_matter(path: str, folders: set[str]) -> bool:
     """Tell whether a changed path may be a source's file, or a folder of them, or rules on them."""
     for folder in folders:
-        if path.startswith(os.path.join(folder, "")):
-            *above, name = Path(path).relative_to(folder).parts
+        if parts := parts_inside(path, folder):
+            *above, name = parts
             if any(part[0] == "." or part == "node_modules" for part in above):
                 continue
             if name[0] == ".":
                 return name == gitignore.FILE_NAME
             # What is gone may have been a folder.
-            may_be_folder = os.path.isdir(path) or not os.path.lexists(path)
-            return is_indexable(name) or (may_be_folder and not name.endswith(_EDITORS_ENDINGS))
+            return is_indexable(name) or os.path.isdir(path) or not os.path.lexists(path)
     return False

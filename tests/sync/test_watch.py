@@ -1,15 +1,18 @@
 """`sync --watch`, with real files and the system's own notifications."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.index.store import open_store
-from mulu.pipeline.sync import watch
+from mulu.pipeline.sync import polling, watch
+from mulu.pipeline.sync.scope import parts_inside
 from support import MULU, until
 
 PATIENCE_S = 60
@@ -79,6 +82,61 @@ def test_polling_serves_a_file_system_with_no_notifications(monkeypatch, request
     kb = request.getfixturevalue("watched")
     kb.write("wiki/sub/d.md", "damson")
     finds(kb, "damson", "sub/d.md")
+    page = kb.folder / "wiki/a.md"
+    before = page.stat()
+    page.write_text("melon")  # the same size, and then the same mtime
+    os.utime(page, ns=(before.st_atime_ns, before.st_mtime_ns))
+    finds(kb, "melon", "a.md")
+    kb.write("wiki/.gitignore", "b.md")
+    until(lambda: "wiki:b.md" in kb.runs[-1].changes.removed)
+    assert kb.runs[-1].paths and not kb.errors
+
+
+def test_polling_enters_only_the_folders_that_a_sync_reads(kb, monkeypatch):
+    for folder in (".git", "node_modules", "sub"):
+        kb.write(f"wiki/{folder}/a.md", "apple")
+    entered, scandir = set(), os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: entered.add(Path(path).name) or scandir(path))
+    next(polling.poll(load_settings(kb.folder), threading.Event(), 0))
+    assert entered == {"wiki", "sub", "cards", "tools"}
+
+
+def test_polling_looks_again_at_a_file_whose_clock_ticks_in_seconds(kb, monkeypatch):
+    listings = iter([{}, *[{"a.md": f"5 {10**9} {10**9} 7"}] * 3])
+    monkeypatch.setattr(polling, "_signatures", lambda _: next(listings))
+    monkeypatch.setattr(polling, "_CLOCK_TICK_S", 0)
+    batches = polling.poll(load_settings(kb.folder), threading.Event(), 0)
+    assert [next(batches) for _ in range(4)] == [set(), {"a.md"}, {"a.md"}, set()]
+
+
+def test_a_folder_may_be_spelt_in_another_case_where_that_is_the_same_folder(tmp_path):
+    (tmp_path / "wiki").mkdir()
+    page, written = str(tmp_path / "wiki/a.md"), tmp_path / "Wiki"
+    if not written.exists():  # the file system tells case apart, so a link stands in for macOS
+        written.mkdir()
+        assert parts_inside(page, written) is None
+        written.rmdir()
+        written.symlink_to("wiki")
+    assert parts_inside(page, written) == ("a.md",)
+    assert watch._may_matter(page, {str(written)})
+
+
+def test_an_editors_temporary_file_is_no_problem(watched):
+    watched.write("wiki/sedUsxrDt", "streamed").replace(watched.folder / "wiki/a.md")
+    watched.write("wiki/draft.md", "").unlink()
+    watched.write("wiki/b.md", "last")
+    until(lambda: any("wiki:b.md" in run.changes.updated for run in watched.runs))
+    assert watched.paths("streamed") == ["a.md"]
+    assert [problem for run in watched.runs for problem in run.problems] == []
+
+
+def test_a_folder_is_followed_to_a_backups_name_and_back(watched):
+    wiki = watched.folder / "wiki"
+    (wiki / "sub").rename(wiki / "sub.bak")
+    finds(watched, "cherry", "sub.bak/c.md")
+    (wiki / "sub.bak").rename(wiki / "sub")
+    until(lambda: "wiki:sub.bak/c.md" in watched.runs[-1].changes.removed)
+    finds(watched, "cherry", "sub/c.md")
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
