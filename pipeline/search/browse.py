@@ -170,6 +170,10 @@ def list_records(searcher: Searcher, k: int, filters: Filters, paging: Paging) -
         (records,) = reader.search([Search(filtered, k, sort=fields.UPDATED, offset=paging.offset)])
     empty = searcher.attempt(request, filtered)
     groups = [HitGroup(empty.given.scorer.matched(record)) for record in records]
+    # Each record is listed by itself, so its translations need not pass the filters.
+    relatives = find_relatives(reader, [[record] for record in records], searcher.visible)
+    for group, found in zip(groups, relatives, strict=True):
+        choose_shown(group, found, "und", 0, lambda _: None)
     hits = searcher.reply(replace(empty, groups=groups), False).hits
     total, facets = count_facets(reader, filtered)
     return Listing(hits, total, facets, filter_warnings(filters, searcher.statistics, total > 0))

@@ -183,3 +183,15 @@ def test_the_command_lists_records_and_says_how_to_get_more(notes):
     ]
     assert "tag: ops (2), ops/db (1)" in lines
     assert notes.cli("search", "backup", "--offset", 2).stdout.startswith("3. ")
+
+
+def test_a_listing_names_translations_even_if_they_fail_its_filters(kb):
+    english = "# Backup\n\nHow to make a backup of the database."
+    kb.index({"en/a.md": english, "zh/a.md": "# 备份\n\n如何备份数据库", "copy.md": english})
+    hits = {hit.path: hit for hit in kb.catalog.list(lang="en").hits}
+    assert hits["en/a.md"].translations == ["wiki:zh/a.md"]
+    assert hits["en/a.md"].copies == ["wiki:copy.md"]
+    rules = '[[rule]]\neffect = "allow"\n[[rule]]\neffect = "deny"\npaths = ["zh/**"]'
+    kb.write("policy.toml", f"[caller.bob]\n{rules}")
+    kb.configure(before='policy = "policy.toml"')
+    assert [hit.translations for hit in kb.catalog.list(caller="bob").hits] == [[], []]

@@ -86,10 +86,10 @@ def unnumbered(route: Route) -> Route:
 
 def declared_routes(record: Record) -> list[Route]:
     """List the routes that a page's front matter gives it, beside that of its path."""
-    routes = []
+    routes, names = [], set(record.aliases)
     for key in _ADDRESS_KEYS:
         for value in record.properties.get(key, ()):
-            if "://" not in value and not (key == "aliases" and value in record.aliases):
+            if "://" not in value and not (key == "aliases" and value in names):
                 folder = () if value.startswith("/") else route_of(record.path)[:-1]
                 routes.append(url_route(folder, value))
     return [route for route in routes if route is not None]

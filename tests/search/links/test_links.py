@@ -3,7 +3,11 @@
 from dataclasses import asdict
 
 import pytest
+from mulu.pipeline.config.loading import load_settings
+from mulu.pipeline.index.engine import all_records, open_reader
+from mulu.pipeline.search.links.pages import declared_routes
 from mulu.schemas.errors import AmbiguousError, NotFoundError
+from mulu.schemas.query import EVERYTHING
 from support import Kb
 
 PAGES = {
@@ -245,3 +249,19 @@ def test_an_image_is_found_only_where_a_visible_page_may_lead(kb):
 def test_an_address_beside_the_source_is_not_broken_if_the_site_serves_that_under_a_prefix(kb):
     kb.index({"a.md": "[x](/docs/b/) [y](/training/)", "b.md": "[z](/gone/)"})
     assert [link.target for link in kb.catalog.links().broken] == ["/gone/"]
+
+
+def test_a_pages_aliases_are_not_compared_each_with_each(kb):
+    class Counted(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            compared.append(other)
+            return str.__eq__(self, other)
+
+    names, compared = [f"name{number}" for number in range(200)], []
+    kb.index({"a.md": f"---\naliases: [{', '.join(names)}, /old/]\n---\n"})
+    (record,) = all_records(open_reader(load_settings(kb.folder)), EVERYTHING)
+    record.aliases[:] = map(Counted, record.aliases)
+    assert declared_routes(record) == [("old",)]
+    assert 0 < len(compared) <= len(names)
