@@ -13,7 +13,9 @@ They share their fields, because an engine's BM25 crushes a field that most docu
 import hashlib
 import unicodedata
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
+
+from .passages import Passages
 
 KINDS = ("page", "agent", "tool")
 LANGUAGES = ("en", "zh-Hans", "zh-Hant", "und")
@@ -40,6 +42,53 @@ class Link(NamedTuple):
     kind: str
 
 
+class PageDetail(NamedTuple):
+    """What only a page has."""
+
+    description: str
+    tags: list[str]
+    # The date of its last change, as the page spells it.
+    written_date: str | None
+    # Whether it is mostly a list of links.
+    navigation: bool
+    # What its format gave beside the text. See `formats.table.Extracted`.
+    page_starts: list[int]
+    file_properties: dict[str, str]
+    # The translations that it teaches: the Chinese, the English, and where they were found.
+    learned: list[list[str]]
+    # The path of the page that it translates, if it was compared with one.
+    original_page: str = ""
+
+
+class Skill(TypedDict):
+    """One skill of an agent, as replies show it."""
+
+    id: str
+    name: str
+    description: str
+    tags: list[str]
+
+
+class AgentDetail(NamedTuple):
+    """What only an agent has. Its skills are the first lines of its body, in this order."""
+
+    description: str
+    endpoint: str | None
+    binding: str | None
+    tenant: str | None
+    skills: list[Skill]
+
+
+class ToolDetail(NamedTuple):
+    """What only a tool has."""
+
+    description: str
+    input_schema: dict[str, Any]
+
+
+Detail = PageDetail | AgentDetail | ToolDetail
+
+
 @dataclass(slots=True)
 class Record:
     """A page, an agent or a tool, as it is indexed and stored."""
@@ -56,12 +105,10 @@ class Record:
     # What the author wrote: a page's Markdown, or the JSON of one card or tool.
     text: str
     lang: str
+    detail: Detail
     sections: list[Section] = field(default_factory=list)
     # Structured signals, such as `tag:backup`.
     signals: list[str] = field(default_factory=list)
-    # Facts of one kind only: description, endpoint, skills, input_schema, updated, navigation.
-    # Also `target`: the real path of a file that is reached through a symlink.
-    detail: dict[str, Any] = field(default_factory=dict)
     digest: str = ""
     # The file as the disk spells it (`path` is in NFC), and the hash of its bytes when read.
     file: str = ""
@@ -71,13 +118,24 @@ class Record:
     updated: str | None = None
     # The values of a page's front matter, by key in lower case.
     properties: dict[str, list[str]] = field(default_factory=dict)
+    # The real path of a file that is reached through a symlink.
+    target: str = ""
+    passages: Passages = field(default_factory=Passages)
+    # The lines of `body` that a reader is shown otherwise: with their URLs, or with bars between
+    # cells. Other lines are empty here. Read them through `formats.passage_text`.
+    display_lines: str = ""
 
     @property
     def tags(self) -> list[str]:
         """A page's tags as written, or those of an agent's skills."""
-        skills = self.detail.get("skills", ())
-        tags = self.detail.get("tags") or [tag for skill in skills for tag in skill["tags"]]
-        return list(dict.fromkeys(tags))
+        if isinstance(self.detail, PageDetail):
+            return self.detail.tags
+        return list(dict.fromkeys(tag for skill in self.skills for tag in skill["tags"]))
+
+    @property
+    def skills(self) -> list[Skill]:
+        """An agent's skills. Other kinds have none."""
+        return self.detail.skills if isinstance(self.detail, AgentDetail) else []
 
     def section_at(self, line: int) -> Section | None:
         """Return the innermost section that holds a line, or None above the first heading."""

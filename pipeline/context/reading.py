@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ...analyzers.folding import name_key
 from ...schemas.errors import NotFoundError, UsageError
-from ...schemas.record import Record
+from ...schemas.record import AgentDetail, PageDetail, Record, ToolDetail
 from ...schemas.replies import Shown
 from ...schemas.sections import parents_of, section_labels
 from .budget import check_budget, largest_fitting
@@ -41,6 +41,8 @@ def read_record(
         check_budget(budget)
         most = min(len(whole), budget * MAX_CHARS_PER_TOKEN)
         text = whole[: largest_fitting(0, most, lambda n: tokenizer.count(whole[:n]), budget)]
+    detail = record.detail
+    agent = detail if isinstance(detail, AgentDetail) else None
     return Shown(
         id=record.id,
         kind=record.kind,
@@ -56,12 +58,12 @@ def read_record(
         truncated=text != whole,
         sections=[section.name for section in record.sections],
         signals=record.signals,
-        updated=record.detail.get("updated"),
-        endpoint=record.detail.get("endpoint"),
-        binding=record.detail.get("binding"),
-        tenant=record.detail.get("tenant"),
-        skills=record.detail.get("skills"),
-        input_schema=record.detail.get("input_schema"),
+        updated=detail.written_date if isinstance(detail, PageDetail) else None,
+        endpoint=agent.endpoint if agent else None,
+        binding=agent.binding if agent else None,
+        tenant=agent.tenant if agent else None,
+        skills=[dict(skill) for skill in agent.skills] if agent else None,
+        input_schema=detail.input_schema if isinstance(detail, ToolDetail) else None,
         section_choices=choices,
         properties=record.properties,
         tags=record.tags,
@@ -74,7 +76,7 @@ def _text_of(record: Record, skill: int | None) -> str:
         return record.text
     value = json.loads(record.text)
     if skill is not None:
-        value = record.detail["skills"][skill]
+        value = record.skills[skill]
     # The name and description first, since a budget cuts from the end.
     leading = {key: value[key] for key in ("name", "title", "description") if key in value}
     return json.dumps(leading | value, ensure_ascii=False, indent=1)
@@ -103,7 +105,7 @@ def _matches(record: Record, labels: list[str], wanted: str) -> Iterator[list[in
     names = [section.name for section in record.sections]
     yield places_of(wanted, names)
     yield places_of(wanted, labels)
-    yield places_of(wanted, (skill["id"] for skill in record.detail.get("skills", ())))
+    yield places_of(wanted, (skill["id"] for skill in record.skills))
     keys = list(map(name_key, names))
     if numbered := _NUMBERED.fullmatch(wanted):
         alike = places_of(numbered[1], names) or places_of(name_key(numbered[1]), keys)

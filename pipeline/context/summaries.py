@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ...schemas.parameters import Parameter, parameters_of
-from ...schemas.record import Record
+from ...schemas.record import AgentDetail, PageDetail, Record, ToolDetail
 from ..search.results.snippets import Place, SnippetFinder
 
 # The sizes below 1: only the id and name, or also what it takes to choose and call the record.
@@ -33,9 +33,13 @@ Summary = Callable[[int], dict[str, Any]]
 
 def summarize(record: Record, finder: SnippetFinder) -> Summary:
     """Return the function that describes a hit at any size."""
-    if record.kind == "page":
+    detail = record.detail
+    if isinstance(detail, PageDetail):
         return _page(record, finder.places()[:_SECTIONS], finder)
-    fields = _agent(record, finder.skills()[:_SKILLS]) if record.kind == "agent" else _tool(record)
+    if isinstance(detail, AgentDetail):
+        fields = _agent(record, detail, finder.skills()[:_SKILLS])
+    else:
+        fields = _tool(record, detail)
     whole = fields(sys.maxsize)
     return lambda size: (shown := fields(size)) | {"cut": shown != whole}
 
@@ -58,9 +62,9 @@ def _shortener(description: str) -> Callable[[int], str]:
     return shortened
 
 
-def _tool(record: Record) -> Summary:
-    about = _shortener(record.detail["description"])
-    parameters = sorted(parameters_of(record.detail["input_schema"]), key=lambda p: not p.required)
+def _tool(record: Record, detail: ToolDetail) -> Summary:
+    about = _shortener(detail.description)
+    parameters = sorted(parameters_of(detail.input_schema), key=lambda p: not p.required)
     required = [parameter.name for parameter in parameters if parameter.required]
     essential = ", ".join(required + ["…"] * (len(required) < len(parameters)))
     # The fullest first.
@@ -90,8 +94,8 @@ def _parameter(parameter: Parameter, with_choices: bool) -> str:
     return f"{name}: {'|'.join(kinds)}" if kinds else name
 
 
-def _agent(record: Record, matching: list[int]) -> Summary:
-    about, every_skill = _shortener(record.detail["description"]), record.detail["skills"]
+def _agent(record: Record, detail: AgentDetail, matching: list[int]) -> Summary:
+    about, every_skill = _shortener(detail.description), detail.skills
     skills = [every_skill[index] for index in matching] or every_skill[:_SKILLS]
 
     def summary(size: int) -> dict[str, Any]:
@@ -99,10 +103,9 @@ def _agent(record: Record, matching: list[int]) -> Summary:
         if size == BARE:
             return shown
         shown["about"] = about(size)
-        shown["endpoint"] = _clip(record.detail["endpoint"] or "", max(size, _SENTENCE_CHARS))
-        shown |= {
-            k: _clip(v, _NAME_CHARS) for k in ("binding", "tenant") if (v := record.detail.get(k))
-        }
+        shown["endpoint"] = _clip(detail.endpoint or "", max(size, _SENTENCE_CHARS))
+        named = {"binding": detail.binding, "tenant": detail.tenant}
+        shown |= {key: _clip(value, _NAME_CHARS) for key, value in named.items() if value}
         shown["skills"] = [
             {"skill": _clip(skill["id"], _NAME_CHARS), "name": _clip(skill["name"], _NAME_CHARS)}
             | ({"about": _clip(skill["description"], size)} if size >= _PASSAGE_CHARS else {})
@@ -114,7 +117,7 @@ def _agent(record: Record, matching: list[int]) -> Summary:
 
 
 def _page(record: Record, places: list[Place], finder: SnippetFinder) -> Summary:
-    lines = record.body.split("\n")
+    lines = finder.text.lines
     if not places and record.body.strip():
         places = [finder.opening()]
     ends = [section.line - 1 for section in record.sections] + [len(lines)]
@@ -124,7 +127,7 @@ def _page(record: Record, places: list[Place], finder: SnippetFinder) -> Summary
         name = section.name if section and section.name != record.title else ""
         passages.append(_Passage(_clip(name, _NAME_CHARS), lines, line, bounds, finder.focus))
     title = _clip(record.title, _NAME_CHARS)
-    about = _shortener("" if places else record.detail.get("description", ""))
+    about = _shortener("" if places else record.detail.description)
 
     def summary(size: int) -> dict[str, Any]:
         if size == BARE:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ...analyzers.language import detect_language
 from ...analyzers.signals import structured_signal
-from ...schemas.record import Link, Record, digest_of, record_id
+from ...schemas.record import Link, PageDetail, Record, digest_of, record_id
 from ..files.languages import without_language
 from .dates import page_date
 from .markdown.dialects import EDITOR_FIELD
@@ -24,7 +24,7 @@ _BYLINE = re.compile(
 _BYLINE_WITHIN_CHARS = 1_000
 _NOTION_PROPERTIES = re.compile(r"# .*+\n\n((?:\w[^:\n]{0,40}+: .*+(?:\n|\Z))++)(?:\n|\Z)")
 _FIELD_MARK = re.compile(":: ")  # quicker than `in`
-# `detail["updated"]` is the first of these, as written.
+# `PageDetail.written_date` is the first of these, as written.
 _WRITTEN_DATE_KEYS = ("updated", "last_updated", "lastmod", "date", "created")
 _LOG_NAME = re.compile(r"log(-\d{4})?")
 _INDEX_NAMES = ("index", "_index", "readme", "summary", "_sidebar", "toc", "home", "目录", "索引")
@@ -57,18 +57,20 @@ def read_page(source: str, path: str, text: str, warn: Callable[[str], None]) ->
     links, hosts = _front_matter_links(text, markdown) if keys else ([], [])
     headings = [section.name for section in parsed.sections if section.name != title]
     summary = [strip_urls(front.description), *front.tags, *front.searchable, *headings]
-    summary += [*dict.fromkeys(hosts + parsed.asides), NOTION_ID.sub("", stem)]
+    summary += [*dict.fromkeys(hosts + parsed.extra_search_text), NOTION_ID.sub("", stem)]
 
     file_name = stem.rpartition("/")[2]
     written_title = "" if title == file_name and not (front.title or parsed.sections) else title
     lang = detect_language(f"{written_title} {front.description} {parsed.prose}")
-    detail = {
-        "description": front.description,
-        "updated": written_dates[0] if written_dates else None,
-        "navigation": _is_navigation(file_name.lower(), parsed),
-        "tags": tags,
-        "code": parsed.code,
-    }
+    detail = PageDetail(
+        description=front.description,
+        tags=tags,
+        written_date=written_dates[0] if written_dates else None,
+        navigation=_is_navigation(file_name.lower(), parsed),
+        page_starts=[],
+        file_properties={},
+        learned=[],
+    )
     return Record(
         id=record_id(source, path),
         kind="page",
@@ -82,11 +84,13 @@ def read_page(source: str, path: str, text: str, warn: Callable[[str], None]) ->
         lang=lang if lang != "und" else detect_language(parsed.body),
         sections=parsed.sections,
         signals=list(dict.fromkeys(signals)),
-        detail={key: value for key, value in detail.items() if value},
+        detail=detail,
         digest=_digest("page", title, text),
         links=links + parsed.links,
         updated=page_date(properties, parsed.prose),
         properties=properties,
+        passages=parsed.passages,
+        display_lines=parsed.display_lines,
     )
 
 
@@ -102,10 +106,10 @@ def _inline_keys(stem: str, markdown: str, parsed: Parsed) -> Keys:
     """Properties within the text: `key:: value` lines, and those under a Notion page's title."""
     pairs: list[tuple[str, str]] = []
     if _FIELD_MARK.search(markdown):
-        in_code = {line for first, last in parsed.code for line in range(first, last + 1)}
         for number, line in enumerate(markdown.split("\n"), 1):
-            if number not in in_code and ":: " in line and not EDITOR_FIELD.search(line):
-                pairs += FIELD.findall(line)
+            if ":: " in line and not EDITOR_FIELD.search(line):
+                passage = parsed.passages.at(number)
+                pairs += [] if passage and passage.kind == "code" else FIELD.findall(line)
     if " " in stem and NOTION_ID.search(stem) and (block := _NOTION_PROPERTIES.match(markdown)):
         pairs += re.findall(r"(.+?): (.*)", block[1])
     values: dict[str, list[str]] = {}

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ...analyzers.patterns import lazy_regex
 from .markdown.front_matter import Keys, texts
-from .markdown.links import WIKILINK, without_wikilinks
+from .markdown.links import without_wikilinks
+from .markdown.syntax import WIKILINK
 from .urls import strip_urls
 
 _TAG_KEYS = ("tags", "tag", "tags.label", "taxonomies.tags", "标签", "標籤")

@@ -12,13 +12,17 @@ _HOST = re.compile(r"://(?:[\w.:%-]{1,200}+@)?(?:www\.)?([\w-]++(?:\.[\w-]++)*+)
 
 def strip_urls(text: str) -> str:
     """The text with a space in place of each URL and data URI."""
-    if "data:" in text:
-        text = _DATA_URI.sub(" ", text)
+    text = strip_data_uris(text)
     if "://" not in text:
         return text
     # Searching for the literal `://` is many times faster than for a scheme at every letter.
     *before_urls, last = _SCHEME_END.split(text)
     return "".join([_without_scheme(part) + " " for part in before_urls]) + last
+
+
+def strip_data_uris(text: str) -> str:
+    """The text with a space in place of each data URI."""
+    return _DATA_URI.sub(" ", text) if "data:" in text else text
 
 
 def _without_scheme(text: str) -> str:

@@ -15,7 +15,17 @@ from ...analyzers.lexicon.glossary import term_key
 from ...analyzers.signals import capped_signals, structured_signal
 from ...schemas import fields
 from ...schemas.fields import SEPARATOR
-from ...schemas.record import Link, Record, Section, digest_of, record_id
+from ...schemas.passages import Passages
+from ...schemas.record import (
+    AgentDetail,
+    Link,
+    PageDetail,
+    Record,
+    Section,
+    ToolDetail,
+    digest_of,
+    record_id,
+)
 from ..files.globs import folders_above
 from ..files.languages import without_language
 from ..formats.addresses import link_addresses, page_addresses, path_parts
@@ -81,7 +91,8 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
     names = names_of(record)
     exact = list(filter(None, dict.fromkeys(map(name_key, names))))
     codes = code_parts(name, summary, body)
-    is_page = record.kind == "page"
+    page = record.detail if isinstance(record.detail, PageDetail) else None
+    is_page = page is not None
     is_brief = is_page and codes.length < _BRIEF_PAGE_TERMS
     translation_key = f"{record.source}:{without_language(record.path)}" if is_page else ""
     addresses = [f"{record.source}:{a}" for a in page_addresses(record.path)] if is_page else []
@@ -107,16 +118,16 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
     if codes.han:
         characters = " ".join(set(codes.han).difference("\f"))
         texts[fields.GRAMS.name] = [f"{name.bigrams}{summary.bigrams}{body.bigrams}{characters}"]
-    if target := record.detail.get("target"):
+    if target := record.target:
         texts[fields.TARGET_PATH.name] = [target]
         _, mark, inner_name = record.id.partition("#")
         texts[fields.TARGET_ID.name] = [record_id(record.source, target) + mark + inner_name]
     if record.kind == "tool":
         texts[fields.VERSION.name] = [f"{record.id}{SEPARATOR}{record.digest}"]
-    if is_page:
+    if page:
         texts[fields.COLLAPSE.name] = [translation_key, copy_key(record.source, record.digest)]
         texts[fields.ADDRESS.name] = addresses
-        texts |= _page_values(record)
+        texts |= _page_values(record, page)
     numbers = {
         fields.ID_KEY.name: key_of(digest_of(record.id)),
         fields.DIGEST_KEY.name: key_of(record.digest),
@@ -128,7 +139,7 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
 
     facts = Facts(
         *(record.id, record.kind, record.lang, record.digest, record.path, translation_key),
-        navigation="yes" if record.detail.get("navigation") else "",
+        navigation="yes" if page and page.navigation else "",
         exact="\n".join(exact),
         addresses="\n".join(addresses),
     )
@@ -148,7 +159,7 @@ def _without_numbering(headings: tuple[str, ...]) -> tuple[str, ...]:
     return tuple([_NUMBERING.sub("", heading) for heading in headings])
 
 
-def _page_values(record: Record) -> dict[str, list[str]]:
+def _page_values(record: Record, page: PageDetail) -> dict[str, list[str]]:
     """Return the terms for a page's properties, its links and the translations that it teaches."""
     values = {}
     if record.properties:
@@ -164,15 +175,15 @@ def _page_values(record: Record) -> dict[str, list[str]]:
                 if len(text) <= _MAX_LINK_TEXT_CHARS and (key := name_key(text))
             }
         )
-    if learned := record.detail.get("learned"):
+    if page.learned:
         values[fields.LEARNED.name] = [
             f"{term_key(term)}{SEPARATOR}{other}{SEPARATOR}{origin}"
-            for chinese, english, origin in learned
+            for chinese, english, origin in page.learned
             for term, other in ((chinese, english), (english, chinese))
         ]
-        if twin := record.detail.get("twin"):
-            values[fields.TWIN_PATH.name] = [twin]
-            values[fields.TWIN_ID.name] = [record_id(record.source, twin)]
+        if page.original_page:
+            values[fields.TWIN_PATH.name] = [page.original_page]
+            values[fields.TWIN_ID.name] = [record_id(record.source, page.original_page)]
     return values
 
 
@@ -184,15 +195,24 @@ def _seconds(updated: str | None) -> int:
     return max(int(time.replace(tzinfo=time.tzinfo or UTC).timestamp()), 1)
 
 
-_SHORT_FIELDS = tuple(name for name in Record.__slots__ if name not in ("body", "text"))
-_short_values = attrgetter(*_SHORT_FIELDS)
+# The stored order of a record's short values. To change it is to change the index's format.
+_HEAD_FIELDS = (
+    *("id", "kind", "source", "path", "title", "aliases", "summary", "lang", "detail", "sections"),
+    *("signals", "digest", "file", "file_hash", "links", "updated", "properties", "target"),
+)
+_head_values = attrgetter(*_HEAD_FIELDS)
+_DETAILS = {"page": PageDetail, "agent": AgentDetail, "tool": ToolDetail}
 
 
 def _pack_record(record: Record) -> bytes:
-    """Serialize a record with a checksum, since an engine does not verify what it reads."""
-    head = _to_json(dict(zip(_SHORT_FIELDS, _short_values(record), strict=True)))
-    texts = (head, record.body, record.text)
-    payload = b"\xff".join([text.encode(errors="surrogatepass") for text in texts])
+    """Serialize a record with a checksum, since an engine does not verify what it reads.
+
+    The parts are its head as a JSON array, its body, its text, its display lines and its passages,
+    with the byte 0xFF between them, which UTF-8 never has.
+    """
+    texts = (_to_json(_head_values(record)), record.body, record.text, record.display_lines)
+    parts = [text.encode(errors="surrogatepass") for text in texts]
+    payload = b"\xff".join([*parts, record.passages.packed])
     return zlib.crc32(payload).to_bytes(4, "little") + payload
 
 
@@ -201,11 +221,16 @@ def unpack_record(packed: bytes) -> Record:
     view = memoryview(packed)
     if zlib.crc32(view[4:]).to_bytes(4, "little") != packed[:4]:
         raise ValueError("a stored record fails its checksum")
-    first, second = packed.index(b"\xff", 4), packed.rindex(b"\xff")
-    parts = view[4:first], view[first + 1 : second], view[second + 1 :]
-    head, body, text = [str(part, "utf-8", "surrogatepass") for part in parts]
-    record = Record(**json.loads(head), body=body, text=text)
+    texts, start = [], 4
+    for _ in range(4):
+        end = packed.index(b"\xff", start)
+        texts.append(str(view[start:end], "utf-8", "surrogatepass"))
+        start = end + 1
+    head, body, text, display_lines = texts
+    values = dict(zip(_HEAD_FIELDS, json.loads(head), strict=True))
+    values["detail"] = _DETAILS[values["kind"]](*values["detail"])
     # As `_make` does, without a Python call for each of a page's hundreds of rows.
-    record.sections = list(map(tuple.__new__, repeat(Section), record.sections))
-    record.links = list(map(tuple.__new__, repeat(Link), record.links))
-    return record
+    values["sections"] = list(map(tuple.__new__, repeat(Section), values["sections"]))
+    values["links"] = list(map(tuple.__new__, repeat(Link), values["links"]))
+    passages = Passages(packed[start:])
+    return Record(**values, body=body, text=text, passages=passages, display_lines=display_lines)

@@ -34,7 +34,7 @@ def chunks_of(record: Record, title: str, max_bytes: int) -> list[Chunk]:
 
     `title` is the one that the author wrote: empty for a page that goes by its file's name.
     """
-    description = record.detail.get("description", "")
+    description = record.detail.description
     if record.kind == "tool":
         # Parameters are left to keywords: they are most of a tool's text and say least of its use.
         name = ", ".join([_IDENTIFIER_BREAK.sub(" ", title), *record.aliases])

@@ -15,11 +15,12 @@ from ...analyzers.language import detect_language
 from ...analyzers.signals import structured_signal
 from ...schemas.card import AgentCard
 from ...schemas.errors import InputError
-from ...schemas.record import Record, Section, digest_of, record_id
+from ...schemas.passages import PARAGRAPH, SKILL, line_passages
+from ...schemas.record import AgentDetail, Record, Section, Skill, digest_of, record_id
 from ...schemas.validation import describe
 from ..files.json_files import canonical
 from ..formats.urls import strip_urls
-from .entries import one_line, read_entries
+from .entries import lines_with_urls, one_line, read_entries
 
 _WRAPPERS = ("agentCard", "agent_card", "agents", "cards", "result")
 _ENDPOINT_KEYS = ("url", "supportedInterfaces", "supported_interfaces")
@@ -70,7 +71,7 @@ def _validate(raw: Any) -> AgentCard:
 def _record(source: str, path: str, raw: Any) -> Record:
     card = _validate(raw)
     tags = [tag for skill in card.skills for tag in skill.tags]
-    skills = [
+    skills: list[Skill] = [
         {
             "id": skill.id or skill.name,
             "name": one_line(skill.name or skill.id),
@@ -81,7 +82,7 @@ def _record(source: str, path: str, raw: Any) -> Record:
     ]
     # One line a skill, so that the line of a match names the skill.
     lines = [one_line(" · ".join([skill.description, *skill.examples])) for skill in card.skills]
-    sections = [Section(str(skill["name"]), line, 1) for line, skill in enumerate(skills, 1)]
+    sections = [Section(skill["name"], line, 1) for line, skill in enumerate(skills, 1)]
     names = [section.name for section in sections]
     values = {
         "tag": tags,
@@ -95,7 +96,8 @@ def _record(source: str, path: str, raw: Any) -> Record:
     # Signing a card again is no change to it.
     signed = {key: value for key, value in raw.items() if not (key == "signatures" and value)}
     summary = strip_urls(" \n".join([card.description, *names, *tags]))
-    body = strip_urls(" \n".join([*lines, one_line(card.organization)]))
+    provider = one_line(card.organization)
+    body = strip_urls(" \n".join([*lines, provider]))
     return Record(
         id=record_id(source, path, card.name),
         kind="agent",
@@ -109,12 +111,14 @@ def _record(source: str, path: str, raw: Any) -> Record:
         lang=detect_language(f"{card.name} {summary} {body}"),
         sections=sections,
         signals=list(dict.fromkeys(signals)),
-        detail={
-            "description": card.description,
-            "endpoint": interface.url or None,
-            "binding": interface.binding or None,
-            "tenant": interface.tenant or None,
-            "skills": skills,
-        },
+        detail=AgentDetail(
+            description=card.description,
+            endpoint=interface.url or None,
+            binding=interface.binding or None,
+            tenant=interface.tenant or None,
+            skills=skills,
+        ),
         digest=digest_of("agent", canonical(signed)),
+        passages=line_passages([SKILL] * len(skills) + [PARAGRAPH] * bool(provider)),
+        display_lines=lines_with_urls([*lines, provider]),
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...schemas.errors import InputError
 from ...schemas.record import Record
+from ..formats.urls import strip_data_uris
 
 _NAMED_FAULTS = 5
 
@@ -38,6 +39,11 @@ def read_entries(
     if len(faults) > _NAMED_FAULTS:
         warn(f"{len(faults) - _NAMED_FAULTS} more {noun}s were skipped")
     return records
+
+
+def lines_with_urls(lines: list[str]) -> str:
+    """Return `Record.display_lines` for a body that is these lines without their URLs."""
+    return "\n".join([strip_data_uris(line) if "://" in line else "" for line in lines]).rstrip()
 
 
 def one_line(text: str) -> str:

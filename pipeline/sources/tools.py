@@ -20,12 +20,13 @@ from ...analyzers.language import detect_language
 from ...analyzers.signals import structured_signal
 from ...schemas.errors import InputError
 from ...schemas.parameters import choices_in, properties_of
-from ...schemas.record import Record, digest_of, record_id
+from ...schemas.passages import PARAMETER, line_passages
+from ...schemas.record import Record, ToolDetail, digest_of, record_id
 from ...schemas.tool import Tool
 from ...schemas.validation import describe
 from ..files.json_files import JSON_LINES, canonical
 from ..formats.urls import strip_urls
-from .entries import one_line, read_entries
+from .entries import lines_with_urls, one_line, read_entries
 
 _SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters", "arguments")
 _NESTED_SCHEMAS = frozenset(
@@ -110,7 +111,8 @@ def _record(source: str, path: str, server: str, raw: Any) -> Record:
     }
     signals = [structured_signal(key, value) for key, found in values.items() for value in found]
     text = canonical(raw)
-    body = strip_urls(" \n".join(_parameter_lines("", schema)))
+    lines = list(_parameter_lines("", schema))
+    body = strip_urls(" \n".join(lines))
     lang = detect_language(tool.description)
     return Record(
         id=record_id(source, path, tool.name),
@@ -124,8 +126,10 @@ def _record(source: str, path: str, server: str, raw: Any) -> Record:
         text=text,
         lang=lang if lang != "und" else detect_language(f"{tool.name} {body}"),
         signals=list(dict.fromkeys(signals)),
-        detail={"description": tool.description, "input_schema": schema},
+        detail=ToolDetail(tool.description, schema),
         digest=digest_of("tool", server, text),
+        passages=line_passages([PARAMETER] * len(lines)),
+        display_lines=lines_with_urls(lines),
     )
 
 

@@ -119,7 +119,7 @@ class FileAnalyzer:
             records, problems, is_valid = [], [str(error)], False
         for record in records:
             record.file, record.file_hash = job.file, file_hash
-            record.detail |= {"target": job.target} if job.target else {}
+            record.target = job.target
             record.updated = record.updated or _iso_time(job.modified_ns)
         entry = FileEntry(
             hash=file_hash,
@@ -169,8 +169,7 @@ def _parse_again(stored: Record, job: Job) -> Record:
     record.id, record.digest = stored.id, stored.digest
     record.file, record.file_hash = stored.file, stored.file_hash
     record.updated = record.updated or stored.updated or _iso_time(job.modified_ns)
-    if target := job.target or stored.detail.get("target"):
-        record.detail["target"] = target
+    record.target = job.target or stored.target
     return record
 
 

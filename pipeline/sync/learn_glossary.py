@@ -23,7 +23,8 @@ from ...analyzers.english import stem
 from ...analyzers.folding import HAN_RUN, fold_han, is_han
 from ...analyzers.language import is_chinese
 from ...analyzers.lexicon.word_lists import COMMON_WORDS, STOP_WORDS
-from ...schemas.record import Record, Section
+from ...schemas.passages import Passages
+from ...schemas.record import PageDetail, Record, Section
 
 # A Chinese term and an English one.
 Pair = tuple[str, str]
@@ -54,13 +55,12 @@ class _Page(NamedTuple):
     names: tuple[str, ...]
     body: str
     sections: tuple[Section, ...]
-    # The first and last line of each block of code.
-    code: tuple[tuple[int, ...], ...]
+    passages: Passages
 
     @classmethod
     def of(cls, record: Record) -> "_Page":
-        code = tuple(map(tuple, record.detail.get("code", ())))
-        return cls((record.title, *record.aliases), record.body, tuple(record.sections), code)
+        names = record.title, *record.aliases
+        return cls(names, record.body, tuple(record.sections), record.passages)
 
 
 class Learner:
@@ -75,14 +75,15 @@ class Learner:
 
         Each is stored as the Chinese, the English, and `page` or `twin`.
         """
-        if record.kind != "page" or record.body.isascii():
+        if not isinstance(record.detail, PageDetail) or record.body.isascii():
             return
         original = None
         # A policy is asked about a twin's own path only, so a symlink must not be one.
-        if twin and is_chinese(record.lang) and twin.lang == "en" and "target" not in twin.detail:
-            original, record.detail["twin"] = _Page.of(twin), twin.path
+        if twin and is_chinese(record.lang) and twin.lang == "en" and not twin.target:
+            original = _Page.of(twin)
+            record.detail = record.detail._replace(original_page=twin.path)
         if learned := self._taught_by(_Page.of(record), original):
-            record.detail["learned"] = list(map(list, learned))
+            record.detail = record.detail._replace(learned=list(map(list, learned)))
 
 
 def _taught_by(page: _Page, twin: _Page | None, analyzer: Analyzer) -> list[tuple[str, str, str]]:
@@ -197,8 +198,9 @@ def _from_prose(chinese: _Page, english: _Page, analyzer: Analyzer) -> list[Pair
 def _blocks(page: _Page, analyzer: Analyzer) -> Iterator[list[str]]:
     """For each section, list the terms of each paragraph, item or row. Code is left out."""
     terms, lines = analyzer.recent_terms(page.body).words.split("\n"), page.body.split("\n")
-    for first, last in page.code:
-        terms[first - 1 : last] = [""] * len(terms[first - 1 : last])
+    for kind, first, last, _ in page.passages:
+        if kind == "code":
+            terms[first - 1 : last] = [""] * len(terms[first - 1 : last])
     for first, end in pairwise([1, *[section.line for section in page.sections], len(lines) + 1]):
         blocks, block = [], ""
         for number in range(first - 1, end - 1):

@@ -92,7 +92,7 @@ def test_prose_above_a_later_rule_stays_prose():
     ],
 )
 def test_tags_as_people_write_them(text):
-    assert read(text)[0].detail["tags"] == ["sea", "tide"]
+    assert read(text)[0].detail.tags == ["sea", "tide"]
 
 
 def test_logseq_properties_are_front_matter():
@@ -106,7 +106,7 @@ def test_logseq_properties_are_front_matter():
 def test_a_notion_export_has_properties_under_its_title():
     text = "# Harbour\n\nTags: sea, tide\nCreated: March 4, 2026 3:15 PM\n\nBoats."
     record, _ = read(text, f"Harbour {'0a' * 16}.md")
-    assert (record.detail["tags"], record.updated) == (["sea", "tide"], local(2026, 3, 4, 15, 15))
+    assert (record.detail.tags, record.updated) == (["sea", "tide"], local(2026, 3, 4, 15, 15))
 
 
 def test_every_value_is_kept_and_only_the_owners_are_searchable():

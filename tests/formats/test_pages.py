@@ -4,6 +4,10 @@ from hypothesis import strategies as st
 from mulu.pipeline.sources.reader import read_records
 
 
+def code_lines(record):
+    return [(first, last) for kind, first, last, _ in record.passages if kind == "code"]
+
+
 def page(text, path="notes/file.md"):
     (record,), _ = read_records("wiki", "wiki", path, text.encode())
     return record
@@ -79,7 +83,7 @@ def test_front_matter_keys():
     assert record.signals == [
         *("tag:backup", "tag:2024", "tag:灾备", "category:运维", "category:数据库")
     ]
-    assert record.detail["updated"] == "2025-01-02"
+    assert record.detail.written_date == "2025-01-02"
     assert record.summary.split() == [
         *("See", "Backup", "2024", "运维", "数据库", "a.example", "notes/file")
     ]
@@ -89,7 +93,7 @@ def test_a_byline_gives_title_category_and_date():
     record = page("检索边界\n\nai/x.md\n\n分类：ai / notes · 更新：2025-03-04 09:09\n\n## 小节\n")
     assert record.title == "检索边界"
     assert {"category:ai", "category:notes"} <= set(record.signals)
-    assert record.detail["updated"] == "2025-03-04 09:09"
+    assert record.detail.written_date == "2025-03-04 09:09"
 
 
 def test_rules_around_prose_are_not_front_matter():
@@ -298,7 +302,7 @@ def test_what_a_component_holds_is_markdown():
     assert " ".join(record.body.split()) == indexed
     assert record.sections == [("Fares", 6, 2)]
     assert record.links == [("zones.md", "zones", 8, "markdown")]
-    assert record.detail["code"] == [[10, 12], [16, 16]]
+    assert code_lines(record) == [(11, 11), (16, 16)]
 
 
 def test_words_against_a_link_are_searchable_apart():
@@ -307,13 +311,13 @@ def test_words_against_a_link_are_searchable_apart():
 
 def test_code_blocks_have_their_lines():
     record = page("a\n\n```\nb\n```\n\n    c\n    d\n\n<pre>\ne\n</pre>\n")
-    assert record.detail["code"] == [[3, 5], [7, 8], [10, 12]]
+    assert code_lines(record) == [(4, 4), (7, 8), (11, 11)]
 
 
 def test_a_tag_filter_takes_nested_tags(kb):
     kb.index({"a.md": "---\ntags: [Home/garden/shed]\n---\nrake", "b.md": "rake #homework"})
     assert kb.paths("rake", tag=["home"]) == kb.paths("rake", tag=["home/garden"]) == ["a.md"]
-    assert page("#Home/garden #[[two words]] [[#no]] { #no }").detail["tags"] == [
+    assert page("#Home/garden #[[two words]] [[#no]] { #no }").detail.tags == [
         "Home/garden",
         "two words",
     ]

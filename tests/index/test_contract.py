@@ -29,7 +29,7 @@ from mulu.schemas.query import (
     any_of,
     none_of,
 )
-from mulu.schemas.record import Record
+from mulu.schemas.record import Record, ToolDetail
 from mulu.schemas.runs import Run
 from support import Kb
 
@@ -240,7 +240,8 @@ def part_of(kb, writer, paths):
     """Write a finished part with a record for each path."""
     analyzer, part = OpenIndex(reader_of(kb)).analyzer, writer.new_part()
     for path in paths:
-        record = Record(f"wiki:{path}", "tool", "wiki", path, "t", [], "", "new", "new", "en")
+        values = f"wiki:{path}", "tool", "wiki", path, "t", [], "", "new", "new", "en"
+        record = Record(*values, ToolDetail("", {}))
         record.file, record.digest = path, "ab"
         part.add([to_document(record, analyzer, 64)])
     part.finish()

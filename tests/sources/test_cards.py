@@ -39,7 +39,7 @@ def test_old_and_new_cards_give_endpoint_and_skill(kb):
 )
 def test_containers(content):
     records, warnings = read(content)
-    assert [record.detail["endpoint"] for record in records] == [URL, URL + "/1"]
+    assert [record.detail.endpoint for record in records] == [URL, URL + "/1"]
     assert warnings == []
 
 
@@ -65,7 +65,7 @@ def test_signals_and_text():
 )
 def test_odd_shapes_keep_their_skills(odd):
     (record,), _ = read({"name": "a"} | odd)
-    assert [(s["id"], s["name"]) for s in record.detail["skills"]] == [("ocr", "发票识别")]
+    assert [(s["id"], s["name"]) for s in record.detail.skills] == [("ocr", "发票识别")]
 
 
 def test_the_digest_follows_content_not_key_order():

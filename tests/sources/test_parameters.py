@@ -28,7 +28,7 @@ def test_they_are_indexed_and_the_schema_is_kept_as_written():
     (record,), _ = read_records("tools", "tools", "t.json", content)
     assert {"param:by", "param:seat"} <= set(record.signals)
     assert {"ferry", "Boat", "tram"} <= set(record.body.split())
-    assert record.detail["input_schema"] == SCHEMA
+    assert record.detail.input_schema == SCHEMA
 
 
 def test_cycles_and_doubling_references_end():

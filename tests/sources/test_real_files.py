@@ -27,7 +27,7 @@ def test_pages_keep_their_lines(shared):
 def test_every_card_is_read(shared):
     records = [r for p in (shared / "cards/licensed").rglob("*.json") for r in read("cards", p)]
     assert len(records) == 170
-    assert sum(record.detail["endpoint"] is None for record in records) == 1
+    assert sum(record.detail.endpoint is None for record in records) == 1
 
 
 def test_a_lookalike_is_refused(shared):

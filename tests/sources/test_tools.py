@@ -74,7 +74,7 @@ def test_titles_hints_and_nested_parameters():
     assert record.aliases == ["Weather"]
     assert record.signals == ["server:sky", "param:unit", "hint:readonly"]
     assert record.body.split() == ["city", "城市名称", "unit", "celsius"]
-    assert record.detail["input_schema"] == schema
+    assert record.detail.input_schema == schema
 
 
 def test_key_order_changes_nothing():
@@ -93,4 +93,4 @@ def test_the_digest_covers_the_server():
 def test_values_that_json_cannot_carry_are_replaced():
     (record,) = read(r'{"name": "a\ud800", "inputSchema": {"minimum": NaN, "maximum": 1e999}}')
     assert record.title == "a\ufffd"
-    assert record.detail["input_schema"] == {"minimum": None, "maximum": None}
+    assert record.detail.input_schema == {"minimum": None, "maximum": None}

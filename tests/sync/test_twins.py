@@ -8,7 +8,7 @@ ENGLISH = "The database is backed up in full every night."
 
 
 def twins(kb):
-    return {r.path: r.detail["twin"] for r in records(kb.state) if "twin" in r.detail}
+    return {r.path: r.detail.original_page for r in records(kb.state) if r.detail.original_page}
 
 
 def test_each_chinese_spelling_of_a_path_finds_its_twin(kb):
@@ -23,7 +23,7 @@ def test_each_chinese_spelling_of_a_path_finds_its_twin(kb):
 def test_a_page_follows_its_twin_without_counting_as_updated(kb, paths, monkeypatch):
     def learn(self, record, twin):
         if twin:
-            record.detail["twin"] = twin.text
+            record.detail = record.detail._replace(original_page=twin.text)
 
     monkeypatch.setattr("mulu.pipeline.sync.analyze.Learner.learn", learn)
     kb.index(pages(20) | {"zh/a.md": "甲"})

@@ -79,7 +79,7 @@ class Rewriter:
     def __init__(self, markdown: str) -> None:
         self.markdown = "\n" + without_colour(markdown)
         # Text that is searchable but has no place in the line, such as a ruby's reading.
-        self.asides: list[str] = []
+        self.extra_search_text: list[str] = []
         self.links: list[Link] = []
         self._line, self._counted_to = 0, 0
         self._open_components: list[str] = []
@@ -126,7 +126,9 @@ class Rewriter:
         if kind == "wikilink":  # a table would end the cell at the bar
             return text.replace("|", "\\|")
         if kind == "ruby":
-            self.asides += [reading for tag, reading in _READING.findall(text) if tag == "t"]
+            self.extra_search_text += [
+                reading for tag, reading in _READING.findall(text) if tag == "t"
+            ]
             return _READING.sub(lambda part: "\n" * part[0].count("\n"), text)
         shown = self._shortcode_text(match) if kind == "shortcode" else ""
         return shown + "\n" * text.count("\n")
@@ -149,7 +151,7 @@ class Rewriter:
         else:
             return tag
         self.links += argument_links(props, "", self._line)
-        self.asides += hosts_in(props)
+        self.extra_search_text += hosts_in(props)
         return " ".join([*labels_in(props), ""]).ljust(1) + "\n" * tag.count("\n")
 
     @cached_property
@@ -167,7 +169,7 @@ class Rewriter:
         if name in _REFERENCES:
             return ""
         self.links += argument_links(arguments, "", self._line)
-        self.asides += hosts_in(arguments)
+        self.extra_search_text += hosts_in(arguments)
         labels = labels_in(arguments)
         if name == "tab" and "=" not in arguments:
             labels = arguments.replace('"', " ").split()
@@ -222,8 +224,6 @@ def strip_markers(text: str) -> str:
     return _PROVENANCE.sub("", text) if "^" in text else text
 
 
-# `{#id}`, `{.class}` or `{key=value}`. The parser's own option would take `/users/{id}` too.
-HEADING_ATTRIBUTES = re.compile(r"\{ ?(?:[#.:]|[\w-]++=)[^{}\n]*+\} *+$")
 _ANCHOR = re.compile(r"(.*?)( ?)\[\[([A-Za-z0-9][\w.-]*+)\]\][\s#]*+$", re.ASCII)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ....analyzers.patterns import lazy_regex
+from ....schemas import passages
 from ....schemas.record import Link
 from .links import is_internal, make_link
 
@@ -38,6 +39,37 @@ _LINK_TEXT = lazy_regex(r"((?:[^<]{1,1000}+|<(?!/?(?:a|Link)\b)){0,50}+)</(?:a|L
 _ENTITY = re.compile(r"&(?:#?\w{1,30};|nbsp)", re.ASCII)
 _CLOSING_TAG = re.compile(r"</([\w.:-]++)")
 HEADING = lazy_regex(r"<h([1-6])\b[^<>]*+>((?:(?!<h[1-6]).){0,2000}?)</h\1>", re.S | re.I)
+_BLOCK = lazy_regex(
+    r"^[ \t]*+<(?:(?P<header>tr\b[^<>]*+>\s*+<th\b(?!(?:(?!</?tr\b).){0,2000}?<td\b))"
+    r"|(?P<row>tr\b)|(?P<item>li\b)|(?P<heading>h[1-6]\b)|p\b)|</(?:h[1-6]|table|[ou]l)>[ \t]*+\n",
+    re.M | re.S | re.I,
+)
+_BLOCK_KINDS = {
+    "header": passages.TABLE_HEADER,
+    "row": passages.ROW,
+    "item": passages.ITEM,
+    "heading": passages.HEADING,
+    None: passages.PARAGRAPH,
+}
+
+
+def block_starts(fragment: str) -> Iterator[tuple[int, int]]:
+    """Yield the kind and the line, from 0, of each row, item, heading and paragraph in HTML."""
+    line = counted_to = 0
+    in_row = False
+    for found in _BLOCK.finditer(fragment):
+        is_end = found[0].endswith("\n")
+        kind = _BLOCK_KINDS[found.lastgroup]
+        if kind in (passages.TABLE_HEADER, passages.ROW):
+            in_row = True
+        elif in_row and "</table" not in found[0].lower():
+            continue  # a cell's paragraphs and lists belong to its row
+        else:
+            in_row = False
+        start = found.end() if is_end else found.start()
+        line += fragment.count("\n", counted_to, start)
+        counted_to = start
+        yield kind, line
 
 
 def closed_names(markdown: str) -> frozenset[str]:

@@ -3,9 +3,8 @@
 import re
 
 from ....schemas.record import Link
+from .syntax import WIKILINK
 
-# The groups are the `!` of an embed, the target and the label.
-WIKILINK = re.compile(r"(!?)\[\[([^\[\]|\n]{1,500}+)(?:\|([^\[\]\n]{0,500}+))?\]\]")
 _MARKDOWN_LINK = re.compile(r"(!?)\[([^\[\]\n]{0,500}+)\]\(([^()\s]{1,1000}+)[^()\n]{0,200}+\)")
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*+:|//|www\.|[#?{]|$")
 _MAX_TEXT_CHARS = 300

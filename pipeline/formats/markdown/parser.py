@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import pyromark
 
 from ....analyzers.patterns import lazy_regex
+from ....schemas.passages import CODE, HEADING, ITEM, PARAGRAPH, ROW, TABLE_HEADER, Passages
 from ....schemas.record import Link, Section
-from ..urls import hosts_in, strip_urls
+from ..urls import hosts_in, strip_data_uris, strip_urls
 from . import dialects, html_tags
 from .links import is_internal, links_in, make_link
+from .passages import BlockStart, cut_passages
+from .syntax import HEADING_ATTRIBUTES
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES
@@ -21,6 +24,15 @@ _PARSER = pyromark.Markdown(
 )
 _EMPHASIS = frozenset(["Emphasis", "Strong", "Strikethrough"])
 _NEEDS_MORE_AT_END = _EMPHASIS | {"Link", "Image", "TableCell", "TableRow", "HtmlBlock"}
+_BLOCK_KINDS = {
+    "Paragraph": PARAGRAPH,
+    "HtmlBlock": PARAGRAPH,
+    "Item": ITEM,
+    "TableHead": TABLE_HEADER,
+    "TableRow": ROW,
+}
+# No decoded text has this character.
+_CELL_END = "\0"
 _EMOJI = "\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff"
 # `#123`, the colour `#a1b2c3` and a heading's `{ #id }` are not tags.
 _HASHTAG = lazy_regex(
@@ -45,10 +57,11 @@ class Parsed(NamedTuple):
     links: list[Link]
     # Markdown links that are not to a URL, those within the page among them.
     link_count: int
-    # The first and last line of each block of code.
-    code: list[list[int]]
+    passages: Passages
+    # See `Record.display_lines`.
+    display_lines: str
     # Searchable text that would clutter the body: links' hosts and titles, ruby readings.
-    asides: list[str]
+    extra_search_text: list[str]
 
 
 def parse_markdown(markdown: str) -> Parsed:
@@ -56,23 +69,50 @@ def parse_markdown(markdown: str) -> Parsed:
     rewriter = dialects.Rewriter(markdown)
     reader = _Reader(rewriter.rewrite())
     reader.read()
-    text = "".join(reader.pieces).replace(dialects.LITERAL_BRACKET, "<")
-    asides = hosts_in(text) + hosts_in(" ".join(reader.urls)) + reader.asides + rewriter.asides
+    with_cells = "".join(reader.pieces).replace(dialects.LITERAL_BRACKET, "<")
+    text = with_cells.replace(_CELL_END, " ")
+    body = dialects.strip_markers(strip_urls(text))
+    lines = body.split("\n")
+    display_lines = _display_lines(with_cells, lines)
+    extra_search_text = (
+        hosts_in(text)
+        + hosts_in(" ".join(reader.urls))
+        + reader.extra_search_text
+        + rewriter.extra_search_text
+    )
     if "]" in markdown and "]:" in markdown:
-        asides += map(" ".join, _NOT_A_DEFINITION.findall("\n" + reader.markdown))
+        extra_search_text += map(" ".join, _NOT_A_DEFINITION.findall("\n" + reader.markdown))
     prose = " ".join(reader.prose)
     hashtags = _HASHTAG.findall("".join(reader.prose)) if "#" in prose else []
     return Parsed(
-        body=dialects.strip_markers(strip_urls(text)),
+        body=body,
         # The words of bare URLs can outnumber a Chinese page's own.
         prose=prose if prose.isascii() else strip_urls(prose),
         sections=reader.sections,
         hashtags=hashtags + reader.hashtags,
         links=reader.links + rewriter.links,
         link_count=reader.link_count,
-        code=reader.code,
-        asides=asides,
+        passages=cut_passages(reader.blocks, lines),
+        display_lines=display_lines,
+        extra_search_text=extra_search_text,
     )
+
+
+def _display_lines(text: str, lines: list[str]) -> str:
+    """Return the lines of `text` that have URLs or cells, and put each in its place in `lines`."""
+    if "://" not in text and _CELL_END not in text:
+        return ""
+    shown = [""] * len(lines)
+    for index, line in enumerate(text.split("\n")):
+        if _CELL_END in line:
+            cells = " | ".join(
+                map(str.strip, line.rstrip().removesuffix(_CELL_END).split(_CELL_END))
+            )
+            line = cells if cells.strip("| ") else ""
+        elif "://" not in line:
+            continue
+        lines[index] = shown[index] = dialects.strip_markers(strip_data_uris(line))
+    return "\n".join(shown).rstrip("\n")
 
 
 class _Reader:
@@ -86,9 +126,9 @@ class _Reader:
         self.sections: list[Section] = []
         self.links: list[Link] = []
         self.link_count = 0
-        self.code: list[list[int]] = []
+        self.blocks: list[BlockStart] = []
         self.hashtags: list[str] = []
-        self.asides: list[str] = []
+        self.extra_search_text: list[str] = []
         # Text that has URLs but is not in `pieces`.
         self.urls: list[str] = []
         self._html: list[str] = []
@@ -101,7 +141,9 @@ class _Reader:
         """Read all events. One loop with its state in locals: it is the hottest code of a build."""
         pieces, add, add_prose = self.pieces, self.pieces.append, self.prose.append
         count_in_source, find_in_source, html = self.source.count, self.source.find, self._html
-        line_end = heading_at = cell_end = 0
+        blocks = self.blocks
+        line_end = heading_at = cell_end = depth = 0
+        block: int | None = None
         source_line = line = heading_line = 1
         in_code = in_comment = False
         event: Any
@@ -116,6 +158,10 @@ class _Reader:
                 if value.__class__ is dict:
                     if "Heading" in value:
                         self._end_heading(heading_at, heading_line, value["Heading"], span)
+                        if depth:  # the text that follows in a tight list has no block of its own
+                            blocks.append((PARAGRAPH, line + 1, depth))
+                    elif "List" in value:
+                        depth -= 1
                 elif value not in _NEEDS_MORE_AT_END:
                     pass
                 elif value in _EMPHASIS:
@@ -125,19 +171,28 @@ class _Reader:
                     continue
                 elif value == "TableCell":
                     cell_end = span["end"]
+                    add(_CELL_END)
+                    add_prose("\n")
+                    continue
                 elif value == "TableRow":
                     self._add_extra_cells(cell_end, span["end"], line)
                 else:
-                    in_comment = self._end_html_block(line, in_comment)
+                    in_comment = self._end_html_block(line, in_comment, depth)
                 in_code = False
                 add(" ")
                 add_prose("\n")
                 continue
             if "Start" in event:
                 value = event["Start"]
-                if value.__class__ is str or "List" in value:
-                    if value.__class__ is dict or value not in _EMPHASIS:
-                        add(" ")
+                if value.__class__ is str:
+                    if value in _EMPHASIS:
+                        continue
+                    add(" ")
+                    if (block := _BLOCK_KINDS.get(value)) is None:
+                        continue
+                elif "List" in value:
+                    depth += 1
+                    add(" ")
                     continue
             start = span["start"]
             if start > line_end:
@@ -146,7 +201,11 @@ class _Reader:
                 if source_line > line:
                     (html.append if html else add)("\n" * (source_line - line))
                     line = source_line
-            if in_comment and (value := _inline_text(event)):
+            if block is not None:
+                if block != PARAGRAPH or not depth or blocks[-1] != (ITEM, source_line, depth):
+                    blocks.append((block, source_line, depth))
+                block = None
+            elif in_comment and (value := _inline_text(event)):
                 _, closed, after = value.partition("-->")
                 in_comment = not closed
                 add(after.replace("\n", " "))
@@ -164,11 +223,12 @@ class _Reader:
                 value = event["Start"]
                 if "Heading" in value:
                     heading_at, heading_line = len(pieces), line
+                    blocks.append((HEADING, source_line, depth))
                 elif "Link" in value or "Image" in value:
                     self._start_link(value, line, in_comment)
+                elif in_code := "CodeBlock" in value:
+                    self._start_code(value["CodeBlock"], source_line, span, depth)
                 else:
-                    if in_code := "CodeBlock" in value:
-                        self._start_code(value["CodeBlock"], line, span)
                     add(" ")
             elif "Html" in event:
                 line += event["Html"].count("\n")
@@ -199,7 +259,7 @@ class _Reader:
                 self._unnamed.add(len(self.pieces))
                 self.pieces.append(target + " ")
         elif link["title"]:
-            self.asides.append(strip_urls(link["title"]))
+            self.extra_search_text.append(strip_urls(link["title"]))
         self._open_links.append((target, "" if is_hidden else kind, line, len(self.pieces)))
 
     def _end_link(self, span: Any, is_image: bool) -> None:
@@ -209,17 +269,24 @@ class _Reader:
             # `[Pod](pod.md)s` is one word and `Get[T](x)` is two, so both readings are kept.
             before = _WORD_AT_END.findall(source[max(start - 40, 0) : start].decode("latin-1"))
             after = _WORD_AT_START.findall(source[end : end + 40].decode("latin-1"))
-            self.asides += [*before, strip_urls("".join(self.pieces[first_piece:])), *after]
+            self.extra_search_text += [
+                *before,
+                strip_urls("".join(self.pieces[first_piece:])),
+                *after,
+            ]
         if is_image and kind != "embed":
             self._unnamed.update(range(first_piece, len(self.pieces)))
         if kind:
             self.links.append(make_link(target, "".join(self.pieces[first_piece:]), line, kind))
 
-    def _start_code(self, block: Any, line: int, span: Any) -> None:
-        self.code.append([line, line + self.source.count(b"\n", span["start"], span["end"] - 1)])
+    def _start_code(self, block: Any, line: int, span: Any, depth: int) -> None:
+        self.blocks.append((CODE, line, depth))
+        if depth:  # the text that follows in a tight list has no block of its own
+            after = line + self.source.count(b"\n", span["start"], span["end"] - 1) + 1
+            self.blocks.append((PARAGRAPH, after, depth))
         # After the fence comes a language, and perhaps a title or text that was meant as code.
         if block != "Indented" and not (block["Fenced"].isascii() and " " not in block["Fenced"]):
-            self.asides += html_tags.labels_in(block["Fenced"])
+            self.extra_search_text += html_tags.labels_in(block["Fenced"])
 
     def _add_extra_cells(self, start: int, end: int, line: int) -> None:
         """Add what a row has after its last column, which the parser drops."""
@@ -242,12 +309,12 @@ class _Reader:
             name = "".join(named).strip() or text
             self._unnamed.clear()
         if "{" in text:
-            name, text = (dialects.HEADING_ATTRIBUTES.sub("", part) for part in (name, text))
+            name, text = (HEADING_ATTRIBUTES.sub("", part) for part in (name, text))
             pieces[first_piece:] = [text]
         elif self.links and self.links[-1][2:] == (line, "wikilink"):
             written = self.source[span["start"] : span["end"]].decode()
             if anchor := dialects.heading_anchor(written):
-                self.asides.append(self.links.pop().target)
+                self.extra_search_text.append(self.links.pop().target)
                 name, text = (part.removesuffix(anchor) for part in (name, text))
                 pieces[first_piece:] = [text]
         self._add_section(name, line, level)
@@ -272,7 +339,7 @@ class _Reader:
                 self._unnamed.add(len(self.pieces))
         self.pieces.append(text)
 
-    def _end_html_block(self, last_line: int, in_comment: bool) -> bool:
+    def _end_html_block(self, last_line: int, in_comment: bool, depth: int) -> bool:
         """Add a block of HTML, and return whether a comment is open after it."""
         fragment = "".join(self._html)
         self._html.clear()
@@ -283,9 +350,13 @@ class _Reader:
         still_open = fragment.rfind("<!--") > fragment.rfind("-->")
         fragment = html_tags.without_hidden(fragment)
         if fragment.startswith("<pre"):
-            self.code.append([line, line + fragment.rstrip("\n").count("\n")])
-        elif "<code" not in fragment and "```" not in fragment:
-            self.links += links_in(fragment, line)
+            self.blocks.append((CODE, line, depth))
+        else:
+            self.blocks += [(kind, line + n, depth) for kind, n in html_tags.block_starts(fragment)]
+            if "<code" not in fragment and "```" not in fragment:
+                self.links += links_in(fragment, line)
+        if depth and fragment.endswith("\n"):
+            self.blocks.append((PARAGRAPH, last_line, depth))
         if "=" in fragment:
             self.urls.append(fragment)
             self.links += html_tags.tag_links(fragment, line, len(fragment), self._closed)

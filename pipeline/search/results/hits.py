@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ....analyzers.language import is_chinese
 from ....schemas.hits import Hit, Share
-from ....schemas.record import Record
+from ....schemas.record import AgentDetail, Record
 from ....schemas.request import SearchRequest
 from ..query.plan import LITERAL
 from ..ranking.candidate import Candidate, ScorePart
@@ -44,6 +44,7 @@ class Found(NamedTuple):
         """Build the hit that a reply shows."""
         candidate, record = self.group.shown, self.record
         parts = sorted(candidate.parts, key=lambda part: -part[0]) if explain else None
+        agent = record.detail if isinstance(record.detail, AgentDetail) else None
         return Hit(
             id=record.id,
             kind=record.kind,
@@ -58,9 +59,9 @@ class Found(NamedTuple):
             coverage=round(candidate.coverage, 4),
             copies=self.group.copies,
             translations=self.group.translations,
-            endpoint=record.detail.get("endpoint"),
-            binding=record.detail.get("binding"),
-            tenant=record.detail.get("tenant"),
+            endpoint=agent.endpoint if agent else None,
+            binding=agent.binding if agent else None,
+            tenant=agent.tenant if agent else None,
             explain=None if parts is None else [_share(part, with_idf) for part in parts],
             updated=record.updated,
             tags=record.tags,

@@ -1,15 +1,15 @@
 """Which passage of a record answers the query."""
 
-import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
 from ....analyzers.analyzer import Analyzer
 from ....analyzers.language import is_chinese
-from ....analyzers.patterns import lazy_regex
 from ....schemas.record import Record, Section
 from ....schemas.sections import section_labels
+from ...formats.markdown.syntax import without_leftover_markup
+from ...formats.passage_text import PassageText
 from ..query.phrases import line_of_phrase
 from ..ranking.candidate import Candidate
 from .highlights import SNIPPET_WIDTH, Highlighter, Span
@@ -26,15 +26,6 @@ _LOCATED_OCCURRENCES = 500
 # The lines with the most of the query, whose passages are compared.
 _COMPARED_PASSAGES = 5
 _SHORTEST_PROSE = 20
-# What the parser leaves as text. In code and sums, such signs have other neighbours.
-_LEFTOVER_MARKUP = lazy_regex(
-    r"""
-      (?<![A-Za-z0-9)\]'"=]) == ([\w“「《（【] .{0,300}?) (?<![\s=]) == (?![A-Za-z0-9='"])
-    | (?<![A-Za-z0-9*/]) \*\* ([\w“「《（【] [^*]{0,300}) (?<=[^\x00-\x7f]) \*\*  # ends in 。or ：
-    | [ ] \^ (?:(?<=[.。!！?？]..)|(?=[a-z]*\d)) [a-z0-9-]{6,} (?=[ ]*$)  # a block's id
-    """,
-    re.VERBOSE,
-)
 
 
 class Place(NamedTuple):
@@ -62,7 +53,8 @@ class SnippetFinder:
     ) -> None:
         self._candidate, self._record = candidate, record
         self._phrases, self._analyzer = phrases, analyzer
-        self._lines = record.body.split("\n")
+        self.text = PassageText(record)
+        self._lines = self.text.lines
         self._title = record.title if record.kind == "page" else None
         self._passage_chars = SNIPPET_WIDTH * (0.5 if is_chinese(record.lang) else 0.8)
         self._starts = [section.line for section in record.sections]
@@ -79,9 +71,9 @@ class SnippetFinder:
     def excerpt(self) -> Excerpt:
         """Return the snippet to show, with its section, line or skill."""
         record, window = self._record, self.highlighter.window
-        description = record.detail.get("description", "")
+        description = record.detail.description
         if record.kind == "agent" and (skills := self.skills()):
-            skill = record.detail["skills"][skills[0]]
+            skill = record.skills[skills[0]]
             text = f"{skill['name']}: {self._lines[skills[0]]}"
             return Excerpt(*window(text), skill["name"], None, skill["id"])
         if record.kind != "page":
@@ -150,7 +142,7 @@ class SnippetFinder:
     def skills(self) -> list[int]:
         """List the indexes of an agent's matching skills, best first."""
         worth, spans, worths = self.highlighter.worth, self.highlighter.spans, []
-        for index, skill in enumerate(self._record.detail["skills"]):
+        for index, skill in enumerate(self._record.skills):
             named = worth(spans(" ".join([skill["name"], *skill["tags"]])))
             worths.append((-named - worth(spans(f"{skill['name']} {self._lines[index]}")), index))
         return [index for total, index in sorted(worths) if total]
@@ -206,7 +198,8 @@ class SnippetFinder:
     def _passage(self, line: int) -> str:
         """Return the text from a line on, after the line before it if that wraps into it."""
         lines, start, end = self._lines, line - 1, self._passage_end(line)
-        if start and lines[start - 1].strip() and not lines[start - 1].endswith(" "):
+        passage = self._record.passages.at(line)
+        if passage and passage.kind != "code" and passage.first_line < line:
             start -= 1
         if (
             line in self._heading_lines
@@ -219,9 +212,8 @@ class SnippetFinder:
     def _as_shown(self, line: int) -> str:
         """Return a line without `==highlight==` marks, unparsed `**bold**` and a block's `^id`."""
         text = self._lines[line - 1]
-        if ("==" in text or "**" in text or " ^" in text) and not self._is_code(line):
-            return _LEFTOVER_MARKUP.sub(r"\1\2", text)
-        return text
+        tidy = without_leftover_markup(text)
+        return text if tidy == text or self._is_code(line) else tidy
 
     @cached_property
     def _link_text(self) -> dict[int, int]:
@@ -244,9 +236,8 @@ class SnippetFinder:
         return _CODE if self._is_code(line) else 1.0
 
     def _is_code(self, line: int) -> bool:
-        code = self._record.detail.get("code", ())
-        after = bisect_right(code, [line, len(self._lines)])
-        return bool(after) and line <= code[after - 1][1]
+        passage = self._record.passages.at(line)
+        return passage is not None and passage.kind == "code"
 
     def _is_prose(self, line: int) -> bool:
         text = self._lines[line - 1].strip()

@@ -1,0 +1,36 @@
+"""The text of a passage as its author wrote it: with its addresses, and without markup."""
+
+from ...schemas.passages import Passage
+from ...schemas.record import Record
+from .markdown.syntax import without_leftover_markup
+
+
+class PassageText:
+    """Gives the text of one record's passages. It needs no parser, so it suits a lookup."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        # The body's lines with their URLs, and with bars between a table's cells.
+        self.lines = record.body.split("\n")
+        for index, line in enumerate(record.display_lines.split("\n")[: len(self.lines)]):
+            if line:
+                self.lines[index] = line
+
+    def of(self, passage: Passage) -> str:
+        """Return a passage's text, without that of its header. Only code keeps its spacing."""
+        lines = self.lines[passage.first_line - 1 : passage.last_line]
+        if passage.kind == "code":
+            return "\n".join(map(str.rstrip, lines))
+        tidy = [without_leftover_markup(" ".join(line.split())) for line in lines]
+        if passage.kind == "skill":
+            tidy.insert(0, self._record.sections[passage.first_line - 1].name)
+        return _BETWEEN_LINES.get(passage.kind, "\n").join(filter(None, tidy))
+
+    def header_of(self, passage: Passage) -> str:
+        """Return the text of the passage that introduces this one, or "" if none does."""
+        header = self._record.passages.at(passage.header_line)
+        return self.of(header) if header else ""
+
+
+# A row of an HTML table usually has a line for each cell.
+_BETWEEN_LINES = {"row": " | ", "table_header": " | ", "skill": ": "}
