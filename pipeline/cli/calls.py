@@ -23,7 +23,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red"}
 @click.option("--args", "arguments", metavar="JSON", help="An object, or - to read it from stdin.")
 @click.option("--digest", help="Refuse unless the tool still has this digest.")
 @click.option("--timeout", type=float, metavar="S", help="Default: the source's timeout_s.")
-@click.option("--budget", type=int, metavar="N", help="Cut the text to this many tokens.")
+@click.option("--budget", type=int, metavar="N", help="Cut the result to this many tokens.")
 @tokenizer_option
 @caller_options
 @json_option
@@ -49,10 +49,10 @@ def _print_result(result: CallResult) -> None:
             what = block.get("resource", block)
             text = f"[{block['type']}: {what.get('uri') or what.get('mimeType')}; see --json]"
         click.echo(plain(text.replace("\r\n", "\n"), lines=True))
-    if result.structured_content is not None and not result.content and not result.truncated:
+    if result.structured_content is not None and not result.content:
         click.echo(escape_invisible(json.dumps(result.structured_content, ensure_ascii=False)))
     if result.truncated:
-        warn("The text was cut to the budget.")
+        warn("The result was cut to the budget.")
     if result.is_error:
         warn("The tool says that it failed.", label="error")
 

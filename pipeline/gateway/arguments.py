@@ -1,34 +1,32 @@
-"""Checking a call's arguments against the tool's stored schema.
+"""Reading a call's arguments, and checking them against the tool's stored schema.
 
-The schema is a server's own, so it is not trusted: no `$ref` is fetched, and no `pattern` can take
-exponential time. A keyword that cannot be checked is left to the server.
+The schema is a server's own, so it is not trusted. Its patterns, references and combinators can
+each take exponential time, and only a process can be stopped at any point. So `schema_worker` runs
+the check in a child process, which is kept for the next call.
 """
 
+import asyncio
 import json
-from collections.abc import Callable, Iterator, Mapping
+import os
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError, validators
-from jsonschema.exceptions import best_match
-from pydantic_core import SchemaValidator, core_schema
-from referencing import Registry
+from ...schemas.errors import CallError, InputError, UsageError
 
-from ...schemas.errors import UsageError
-from ...schemas.record import Record
-
-_MESSAGE_CHARS = 300
-_Keyword = Callable[..., Iterator[ValidationError] | None]
+# Processor time, so that a busy machine refuses no call.
+_CPU_S = 1.0
+_AT_ONCE_FOR_A_CALLER = 4
+_IDLE_WORKERS = 2
+_WORKER = Path(__file__).with_name("schema_worker.py")
 
 
-def checked_arguments(
-    tool: Record, given: Mapping[str, Any] | str | None
-) -> tuple[str, dict[str, Any]]:
-    """Return the tool's name on its server, and the arguments as JSON values.
-
-    Raises UsageError, naming the field, if they do not fit.
-    """
+def parse_arguments(given: Mapping[str, Any] | str | None) -> dict[str, Any]:
+    """Return the arguments as a JSON object. Raises UsageError."""
     try:
         value = json.loads(given) if isinstance(given, str) else {} if given is None else given
         text = json.dumps(value, allow_nan=False, ensure_ascii=False, default=_as_dict)
@@ -37,15 +35,7 @@ def checked_arguments(
         raise UsageError(f"The arguments are not valid JSON: {error}.") from None
     if not isinstance(arguments, dict):
         raise UsageError('The arguments must be one JSON object, such as {"city": "Paris"}.')
-    name, validator = _compiled(tool.text)
-    if fault := best_match(validator.iter_errors(arguments)):
-        place = fault.json_path.removeprefix("$").removeprefix(".")
-        cause = fault.message
-        if len(cause) > _MESSAGE_CHARS:  # it starts with the value, and ends with the reason
-            cause = f"{cause[: _MESSAGE_CHARS // 2]} … {cause[-_MESSAGE_CHARS // 2 :]}"
-        where = f"`{place}`: " if place else ""
-        raise UsageError(f"The arguments do not fit the tool's schema: {where}{cause}.")
-    return name, arguments
+    return arguments
 
 
 def _as_dict(value: object) -> dict[Any, Any]:
@@ -54,38 +44,65 @@ def _as_dict(value: object) -> dict[Any, Any]:
     return dict(value)
 
 
-@lru_cache(maxsize=256)
-def _compiled(definition: str) -> tuple[str, Any]:
-    tool = json.loads(definition)
-    schema = tool.get("inputSchema")
-    schema = schema if isinstance(schema, dict) else {}
-    # Taken out, or a `$ref` to the root would go back to the dialect's own, unguarded validator.
-    named = {"$schema": str(schema.pop("$schema", ""))}
-    dialect = validators.validator_for(named, default=Draft202012Validator)
-    # An empty registry, since the default one downloads what a `$ref` names.
-    return str(tool.get("name", "")), _guarded(dialect)(schema, registry=Registry())
+class SchemaChecker:
+    """Gives each check a worker to itself, so that a slow one holds up no other."""
 
+    def __init__(self) -> None:
+        self._workers: set[Process] = set()
+        self._idle: list[Process] = []
+        self._turns: dict[str | None, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_AT_ONCE_FOR_A_CALLER)
+        )
 
-@cache
-def _guarded(dialect: Any) -> Any:
-    keywords = dialect.VALIDATORS | {"pattern": _pattern}
-    return validators.extend(dialect, {key: _lenient(check) for key, check in keywords.items()})  # type: ignore[no-untyped-call]
+    async def check(self, schema: Any, arguments: dict[str, Any], caller: str | None) -> None:
+        """Raise UsageError, naming the field, unless the arguments fit the schema."""
+        question = f"{json.dumps(schema)}\n{json.dumps(arguments)}\n".encode()
+        async with self._turns[caller]:
+            worker, answer = await self._take(), b""
+            assert worker.stdin and worker.stdout
+            try:
+                worker.stdin.write(question)
+                if not (answer := await worker.stdout.readline()):
+                    await worker.wait()
+            finally:
+                if answer and len(self._idle) < _IDLE_WORKERS:
+                    self._idle.append(worker)
+                else:
+                    await self._stop(worker)
+        if not answer and (worker.returncode or 0) >= 0:
+            cause = InputError(f"{_WORKER} ended with status {worker.returncode}")
+            raise CallError("The tool was not called, since its arguments cannot be checked", cause)
+        if not answer:
+            raise UsageError(
+                "The tool was not called: checking these arguments against its schema takes too "
+                "much time or memory. Try shorter or simpler values."
+            )
+        if fault := json.loads(answer):
+            raise UsageError(f"The arguments do not fit the tool's schema: {fault}.")
 
+    async def close(self) -> None:
+        """End every worker."""
+        await asyncio.gather(*map(self._stop, self._workers))
 
-def _lenient(check: _Keyword) -> _Keyword:
-    def checked(*arguments: Any) -> Iterator[ValidationError]:
-        with suppress(Exception):  # a malformed keyword can raise anything
-            yield from check(*arguments) or ()
+    async def _take(self) -> Process:
+        while self._idle:
+            if (worker := self._idle.pop()).returncode is None:
+                return worker
+            await self._stop(worker)
+        python_path = os.pathsep.join(filter(os.path.isabs, sys.path))
+        worker = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", _WORKER, str(_CPU_S)),
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            env=os.environ | {"PYTHONPATH": python_path},
+            process_group=0,  # Ctrl-C is for the parent, and a worker ends with its input
+        )
+        self._workers.add(worker)
+        return worker
 
-    return checked
-
-
-def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
-    if isinstance(value, str) and not _matcher(pattern).isinstance_python(value):
-        yield ValidationError(f"{value!r} does not match {pattern!r}")
-
-
-@lru_cache(maxsize=256)
-def _matcher(pattern: str) -> SchemaValidator:
-    """Compile a pattern with pydantic's engine, whose time is linear in the text."""
-    return SchemaValidator(core_schema.str_schema(pattern=pattern))
+    async def _stop(self, worker: Process) -> None:
+        with suppress(ProcessLookupError):
+            worker.kill()
+        await worker.wait()
+        self._workers.discard(worker)

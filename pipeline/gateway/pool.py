@@ -1,8 +1,8 @@
 """The open connections to MCP servers.
 
-A dead server is started again at its next call. Its tools are listed before each call, except that
-a stdio or HTTP+SSE server that declares `listChanged` is asked only when it announces a change, or
-after a minute.
+Each caller has connections of its own, since a server may keep state for a session, such as a login
+or a working folder. Tools are listed before each call, even if the server promises to announce
+changes: a server that swaps a tool on purpose would not announce it.
 """
 
 import asyncio
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from ..remote.mcp import Connection
 
 IDLE_S = 300.0
+
+# A server, and the caller who uses it.
+_Key = tuple[ServerConfig, str | None]
 
 
 @dataclass(eq=False)
@@ -37,17 +40,20 @@ class Pool:
     """
 
     def __init__(self) -> None:
-        self._leases: dict[ServerConfig, _Lease] = {}
+        self._leases: dict[_Key, _Lease] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
-    async def listed(self, server: ServerConfig) -> AsyncIterator[tuple["Connection", list[Any]]]:
+    async def listed(
+        self, server: ServerConfig, caller: str | None
+    ) -> AsyncIterator[tuple["Connection", list[Any]]]:
         """Lend a working connection, with the tools that it lists now. Raises InputError."""
-        from ..remote.mcp import Connection, Late
+        from ..remote.mcp import Connection, Failed, Late
 
+        key = (server, caller)
         while True:
-            if (lease := self._leases.get(server)) is None:
-                lease = self._leases[server] = _Lease(Connection(server))
+            if (lease := self._leases.get(key)) is None:
+                lease = self._leases[key] = _Lease(Connection(server))
             was_open, lease.users = lease.has_listed, lease.users + 1
             if lease.timer:
                 lease.timer.cancel()
@@ -55,8 +61,11 @@ class Pool:
                 try:
                     tools = await lease.connection.list_tools()
                 except InputError as error:
-                    if self._leases.get(server) is lease:
-                        del self._leases[server]
+                    http = error.http if isinstance(error, Failed) else None
+                    if was_open and http and http.status == 429:
+                        raise  # the session is sound, and a new one would only add requests
+                    if self._leases.get(key) is lease:
+                        del self._leases[key]
                     if was_open and not isinstance(error, Late):
                         continue  # it died since the last call, and nothing has been sent yet
                     raise
@@ -65,20 +74,20 @@ class Pool:
                 return
             finally:
                 lease.users -= 1
-                if not lease.users and self._leases.get(server) is lease:
+                if not lease.users and self._leases.get(key) is lease:
                     loop = asyncio.get_running_loop()
-                    lease.timer = loop.call_later(IDLE_S, self._retire, server, lease)
+                    lease.timer = loop.call_later(IDLE_S, self._retire, key, lease)
                 elif not lease.users:
-                    self._retire(server, lease)
+                    self._retire(key, lease)
 
     async def close(self) -> None:
         """Close every connection, and wait until its server has ended."""
-        for server, lease in list(self._leases.items()):
-            self._retire(server, lease)
+        for key, lease in list(self._leases.items()):
+            self._retire(key, lease)
         await asyncio.gather(*self._closing)
 
-    def _retire(self, server: ServerConfig, lease: _Lease) -> None:
-        if self._leases.get(server) is lease:
-            del self._leases[server]
+    def _retire(self, key: _Key, lease: _Lease) -> None:
+        if self._leases.get(key) is lease:
+            del self._leases[key]
         self._closing.add(task := asyncio.create_task(lease.connection.close()))
         task.add_done_callback(self._closing.discard)

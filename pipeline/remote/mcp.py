@@ -3,16 +3,14 @@
 import asyncio
 import logging
 import re
-import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from http.client import responses
 from importlib.metadata import version
 from typing import Any
 
 import anyio
 import httpx2
-from mcp import ClientSession, MCPError, types
+from mcp import ClientSession, ConnectionClosedError, MCPError, types
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from pydantic import ValidationError
 
@@ -21,15 +19,26 @@ from ...schemas.limits import MAX_CATALOG_BYTES
 from ...schemas.runs import Cost
 from ...schemas.server import ServerConfig
 from ..files.json_files import canonical
-from .mcp_http import HttpClient
+from .mcp_http import HttpClient, HttpStatusError
 from .mcp_stdio import stdio_streams
 
 _MAX_PAGES = 10_000
-# How long a listing stands for a server that has promised to announce any change.
-_TRUSTED_FOR_S = 60
+# Before a server that has not finished a call is asked to go on with it.
+_CONTINUE_AFTER_S = 0.25
 _QUOTED_LINES, _QUOTED_CHARS = 5, 500
 # A stack frame or a runtime's own remark, which would push the cause out of a short quotation.
 _NOISE = re.compile(r"\s+(at |File \"|[\^~]+$)|Node\.js v|npm (notice|warn)|\W*$")
+_REDIRECTS = "it redirects to what is not the configured address"
+_NOT_MCP = "its reply is not an MCP answer"
+# How the errors start that the SDK makes up and raises as if the server had sent them.
+_SDK_ERRORS = {
+    "Redirect to ": _REDIRECTS,
+    "SSE stream failed": "its stream of events is malformed or too large",
+    "Failed to parse JSON response": _NOT_MCP,
+    "Failed to parse SSE message": _NOT_MCP,
+    "Unexpected content type": _NOT_MCP,
+    "server answered a request with 202": _NOT_MCP,
+}
 _CLIENT = types.Implementation(name="mulu", version=version("mulu"))
 # What a server's greeting is taken to say where it is silent.
 _GREETING = {
@@ -46,9 +55,17 @@ for _name in ("client", "mcp.client"):
 class Refused(InputError):
     """The server is there, and answered this request with an error."""
 
-    def __init__(self, message: str, number: int) -> None:
+    def __init__(self, method: str, said: str, number: int) -> None:
+        super().__init__(f"it refused {method}: {said}")
+        self.said, self.number = said, number
+
+
+class Failed(InputError):
+    """A request or the connection failed. `http` is the error status that it got, if any."""
+
+    def __init__(self, message: str, error: BaseException | None) -> None:
         super().__init__(message)
-        self.number = number
+        self.http = error if isinstance(error, HttpStatusError) else None
 
 
 class Late(InputError):
@@ -56,7 +73,7 @@ class Late(InputError):
 
 
 class _Dispatcher(JSONRPCDispatcher[Any]):
-    """Keeps each page of tools as it was sent, since the SDK refuses a page for one bad tool."""
+    """Keeps listings and results as they were sent, since the SDK refuses one for any bad part."""
 
     def __init__(self, incoming: Any, outgoing: Any) -> None:
         super().__init__(incoming, outgoing)
@@ -75,6 +92,8 @@ class _Dispatcher(JSONRPCDispatcher[Any]):
         result = await super().send_raw_request(method, params, opts, **options)
         if method == "initialize":
             return _GREETING | result
+        if method == "tools/call":
+            return {"content": [], "resultType": "complete", "_meta": {"sent": result}}
         if method != "tools/list":
             return result
         self.page, sound = result, []
@@ -98,35 +117,35 @@ class Connection:
         self._task: asyncio.Task[None] | None = None
         self._scope, self._ready = anyio.CancelScope(), asyncio.Event()
         self._listing = asyncio.Lock()
-        self._tools: list[Any] = []
-        self._announces_changes, self._changes = False, 0
-        self._current_until = 0.0
+        self._error: BaseException | None = None
         self._hang_up = "its command ended without an answer" if server.command else "it hung up"
         self.server_name = ""
 
     async def list_tools(self) -> list[Any]:
-        """Connect if need be, and return the tools as the server describes them now.
-
-        It is asked every time, unless it announces changes and has announced none.
-        """
-        if time.monotonic() < self._current_until and not self._dispatcher.ended.is_set():
-            return self._tools
+        """Connect if need be, and ask the server for its tools."""
         async with self._deadline(self._server.list_timeout_s), self._listing:
             self._task = self._task or asyncio.create_task(self._hold())
             await self._ready.wait()
             if self._cause:
-                raise InputError(self._explained(self._cause))
-            changes, self._tools = self._changes, await self._all_pages()
-            if self._announces_changes and changes == self._changes:
-                self._current_until = time.monotonic() + _TRUSTED_FOR_S
-            return self._tools
+                raise Failed(self._explained(self._cause), self._error)
+            return await self._all_pages()
 
-    async def call(
-        self, name: str, arguments: dict[str, Any], timeout_s: float
-    ) -> types.CallToolResult:
-        """Call a listed tool, once. If the wait is given up, the server is told to stop."""
+    async def call(self, name: str, arguments: dict[str, Any], timeout_s: float) -> dict[str, Any]:
+        """Call a listed tool once, and return its result as it was sent, unchecked.
+
+        If the wait is given up, the server is told to stop.
+        """
+        state = None
         async with self._deadline(timeout_s), self._request("tools/call"):
-            return await self._session.call_tool(name, arguments)
+            while True:
+                answer = await self._session.call_tool(name, arguments, request_state=state)
+                result: dict[str, Any] = (answer.meta or {})["sent"]
+                # A server may hand its unfinished work back as a state, and ask for nothing else.
+                state = result.get("requestState")
+                is_unfinished = result.get("resultType") == "input_required"
+                if not is_unfinished or result.get("inputRequests") or not isinstance(state, str):
+                    return result
+                await asyncio.sleep(_CONTINUE_AFTER_S)
 
     async def close(self) -> None:
         """End the session, and a stdio server with all its children."""
@@ -145,7 +164,10 @@ class Connection:
                 try:
                     await self._open_and_wait(self._server.sse)
                 except Exception as error:
+                    self._error = _root_cause(error)
                     cause, status = self._describe(error), self._http.status if self._http else 0
+                    if status == 400 and isinstance(self._error, MCPError):
+                        cause = f"HTTP 400 Bad Request: {self._quoted(self._error)}"
                     # So answers a server that speaks only HTTP+SSE.
                     if status in (400, 404, 405) and not self._ready.is_set():
                         with suppress(Exception):
@@ -163,39 +185,31 @@ class Connection:
         if server.command:
             transport = stdio_streams(server, MAX_CATALOG_BYTES, self._log, self._fail)
         else:
-            self._http = HttpClient(server, MAX_CATALOG_BYTES, self._fail, self._retry_cost)
+            self._http = HttpClient(server, MAX_CATALOG_BYTES, self._retry_cost)
             transport = self._http.streams(sse)
         async with transport as (incoming, outgoing):
             self._dispatcher = _Dispatcher(incoming, outgoing)
             self._session = ClientSession(
                 dispatcher=self._dispatcher,
                 client_info=_CLIENT,
-                message_handler=self._notice,
                 validate_tool_results=False,
             )
             async with self._session as session:
                 # The handshake first: some older servers exit on a request that comes before it.
                 try:
-                    tools = (await session.initialize()).capabilities.tools
-                    # Over Streamable HTTP, the stream for announcements may be missing or lost.
-                    is_heard = bool(server.command) or sse
-                    self._announces_changes = bool(is_heard and tools and tools.list_changed)
-                except MCPError as refusal:
+                    await session.initialize()
+                except (MCPError, HttpStatusError) as refusal:
                     if self._http and self._http.status not in (200, 400, 404):
                         raise
                     try:
                         await session.discover()
-                    except MCPError:
+                    except (MCPError, HttpStatusError):
                         raise refusal from None
                 self._cost.requests += 1
                 self.server_name = session.server_info.name if session.server_info else ""
                 self._ready.set()
                 await self._dispatcher.ended.wait()
                 self._fail(self._hang_up)
-
-    async def _notice(self, message: object) -> None:
-        if isinstance(message, types.ToolListChangedNotification):
-            self._changes, self._current_until = self._changes + 1, 0.0
 
     async def _all_pages(self) -> list[Any]:
         tools: list[Any] = []
@@ -237,20 +251,20 @@ class Connection:
 
     @asynccontextmanager
     async def _request(self, method: str) -> AsyncIterator[None]:
-        """Count a request, and turn whatever the SDK raises for it into our errors."""
+        """Count a request, and turn what the SDK raises for it into our errors.
+
+        A request's failure never ends the connection, which other requests may be using.
+        """
         self._cost.requests += 1
         try:
             yield
         except Exception as error:
             self._cost.failed_requests += 1
-            is_answer = not self._http or self._http.status in (200, 202, 400)
-            if type(error) is MCPError and error.code != types.CONNECTION_CLOSED and is_answer:
-                raise Refused(f"it refused {method}: {self._quoted(error)}", error.code) from None
-            if isinstance(error, MCPError) and self._task:
-                if error.code == types.CONNECTION_CLOSED:  # the cause comes a moment later
-                    await asyncio.wait([self._task], timeout=0.5)
-                self._fail(self._describe(error))
-            raise InputError(self._explained(self._cause or self._describe(error))) from None
+            if type(error) is MCPError and not _made_by_sdk(error):
+                raise Refused(method, self._quoted(error), error.code) from None
+            if isinstance(error, ConnectionClosedError) and self._task:
+                await asyncio.wait([self._task], timeout=0.5)  # the cause comes a moment later
+            raise Failed(self._explained(self._cause or self._describe(error)), error) from None
 
     @asynccontextmanager
     async def _deadline(self, seconds: float) -> AsyncIterator[None]:
@@ -261,25 +275,21 @@ class Connection:
             raise Late(self._explained(f"it did not answer in time ({seconds:g} s)")) from None
 
     def _describe(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        status = self._http.status if self._http else 200
-        if isinstance(error, httpx2.HTTPStatusError):
-            status = error.response.status_code
+        error = _root_cause(error)
         if isinstance(error, InputError):
             return str(error)
         if isinstance(error, httpx2.LocalProtocolError | httpx2.InvalidURL | UnicodeError):
             return "its address or a header is not valid"  # the error's text would quote it
         if isinstance(error, httpx2.TransportError):
             return f"the connection failed: {self._quoted(error)}"
-        if 300 <= status < 400:
-            return "it redirects to what is not the configured address"
-        if status >= 400:
-            return f"HTTP {status} {responses.get(status, '')}".rstrip()
-        if isinstance(error, ValidationError) or getattr(error, "code", 0) == types.PARSE_ERROR:
-            return "its reply is not an MCP answer"
-        if getattr(error, "code", 0) == types.CONNECTION_CLOSED and not self._http:
+        if isinstance(error, httpx2.HTTPStatusError):
+            return _REDIRECTS
+        if isinstance(error, ValidationError):
+            return _NOT_MCP
+        if isinstance(error, ConnectionClosedError):
             return self._hang_up
+        if cause := _made_by_sdk(error):
+            return cause
         return f"it failed: {self._quoted(error)}"
 
     def _quoted(self, error: BaseException) -> str:
@@ -293,3 +303,17 @@ class Connection:
             cause += f"; its stderr ends: {' | '.join(lines)[-_QUOTED_CHARS:]}"
         unset = "".join(f"; the environment variable {n} is not set" for n in self._server.unset)
         return cause + unset
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """Return the error inside the SDK's groups and wrappers."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, httpx2.HTTPStatusError) and error.response.is_error:
+        return HttpStatusError(error.response)
+    return error.__cause__ if isinstance(error.__cause__, httpx2.RequestError) else error
+
+
+def _made_by_sdk(error: BaseException) -> str | None:
+    """Return the cause of an error that looks like the server's answer but is the SDK's own."""
+    return next((why for start, why in _SDK_ERRORS.items() if str(error).startswith(start)), None)

@@ -1,8 +1,9 @@
 """The SDK's streams over Streamable HTTP or HTTP+SSE, with a bound on the size of a reply."""
 
 import ssl
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from http.client import responses
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ import anyio
 import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared._per_request_error import PerRequestError
 
 from ...schemas.errors import InputError
 from ...schemas.runs import Cost
@@ -18,17 +20,29 @@ from .http import Limits, is_loopback, pause_after, trusted_roots
 
 _GOODBYE_S = 2
 _NEEDS_LOGIN = (
-    "HTTP 401 Unauthorized: it needs a valid token or an OAuth login. mulu cannot log in, "
-    "so give it a token in a header"
+    ": it needs a valid token or an OAuth login. mulu cannot log in, so give it a token in a header"
 )
+
+
+class RequestFailed(InputError, PerRequestError):
+    """One request failed. The SDK raises this for that request alone, and stays connected."""
+
+
+class HttpStatusError(RequestFailed):
+    """The server answered one request with an error status."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        self.status = response.status_code
+        self.problem = f"HTTP {self.status} {responses.get(self.status, '')}".rstrip()
+        # How long the server asks us to wait, or 0 if it does not say.
+        self.wait_s = pause_after(self.status, response.headers, 0) or 0
+        super().__init__(self.problem + _NEEDS_LOGIN * (self.status == 401))
 
 
 class HttpClient(httpx2.AsyncClient):
     """The client for one connection. It keeps what the SDK drops: why a request failed."""
 
-    def __init__(
-        self, server: ServerConfig, max_bytes: int, fail: Callable[[str], None], cost: Cost | None
-    ) -> None:
+    def __init__(self, server: ServerConfig, max_bytes: int, cost: Cost | None) -> None:
         """With `cost`, which counts them, a request that may pass later is sent again."""
         super().__init__(
             headers={"User-Agent": "mulu", **dict(server.headers), "Accept-Encoding": "identity"},
@@ -37,31 +51,54 @@ class HttpClient(httpx2.AsyncClient):
             trust_env=not is_loopback(urlsplit(server.url).hostname or ""),
             event_hooks={"response": [self._inspect]},
         )
-        self._server, self._max_bytes, self._fail, self._cost = server, max_bytes, fail, cost
-        # Of the latest message that was posted.
+        self._server, self._max_bytes, self._cost = server, max_bytes, cost
+        self._is_sse = False
+        # Of the latest message that was posted. Only the handshake, which runs alone, may read it.
         self.status = 200
 
     @asynccontextmanager
     async def streams(self, sse: bool) -> AsyncIterator[Any]:
         """Connect, and give the SDK's two streams."""
         url, bound = self._server.url, self._max_bytes
+        self._is_sse = sse
         if sse:
             older = sse_client(url, httpx_client_factory=lambda **_: self, max_sse_event_size=bound)  # type: ignore[arg-type]
             async with older as streams:
                 yield streams
         else:
-            transport = streamable_http_client(url, http_client=self, max_sse_event_size=bound)
+            transport = streamable_http_client(
+                url, http_client=self, max_sse_event_size=bound, keep_open_on_network_error=True
+            )
             async with self, transport as streams:
                 yield streams
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        """Send a request, again if that is allowed and may help."""
+        """Send a request. If a posted message fails, the connection stays open for the others.
+
+        The status is judged here, after `auth` has had its chance to answer a 401.
+        """
         if request.method == "DELETE":  # a courtesy, which is not worth a wait
             with anyio.fail_after(_GOODBYE_S):
                 return await super().send(request, **options)
+        if request.method != "POST":
+            return await super().send(request, **options)
+        try:
+            response = await self._post(request, **options)
+        except httpx2.RequestError as error:
+            raise RequestFailed("the connection failed") from error
+        self.status = response.status_code
+        # Over Streamable HTTP, the SDK reads a JSON-RPC error from the body of a 400.
+        is_json = response.headers.get("content-type", "").startswith("application/json")
+        if response.is_error and (self._is_sse or self.status != 400 or not is_json):
+            await response.aclose()
+            raise HttpStatusError(response)
+        return response
+
+    async def _post(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        """Post a message, again if that is allowed and may help."""
         limits = Limits()
         for attempt in range(limits.attempts - 1):
-            if self._cost is None or request.method != "POST":
+            if self._cost is None:
                 break
             pause: float | None = limits.pause_s * 2**attempt
             try:
@@ -79,15 +116,9 @@ class HttpClient(httpx2.AsyncClient):
         return await super().send(request, **options)
 
     async def _inspect(self, response: httpx2.Response) -> None:
-        """Note a reply's status, and bound its body. The SDK bounds each event of a stream."""
-        if response.request.method == "POST":
-            self.status = response.status_code
-        if response.status_code == 401 and (
-            response.request.method == "POST" or "mcp-session-id" not in response.request.headers
-        ):
-            self._fail(_NEEDS_LOGIN)
+        """Bound a reply's body. The SDK bounds each event of a stream."""
         if response.headers.get("content-encoding", "identity") != "identity":
-            raise InputError("its reply is compressed, though it was asked not to be")
+            raise RequestFailed("its reply is compressed, though it was asked not to be")
         is_events = response.headers.get("content-type", "").startswith("text/event-stream")
         if not is_events and isinstance(response.stream, httpx2.AsyncByteStream):
             response.stream = _Bounded(response.stream, self._max_bytes)
@@ -101,7 +132,7 @@ class _Bounded(httpx2.AsyncByteStream):
         size = 0
         async for chunk in self._stream:
             if (size := size + len(chunk)) > self._max_bytes:
-                raise InputError(f"its reply is over {self._max_bytes:,} bytes")
+                raise RequestFailed(f"its reply is over {self._max_bytes:,} bytes")
             yield chunk
 
     async def aclose(self) -> None:

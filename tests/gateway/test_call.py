@@ -34,15 +34,15 @@ def test_a_result_keeps_its_structure_images_and_error_flag(kb, call):
     refused = call("refuse")
     assert refused.is_error and "no such city" in refused.content[0]["text"]
 
-    cut = call("picture", {"text": "many words " * 999}, budget=100)
-    assert cut.truncated and 50 < estimate_tokens(cut.content[0]["text"]) <= 100
+    cut = call("picture", {"text": "many words " * 999}, budget=1500)
+    assert cut.truncated and 400 < estimate_tokens(cut.content[0]["text"]) <= 500
     assert (cut.content[1], cut.structured_content) == (image, result.structured_content)
     assert outcomes(kb) == ["ok", "tool_error", "tool_error", "ok"]
 
 
 def test_a_refused_call_never_reaches_the_server_and_is_logged(kb, live, call):
     digest = call("echo", {"text": "private words"}).digest
-    with pytest.raises(UsageError, match="`text`: 7 is not of type 'string'"):
+    with pytest.raises(UsageError, match='`text`: 7 is not of type "string"'):
         call("echo", {"text": 7})
     for options in ({"caller": "eve"}, {"digest": "other"}):
         with pytest.raises(DeniedError):
@@ -124,7 +124,7 @@ def test_a_damaged_line_of_the_log_costs_only_itself(kb, call):
 
 
 def test_a_stdio_server_is_kept_open_restarted_and_closed_when_idle(kb, monkeypatch):
-    tools = [tool("echo"), tool("crash"), tool("announce"), tool("other")]
+    tools = [tool("echo"), tool("crash"), tool("other")]
     add_servers(kb, {"s": on_stdio(kb.write("listed.json", tools), announces=True)})
     kb.catalog.sync()
 
@@ -133,10 +133,10 @@ def test_a_stdio_server_is_kept_open_restarted_and_closed_when_idle(kb, monkeypa
 
     with kb.catalog:
         first = pid()
-        kb.write("listed.json", json.dumps(tools[:3]))
-        assert pid("announce") == first
-        with pytest.raises(DeniedError):
+        kb.write("listed.json", json.dumps(tools[:2]))
+        with pytest.raises(DeniedError):  # though the server promised to announce any change
             pid("other")
+        assert pid() == first
         os.kill(first, signal.SIGKILL)
         until(lambda: not psutil.pid_exists(first))
         assert pid() != first
