@@ -87,14 +87,14 @@ class McpTool:
         """Call the tool once, over the connection that listed it."""
         from ..remote.mcp import Late, Refused
 
-        timeout_s = timeout_s or self._timeout_s
         try:
             sent = await self._connection.call(_name_of(record), arguments, timeout_s)
         except Refused as error:  # as some servers report a tool's own failure
             said = f"The server answered with error {error.number}: {error.said}"
             sent = {"content": [_text(said)], "isError": True}
         except Late as error:
-            summary = f"The call timed out after {timeout_s:g} s, and may have had its effect"
+            waited = timeout_s or self._timeout_s
+            summary = f"The call timed out after {waited:g} s, and may have had its effect"
             raise CallTimeoutError(summary, error) from None
         except InputError as error:
             raise _call_error("The call failed, and may have had its effect", error) from None

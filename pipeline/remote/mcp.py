@@ -123,20 +123,27 @@ class Connection:
 
     async def list_tools(self) -> list[Any]:
         """Connect if need be, and ask the server for its tools."""
-        async with self._deadline(self._server.list_timeout_s), self._listing:
+        server = self._server
+        async with (
+            self._deadline(server.list_timeout_s, server.list_timeout_setting),
+            self._listing,
+        ):
             self._task = self._task or asyncio.create_task(self._hold())
             await self._ready.wait()
             if self._cause:
                 raise Failed(self._explained(self._cause), self._error)
             return await self._all_pages()
 
-    async def call(self, name: str, arguments: dict[str, Any], timeout_s: float) -> dict[str, Any]:
+    async def call(
+        self, name: str, arguments: dict[str, Any], timeout_s: float | None
+    ) -> dict[str, Any]:
         """Call a listed tool once, and return its result as it was sent, unchecked.
 
-        If the wait is given up, the server is told to stop.
+        With no timeout, the server's own holds. If the wait is given up, it is told to stop.
         """
-        state = None
-        async with self._deadline(timeout_s), self._request("tools/call"):
+        setting = "the call's timeout" if timeout_s else self._server.call_timeout_setting
+        timeout_s, state = timeout_s or self._server.call_timeout_s, None
+        async with self._deadline(timeout_s, setting), self._request("tools/call"):
             while True:
                 answer = await self._session.call_tool(name, arguments, request_state=state)
                 result: dict[str, Any] = (answer.meta or {})["sent"]
@@ -267,12 +274,13 @@ class Connection:
             raise Failed(self._explained(self._cause or self._describe(error)), error) from None
 
     @asynccontextmanager
-    async def _deadline(self, seconds: float) -> AsyncIterator[None]:
+    async def _deadline(self, seconds: float, setting: str) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(seconds):
                 yield
         except TimeoutError:
-            raise Late(self._explained(f"it did not answer in time ({seconds:g} s)")) from None
+            cause = f"it did not answer in time ({seconds:g} s); to wait longer, raise {setting}"
+            raise Late(self._explained(cause)) from None
 
     def _describe(self, error: BaseException) -> str:
         error = _root_cause(error)

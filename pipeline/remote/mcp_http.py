@@ -1,6 +1,5 @@
 """The SDK's streams over Streamable HTTP or HTTP+SSE, with a bound on the size of a reply."""
 
-import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http.client import responses
@@ -16,7 +15,8 @@ from mcp.shared._per_request_error import PerRequestError
 from ...schemas.errors import InputError
 from ...schemas.runs import Cost
 from ...schemas.server import ServerConfig
-from .http import Limits, is_loopback, pause_after, trusted_roots
+from .credentials import is_loopback, tls_context
+from .http import Limits, pause_after
 
 _GOODBYE_S = 2
 _NEEDS_LOGIN = (
@@ -47,7 +47,7 @@ class HttpClient(httpx2.AsyncClient):
         super().__init__(
             headers={"User-Agent": "mulu", **dict(server.headers), "Accept-Encoding": "identity"},
             timeout=None,
-            verify=_tls_context(server),
+            verify=tls_context(server.verify, server.client_cert),
             trust_env=not is_loopback(urlsplit(server.url).hostname or ""),
             event_hooks={"response": [self._inspect]},
         )
@@ -137,19 +137,3 @@ class _Bounded(httpx2.AsyncByteStream):
 
     async def aclose(self) -> None:
         await self._stream.aclose()
-
-
-def _tls_context(server: ServerConfig) -> ssl.SSLContext:
-    if server.verify is True and not server.client_cert:
-        return trusted_roots()
-    authorities = server.verify if isinstance(server.verify, str) else None
-    try:
-        context = ssl.create_default_context(cafile=authorities)
-        if server.client_cert:
-            certificate, key, password = (*server.client_cert, "", "")[:3]
-            context.load_cert_chain(certificate, key or None, password)
-    except OSError as error:
-        raise InputError(f"its certificates cannot be loaded: {error.strerror}") from None
-    if server.verify is False:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return context
