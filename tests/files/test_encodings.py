@@ -38,6 +38,42 @@ def test_a_few_bad_bytes_cost_only_themselves():
     assert "not valid UTF-8" in warnings[0]
 
 
+@pytest.mark.parametrize("encoding", [None, "gbk", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Café\n\nrésumé\n",
+        "Call 张三 about 报销\n",
+        "# 安装\n",
+        "It’s the team’s job, and they don’t mind when the user’s request is late.\n",
+        HANS,
+    ],
+)
+def test_one_stray_byte_leaves_a_page_utf8_and_is_reported(text, encoding):
+    warnings = []
+    assert decode(text.encode() + b"it\x92s\n", encoding, warnings.append) == text + "it\ufffds\n"
+    assert "not valid UTF-8 and were replaced" in warnings[0]
+
+
+@pytest.mark.parametrize("text", ["Müller\n", "£5\n", "Ein „Gruß“ für die Gäste aus Köln.\n"])
+def test_windows_1252_is_read_even_when_chardet_is_unsure(text):
+    assert decode(text.encode("cp1252"), warn=pytest.fail) == text
+
+
+@pytest.mark.parametrize("word", ["状态", "系统", "目录", "学习", "职业"])
+def test_the_owner_is_told_of_a_gbk_file_that_is_valid_utf8(word):
+    warnings, text = [], f"# {word}\n\nTODO\n"
+    decode(text.encode("gbk"), "gbk", warnings.append)
+    assert "read as UTF-8, but it is valid GBK too" in warnings[0]
+    assert decode(text.encode(), "gbk", pytest.fail) == text
+
+
+@pytest.mark.parametrize(("text", "saved_as"), [("résumé\n", "utf-8"), ("λ\n", "utf-8-sig")])
+@pytest.mark.parametrize("encoding", ["gbk", "cp1252"])
+def test_utf8_beside_files_of_a_stated_encoding_needs_no_warning(text, saved_as, encoding):
+    assert decode(text.encode(saved_as), encoding, pytest.fail) == text
+
+
 @pytest.mark.parametrize("encoding", [None, "big5"])
 def test_what_is_not_text_is_refused(encoding):
     with pytest.raises(InputError, match="binary"):

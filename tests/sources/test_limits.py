@@ -30,6 +30,36 @@ def test_front_matter_past_a_limit_is_dropped(name):
     assert record.body.split() == ["walrus"]
 
 
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        ("[" * 100 + "]" * 100, "nests over 100"),
+        (f'"{"x" * 300_000}"', "over 262,144 characters"),
+    ],
+    ids=["deep", "long"],
+)
+def test_json_front_matter_has_the_same_limits(value, cause):
+    content = f'{{\n  "title": "T",\n  "a": {value}\n}}\nwalrus'
+    (record,), (warning,) = read_records("wiki", "wiki", "a.md", content.encode())
+    assert cause in warning
+    assert (record.title, record.body.split()) == ("a", ["walrus"])
+    pasted = content.replace("title", "name").encode()
+    (record,), warnings = read_records("wiki", "wiki", "a.md", pasted)
+    assert ("name" in record.body, warnings) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("rest", "cause"),
+    [('\n  "a": 1', "invalid JSON on line 3"), (', "a": ' + "[" * 50_000, "nests over 100")],
+    ids=["invalid", "recursion"],
+)
+def test_json_front_matter_that_cannot_be_parsed_is_reported_and_stays_text(rest, cause):
+    content = f'{{\n  "title": "T"{rest}\n}}\nwalrus'.encode()
+    (record,), (warning,) = read_records("wiki", "wiki", "a.md", content)
+    assert cause in warning
+    assert "title" in record.body
+
+
 def test_ordinary_aliases_work():
     content = b"---\nkeywords: &k [ops, db]\ntags: *k\n---\n"
     (record,), warnings = read_records("wiki", "wiki", "a.md", content)

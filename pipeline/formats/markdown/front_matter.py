@@ -4,14 +4,13 @@ import json
 import re
 import textwrap
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from ....analyzers.patterns import lazy_regex
 from ....schemas.errors import InputError
 from ....schemas.limits import MAX_FRONT_MATTER_CHARS, MAX_NESTING, MAX_YAML_NODES
 from ...files.decoding import without_surrogates
-from ...files.nesting import TOO_DEEP
+from ...files.nesting import TOO_DEEP, check_depth
 
 # Values as written, by key in lower case. A nested key is `outer.inner`.
 Keys = dict[str, str | list[str]]
@@ -30,6 +29,8 @@ _KNOWN_KEY = re.compile(rf"^(?:# ?)?(?:{'|'.join(_USUAL_KEYS)}) ?[:=]", re.M | r
 _HEADING_FIRST = re.compile(r"\s*\n#{1,6} .*+\n\n")
 # Hugo's JSON has no fence, so only a usual key tells it from a note that starts with pasted JSON.
 _JSON_BLOCK = lazy_regex(r"\{(?:.*\}|.*+\n(?:(?!\}).*+\n)*+\})[ \t]*$", re.M)
+_KNOWN_JSON_KEY = lazy_regex(rf'(?:\A\{{|\n) {{0,4}}"(?:{"|".join(_USUAL_KEYS)})" *+:', re.I)
+_TOO_LONG = f"it has over {MAX_FRONT_MATTER_CHARS:,} characters; shorten it"
 # `key:: value`, as Logseq and Obsidian's Dataview write it.
 FIELD = re.compile(r"^[ \t]*+(?:- )?(\w[\w .-]{0,60}+)::(?: ++(.*+)|$)", re.M)
 _LEADING_FIELDS = re.compile(r"\n*+(?:- )?(?: *+\w[\w .-]{0,60}+::(?: .*+)?(?:\n|\Z))++")
@@ -37,22 +38,35 @@ _LEADING_FIELDS = re.compile(r"\n*+(?:- )?(?: *+\w[\w .-]{0,60}+::(?: .*+)?(?:\n
 
 def split_front_matter(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
     """The front matter's values, and the text with their lines left blank."""
-    keys, text = _split_json(text) if text[:1] == "{" else _split_fenced(text, warn)
+    keys, text = _split_json(text, warn) if text[:1] == "{" else _split_fenced(text, warn)
     if fields := _LEADING_FIELDS.match(text):
         keys = {key.strip().lower(): value for key, value in FIELD.findall(fields[0])} | keys
         text = "\n" * fields[0].count("\n") + text[fields.end() :]
     return keys, text
 
 
-def _split_json(text: str) -> tuple[Keys, str]:
+def _split_json(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
     """The same for a JSON object at the very start. One that is invalid stays as text."""
-    if block := _JSON_BLOCK.match(text, 0, MAX_FRONT_MATTER_CHARS):
-        with suppress(ValueError, RecursionError):
-            table, keys = json.loads(block[0], parse_int=str, parse_float=str), Keys()
-            if any(key.lower() in _USUAL_KEYS for key in table):
-                _flatten(table, "", keys)
-                return keys, "\n" * block[0].count("\n") + text[block.end() :]
-    return {}, text
+    if not (block := _JSON_BLOCK.match(text)):
+        return {}, text
+    keys: Keys = {}
+    try:
+        table = json.loads(block[0], parse_int=str, parse_float=str)
+        if not any(key.lower() in _USUAL_KEYS for key in table):
+            return {}, text
+        if block.end() > MAX_FRONT_MATTER_CHARS:
+            raise InputError(_TOO_LONG)
+        check_depth([table])
+        _flatten(table, "", keys)
+    except InputError as error:
+        warn(f"its front matter was ignored: {error}")
+    except (json.JSONDecodeError, RecursionError) as error:
+        if _KNOWN_JSON_KEY.search(block[0]):
+            line = getattr(error, "lineno", None)
+            cause = f"it has invalid JSON on line {line}; correct it" if line else TOO_DEEP
+            warn(f"its front matter was read as text: {cause}")
+        return {}, text
+    return keys, "\n" * block[0].count("\n") + text[block.end() :]
 
 
 def _split_fenced(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
@@ -74,7 +88,7 @@ def _split_fenced(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
     lines_above, prose = text.count("\n", 0, start), "\n" * block.count("\n")
     try:
         if len(block) > MAX_FRONT_MATTER_CHARS:
-            raise InputError(f"it has over {MAX_FRONT_MATTER_CHARS:,} characters; shorten it")
+            raise InputError(_TOO_LONG)
         keys = _parse(block, fence)
         if not (keys or has_keys or is_certain):
             return {}, text
@@ -88,7 +102,8 @@ def _split_fenced(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
     return keys, "\n" * lines_above + prose + text[closing.end() :]
 
 
-# A line that YAML reads just as it stands. Most front matter has no other, and skips the parser.
+# A line that YAML reads just as it stands. Most front matter has no other, and skips the parser,
+# whose import alone is a noticeable part of the sync of one page.
 _PLAIN_LINE = re.compile(
     r"""^(\w++): ++(?:([\w<(/.](?:[^\n:#]++|:\S)*+)|"([^"\\\n]*+)"|"""
     r"""(\[(?: *+(?:\w[\w .-]*+|"[\w .-]*+")(?:,|(?=\])))*+\]))\n""",
