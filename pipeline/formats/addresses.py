@@ -14,8 +14,11 @@ from urllib.parse import unquote
 from ...analyzers.folding import name_key
 from ...schemas.record import Link
 from ..files.languages import without_language
+from .table import MARKDOWN, page_endings
 
-_EXTENSION = re.compile(r"\.(?:mdx?|markdown|html?)$", re.IGNORECASE)
+# A link may also name the HTML file that a site generator makes of a page.
+_ENDINGS = "|".join(ending[1:] for ending in (*page_endings(), ".html", ".htm"))
+_EXTENSION = re.compile(rf"\.(?:{_ENDINGS})$", re.IGNORECASE)
 # A page with one of these names stands for its folder.
 FOLDER_PAGES = ("index", "_index", "readme")
 # Where Docusaurus keeps translations and old versions of what it serves under `docs` and `blog`.
@@ -83,8 +86,13 @@ def url_route(folder: Route, target: str) -> Route | None:
     if f"{path}/".startswith("../"):
         return None
     # With an ending, so that the language in `/zh` and in `a.zh` is seen as one.
-    file = path if _EXTENSION.search(path) else f"{path}/index.md"
+    file = path if _EXTENSION.search(path) else note_file(f"{path}/index")
     return route_of(file.removeprefix("./"))
+
+
+def note_file(name: str) -> str:
+    """Return the file that a name with no ending means: the note, whatever else has that name."""
+    return name + MARKDOWN.endings[0]
 
 
 def is_page_file(path: str) -> bool:

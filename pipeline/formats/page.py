@@ -1,8 +1,7 @@
-"""A Markdown or MDX file to a page record."""
+"""The Markdown that a file of any format gave, to the record of a page."""
 
 import posixpath
 import re
-from collections.abc import Callable
 from functools import lru_cache
 
 from ...analyzers.language import detect_language
@@ -15,6 +14,7 @@ from .markdown.front_matter import FIELD, Keys, split_front_matter, texts
 from .markdown.links import links_in
 from .markdown.parser import Parsed, parse_markdown
 from .properties import Properties, read_properties, with_ancestors
+from .table import Extracted, Warn
 from .titles import NOTION_ID, page_title
 from .urls import hosts_in, strip_urls
 
@@ -32,11 +32,15 @@ _MAX_TITLE_CHARS = 300
 _digest = lru_cache(maxsize=4)(digest_of)
 
 
-def read_page(source: str, path: str, text: str, warn: Callable[[str], None]) -> Record:
-    """The record of one page. With an empty `path`, its title is one that the text gives."""
+def page_record(source: str, path: str, extracted: Extracted, warn: Warn) -> Record:
+    """The record of one page. With an empty `path`, its title is one that the file gives."""
+    text = extracted.markdown
     keys, markdown, parsed, front, warnings = _read_text(text)
     for warning in warnings:
         warn(warning)
+    if extracted.properties:
+        keys = {**extracted.properties, **keys}
+        front = read_properties(keys)
     stem = posixpath.splitext(without_language(path))[0]
     inline = read_properties(_inline_keys(stem, markdown, parsed))
     properties = inline.values | front.values
@@ -67,8 +71,8 @@ def read_page(source: str, path: str, text: str, warn: Callable[[str], None]) ->
         tags=tags,
         written_date=written_dates[0] if written_dates else None,
         navigation=_is_navigation(file_name.lower(), parsed),
-        page_starts=[],
-        file_properties={},
+        page_starts=extracted.page_starts,
+        file_properties=extracted.properties,
         learned=[],
     )
     return Record(
@@ -92,6 +96,12 @@ def read_page(source: str, path: str, text: str, warn: Callable[[str], None]) ->
         passages=parsed.passages,
         display_lines=parsed.display_lines,
     )
+
+
+def extracted_from(page: Record) -> Extracted:
+    """Return what a stored page's file gave, so that it can be read again without the file."""
+    assert isinstance(page.detail, PageDetail)
+    return Extracted(page.text, page.detail.page_starts, page.detail.file_properties)
 
 
 @lru_cache(maxsize=4)  # copies in version folders are read one after another
@@ -136,3 +146,8 @@ def _is_navigation(file_name: str, parsed: Parsed) -> bool:
         return False
     lines = sum(1 for line in parsed.body.split("\n") if line.strip()) - len(parsed.sections)
     return links * 2 >= lines if is_index else links >= lines * 0.8
+
+
+def read_page(source: str, path: str, text: str, warn: Warn) -> Record:
+    """The record of a Markdown text."""
+    return page_record(source, path, Extracted(text, [], {}), warn)

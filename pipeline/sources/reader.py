@@ -2,7 +2,8 @@
 
 from ...schemas.record import Record
 from ..files.decoding import decode
-from ..formats.page import read_page
+from ..formats.page import page_record
+from ..formats.table import format_of
 
 
 def read_records(
@@ -10,9 +11,10 @@ def read_records(
 ) -> tuple[list[Record], list[str]]:
     """The records and any warnings. Raises InputError when nothing in the file can be used."""
     warnings: list[str] = []
-    text = decode(content, encoding, warnings.append)
     if kind == "wiki":
-        return [read_page(source, path, text, warnings.append)], warnings
+        extracted = format_of(path).extract(content, encoding, warnings.append)
+        return [page_record(source, path, extracted, warnings.append)], warnings
+    text = decode(content, encoding, warnings.append)
     # Imported here so that editing one page does not pay for pydantic.
     from ..files.json_files import parse_catalog
     from .cards import read_cards

@@ -16,6 +16,7 @@ from ...analyzers.query_segmenter import load_query_cut
 from ...schemas.errors import InputError, MuluError
 from ...schemas.record import Record, content_hash
 from ...schemas.settings import IndexAnalysis
+from ..formats.page import extracted_from, page_record
 from ..index.documents import Document, to_document
 from ..index.store import FileEntry, PartWriter, StoredRecords, record_hash
 from ..sources.local import read_file
@@ -24,7 +25,7 @@ from ..sources.reader import read_records
 from .jobs import AnalyzedFile, Job, reading_settings
 from .learn_glossary import Learner
 
-_SOURCE_KINDS = {"page": "wiki", "agent": "cards", "tool": "tools"}
+_SOURCE_KINDS = {"agent": "cards", "tool": "tools"}
 
 
 class _File(NamedTuple):
@@ -127,7 +128,7 @@ class FileAnalyzer:
             record_hashes=dict(map(record_hash, records)),
             problems=problems,
             confirmed=is_valid,
-            read_as=reading_settings(job.kind, job.encoding, job.target),
+            read_as=reading_settings(job.kind, job.encoding, job.target, job.file),
             validators=job.validators if is_valid else None,
         )
         return AnalyzedFile(entry, signature), records
@@ -154,23 +155,33 @@ class FileAnalyzer:
 
 
 def _parse_again(stored: Record, job: Job) -> Record:
-    """Parse a record's stored text with today's readers. If they refuse it, it stays as it is.
+    """Parse a record's stored text with today's parsers. No format extracts anything.
 
     The id and the digest are kept, because policies, approvals and vectors refer to them.
     """
-    text, record = stored.text, stored
-    if stored.kind == "tool":  # only a migration parses one, and format 1 kept its server here
-        server = stored.summary.rpartition(" \n")[2]
-        text = f'{{"server_name":{json.dumps(server)},"tools":[{text}]}}'
-    with suppress(InputError):
-        content = text.encode(errors="replace")
-        records, _ = read_records(stored.source, _SOURCE_KINDS[stored.kind], stored.path, content)
-        record = records[0] if len(records) == 1 else stored
+    if stored.kind == "page":
+        record = page_record(stored.source, stored.path, extracted_from(stored), lambda _: None)
+    else:
+        record = _parse_json_again(stored)
     record.id, record.digest = stored.id, stored.digest
     record.file, record.file_hash = stored.file, stored.file_hash
     record.updated = record.updated or stored.updated or _iso_time(job.modified_ns)
     record.target = job.target or stored.target
     return record
+
+
+def _parse_json_again(stored: Record) -> Record:
+    """Parse a card's or a tool's stored JSON. If today's reader refuses it, it stays as it is."""
+    text = stored.text
+    if stored.kind == "tool":  # its JSON does not name its server, which ends its summary
+        server = stored.summary.rpartition(" \n")[2]
+        text = f'{{"server_name":{json.dumps(server)},"tools":[{text}]}}'
+    with suppress(InputError):
+        content = text.encode(errors="replace")
+        records, _ = read_records(stored.source, _SOURCE_KINDS[stored.kind], stored.path, content)
+        if len(records) == 1:
+            return records[0]
+    return stored
 
 
 def _iso_time(nanoseconds: int | None) -> str | None:

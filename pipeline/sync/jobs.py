@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from typing import Literal, NamedTuple
 
+from ..formats import table
 from ..index.store import FileEntry
 
 _FILE_OVERHEAD_BYTES = 1_000
@@ -77,6 +78,15 @@ def stored_job(source: str, file: str, entry: FileEntry, reparse: bool = False) 
     return Job(source, file, entry, "reparse" if reparse else "copy", size=entry.size)
 
 
-def reading_settings(kind: str, encoding: str | None, target: str = "") -> str:
-    """Return a file's `read_as`: the settings under which the same bytes give other records."""
-    return (f"{kind} {encoding}" if encoding else kind) + (f" -> {target}" if target else "")
+def reading_settings(
+    kind: str, encoding: str | None, target: str = "", file: str | None = None
+) -> str:
+    """Return a file's `read_as`: the settings under which the same bytes give other records.
+
+    With no `file`, return those of its whole source. A format's first version goes unnamed.
+    """
+    settings = f"{kind} {encoding}" if encoding else kind
+    if kind == "wiki":
+        for each in table.FORMATS if file is None else [table.format_of(file)]:
+            settings += f" {each.name}/{each.version}" if each.version > 1 else ""
+    return f"{settings} -> {target}" if target else settings

@@ -144,7 +144,7 @@ def scan_paths(
 
 
 def read_as(source: Source | None) -> str:
-    """Return the `read_as` that the source's files would get now."""
+    """Return what changes when the `read_as` of any of the source's files does."""
     return reading_settings(source.kind, source.encoding) if source else ""
 
 
@@ -166,12 +166,9 @@ def _compare(
     if isinstance(listing, OSError):
         return changes.give_up(source.path, cause_of(listing))
     folder = f"{root if root.is_dir() else root.parent}/"
-    settings_now = read_as(source)
     for file, signature in listing.files.items():
         entry, target = before.get(file, NO_FILE), listing.targets.get(file, "")
-        how_read = (
-            reading_settings(source.kind, source.encoding, target) if target else settings_now
-        )
+        how_read = reading_settings(source.kind, source.encoding, target, file)
         if entry.hash and entry.read_as == how_read and not read_all:
             if (cached := cache.get(file)) == f"{signature} {entry.hash}":
                 changes.signatures[file] = cached

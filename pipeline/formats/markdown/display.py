@@ -11,6 +11,7 @@ from ....schemas.replies import Displayed
 from .dialects import CODE, EDITOR_FIELD, LITERAL_BRACKET, SHORTCODE, Rewriter
 from .front_matter import Keys, split_front_matter
 from .html_tags import labels_in
+from .syntax import BLOCK_ID, HIGHLIGHT
 
 # Stands for a line end that the file does not have. Unicode keeps it unused.
 _BREAK = "\ufdd1"
@@ -29,8 +30,7 @@ _MARKS = re.compile(
     CODE
     + r"|^(?P<margin> *+):::++ *+(?P<kind>[A-Za-z-]*+)(?P<title>[^\n]*+)"
     + r"|^(?P<quote>[ \t]*+>[ \t>]*+)\[!(?P<quote_kind>[\w-]{2,20})\][+-]?(?P<quote_title>[^\n]*+)"
-    + r"|(?<![=\w])==(?P<highlight>[^\s=][^=\n]{0,500}+)(?<=\S)==(?!=)"
-    + r"| \^(?P<block_id>[A-Za-z0-9-]{4,40})$"
+    + f"|{HIGHLIGHT}|{BLOCK_ID}"
     + r"|(?P<hidden>^\[(?:TOC|toc)\]$|"
     + EDITOR_FIELD.pattern
     + f")|(?P<bracket>{LITERAL_BRACKET})",

@@ -14,7 +14,14 @@ from ....schemas.query import OneOf, PathGlob, Term, all_of, any_of
 from ....schemas.record import Record
 from ....schemas.replies import PageRef
 from ...files.decoding import without_surrogates
-from ...formats.addresses import folder_page_name, is_page_file, path_parts, route_of, url_route
+from ...formats.addresses import (
+    folder_page_name,
+    is_page_file,
+    note_file,
+    path_parts,
+    route_of,
+    url_route,
+)
 from ...index.engine import all_records
 from ..searcher import NO_SUCH_RECORD, Searcher
 
@@ -53,7 +60,7 @@ def _readings(searcher: Searcher, name: str) -> Iterator[list[Record]]:
     """Yield the records that each reading of a name gives, strictest first."""
     path = unquote(name).replace("\\", "/") if is_page_file(name) else name
     keys = map(name_key, [name, *path_parts(path)[-1:]])
-    paths = name, path, f"{path}.md"
+    paths = name, path, note_file(path)
     named = any_of([OneOf(fields.EXACT, tuple(keys)), OneOf(fields.PATH, paths)])
     if is_page_file(path) and not url_route((), os.path.basename(path)):  # a folder's own page
         named = any_of([named, *(Term(fields.PATH, end) for end in _endings(path))])
@@ -73,7 +80,7 @@ def _readings(searcher: Searcher, name: str) -> Iterator[list[Record]]:
     if is_page_file(path) and "\0" not in path:
         on_disk = os.path.realpath(settings.folder / os.path.expanduser(path))
         yield [page for page in pages if location(page) == on_disk]
-    endings = f"/{path.lower()}", f"/{path.lower()}.md"
+    endings = f"/{path.lower()}", note_file(f"/{path.lower()}")
     yield [page for page in pages if f"/{page.path.lower()}".endswith(endings)]
     yield [page for page in pages if route and route_of(page.path)[-len(route) :] == route]
     yield [record for record in records if record.title.lower() == name.lower()]

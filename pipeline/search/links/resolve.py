@@ -15,7 +15,14 @@ from typing import Literal
 from ....analyzers.folding import name_key
 from ....schemas.record import Link, Record
 from ...files.languages import language_markers, marks_chinese
-from ...formats.addresses import Route, folder_page_name, is_page_file, link_path, url_route
+from ...formats.addresses import (
+    Route,
+    folder_page_name,
+    is_page_file,
+    link_path,
+    note_file,
+    url_route,
+)
 from .pages import Page, SourcePages, unnumbered
 
 # A link that finds no page is `broken`, or `other`: an attachment, a folder, or outside the source.
@@ -68,7 +75,7 @@ class Resolver:
         if named := self._pages.folder_pages.get(folder_page_name(target)):
             return self._nearest(named)
         if folder_page_name(posixpath.basename(target)) and not is_page_file(target):
-            target += ".md"  # or its route would take it for one more folder
+            target = note_file(target)  # or its route would take it for one more folder
         return self._by_file_name(target, keep_numbers=True)
 
     def _url(self, target: str) -> Destination:
@@ -86,7 +93,7 @@ class Resolver:
         if not target:
             return self._page
         path = posixpath.normpath(posixpath.join(self._folder, target)).lstrip("/")
-        return self._pages.by_path.get(path) or self._pages.by_path.get(f"{path}.md")
+        return self._pages.by_path.get(path) or self._pages.by_path.get(note_file(path))
 
     def _by_file_name(self, target: str, keep_numbers: bool = False) -> Page | None:
         """Find the nearest page whose path ends as the target does.

@@ -23,6 +23,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from ....schemas.replies import Displayed
+from ...formats.markdown.syntax import HEADING_ATTRIBUTES, IMAGE_FILE, WIKILINK
 from .sanitize import TAGS, WIKILINK_SCHEME, anchor_name
 
 # What is past one of these is shown as plain text, so that no page keeps the server busy.
@@ -31,9 +32,6 @@ _MAX_TAGS = 10_000
 _MAX_CPU_S = 3
 _MAX_CODE_CHARS = 50_000
 _MAX_FORMULA_CHARS = 5_000
-_WIKILINK = re.compile(r"(!?)\[\[([^\[\]|\n]{1,500}+)(?:\|([^\[\]\n]{0,500}+))?\]\](?!\()")
-_IMAGE_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg|bmp)$", re.I)
-_HEADING_ATTRIBUTES = re.compile(r" ?\{ ?(?:#([^\s{}]++)|[.:]|[\w-]++=)[^{}]*+\}$")
 _TAG_WITHOUT_ATTRIBUTES = re.compile(r"<([A-Za-z][\w-]*+)[^<>=/]*+>")
 _CJK = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef“”‘’]")
 # What follows a URL's scheme: in ASCII alone, and with letters of any script after its host.
@@ -92,11 +90,11 @@ def _rendered(page: Displayed, title: str) -> tuple[str, list[Heading]]:
 
 def _heading_text(children: list[Token]) -> tuple[str, str | None]:
     """Take `{#id}` off the end of a heading. Return its text, and that id."""
-    attributes = _HEADING_ATTRIBUTES.search(children[-1].content) if children else None
+    attributes = HEADING_ATTRIBUTES.search(children[-1].content) if children else None
     if attributes and children[-1].type == "text":
-        children[-1].content = children[-1].content[: attributes.start()]
+        children[-1].content = children[-1].content[: attributes.start()].rstrip(" ")
     parts = (c.content for c in children if c.type in ("text", "code_inline", "math_inline"))
-    return "".join(parts).strip(), attributes[1] if attributes else None
+    return "".join(parts).strip(), (attributes["id"] or None) if attributes else None
 
 
 def _check_deadline(state: StateInline | StateBlock, *_: Any) -> bool:
@@ -108,15 +106,15 @@ def _check_deadline(state: StateInline | StateBlock, *_: Any) -> bool:
 
 def _wikilink(state: StateInline, silent: bool) -> bool:
     """Parse `[[target|label]]`. `![[target]]` is an image, or else a link like any other."""
-    match = _WIKILINK.match(state.src, state.pos, state.posMax)
-    if not match:
+    match = WIKILINK.match(state.src, state.pos, state.posMax)
+    if not match or state.src.startswith("(", match.end(), state.posMax):  # `[[1]](url)`
         return False
     state.pos = match.end()
     if silent:
         return True
     target, label = match[2].rstrip("\\").strip(), (match[3] or "").strip()
     address = f"{WIKILINK_SCHEME}:{quote(target)}"
-    if match[1] and _IMAGE_FILE.search(target):
+    if match[1] and IMAGE_FILE.search(target):
         size = re.fullmatch(r"(\d+)(?:x\d+)?", label)
         width, alt = (f' width="{size[1]}"', target) if size else ("", label or target)
         state.push(
