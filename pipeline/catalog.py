@@ -259,7 +259,7 @@ class Catalog:
         """
         from .sync.status import status
 
-        if not (caller and self._settings().policy):
+        if caller is None and purpose is None:
             return _migrating(self._settings(), status)
         from .search.reports import visible_status
 
@@ -282,7 +282,7 @@ class Catalog:
         """
         from .sync.status import history
 
-        if not (caller and self._settings().policy):
+        if caller is None and purpose is None:
             return history(self._settings(), since)
         from .search.reports import visible_history
 

@@ -1,17 +1,14 @@
 """Who may discover or invoke what, as a filter for the engine."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...schemas import fields
 from ...schemas.errors import DeniedError, InputError, PolicyError, UsageError
-from ...schemas.fields import EngineField
 from ...schemas.query import (
     EVERYTHING,
-    Combined,
     Node,
     OneOf,
     PathGlob,
@@ -22,13 +19,11 @@ from ...schemas.query import (
 )
 from ...schemas.settings import CONFIG_NAME, Settings
 from ..config.loading import parse_toml, read_bytes
-from ..files.globs import any_glob_matcher, glob_matcher
+from ..files.globs import glob_matcher
 
 if TYPE_CHECKING:
     from ...schemas.policy import Policy, Rule
 
-_TWIN_FIELDS = {fields.ID: fields.TWIN_ID, fields.PATH: fields.TWIN_PATH}
-_TARGET_FIELDS = {fields.ID: fields.TARGET_ID, fields.PATH: fields.TARGET_PATH}
 _ADVICE = {
     "paths": "Write one glob, as in .gitignore, from the folder of the source",
     "ids": "Write the id just as `mulu search` gives it",
@@ -82,42 +77,35 @@ class Access(NamedTuple):
         """Whether there is a policy."""
         return self.rules is not None
 
-    def node(self, indexed_sources: Iterable[str], action: str = "discover") -> Node:
-        """Build the filter for the records on which an action is allowed.
+    def node(self, action: str = "discover") -> Node:
+        """Build the filter for the records on which the rules allow an action.
 
-        Only a record's source, kind, path and id count, never its content. The index may still
-        hold a source that mulu.toml no longer has; `indexed_sources` tells if it does. A file
-        that is reached through a symlink must be allowed both there and where it really is.
+        Only a record's source, kind, path and id count, never its content.
         """
         nodes: list[Node] = []
-        if not set(self.sources).issuperset(indexed_sources):
-            nodes.append(OneOf(fields.SOURCE, tuple(self.sources)))
         for needed in dict.fromkeys(["discover", action]) if self.restricted else ():
-            scopes: dict[str, list[Node]] = {"allow": [], "deny": []}
-            for rule in self.rules or ():
-                unstated = ["discover"] if rule.effect == "allow" else ["discover", "invoke"]
-                if needed in (rule.actions or unstated):
-                    scopes[rule.effect].append(rule_scope(rule))
-            nodes += [] if EVERYTHING in scopes["allow"] else [any_of(scopes["allow"])]
-            nodes.append(none_of(scopes["deny"]))
-        allowed = all_of(nodes)
-        if (at_target := _with_fields(allowed, _TARGET_FIELDS)) == allowed:
-            return allowed
-        is_linked = Prefix(fields.TARGET_PATH, "")
-        return all_of([allowed, none_of([Combined((is_linked,), must_not=(at_target,))])])
+            allows = list(map(rule_scope, self._rules_on("allow", needed)))
+            nodes += [] if EVERYTHING in allows else [any_of(allows)]
+            nodes.append(none_of(map(rule_scope, self._rules_on("deny", needed))))
+        return all_of(nodes)
 
-    def allows_file(self, source: str, page_id: str, path: str) -> bool:
-        """Tell whether the rules for its path allow a file that a visible page links to."""
-        effects = {
-            rule.effect
-            for rule in self.rules or ()
-            if "discover" in (rule.actions or ["discover"])
-            and source in (rule.sources or [source])
-            and "page" in (rule.kinds or ["page"])
-            and page_id in (rule.ids or [page_id])
-            and (not rule.paths or any_glob_matcher(_globs(rule))(path))
-        }
-        return not self.restricted or effects == {"allow"}
+    def named_in_denies(self, action: str = "discover") -> list[Node]:
+        """Build filters for what is denied by its id or its file's name, and not with a folder."""
+        scopes = []
+        for rule in self._rules_on("deny", "discover", action):
+            files = [glob for glob in rule.paths or () if not glob.endswith(("/", "/*", "/**"))]
+            if rule.ids or files:
+                scopes.append(rule_scope(rule if rule.ids else _with(rule, paths=files)))
+        return scopes
+
+    def _rules_on(self, effect: str, *actions: str) -> list["Rule"]:
+        unstated = ["discover"] if effect == "allow" else ["discover", "invoke"]
+        rules = (rule for rule in self.rules or () if rule.effect == effect)
+        return [rule for rule in rules if {*actions} & {*(rule.actions or unstated)}]
+
+
+def _with(rule: "Rule", **conditions: list[str]) -> "Rule":
+    return rule.model_copy(update=conditions)
 
 
 def rule_scope(rule: "Rule") -> Node:
@@ -152,22 +140,17 @@ def deny_scopes(policy: "Policy") -> Iterator[tuple[str, str, Node]]:
             yield f"rule {number}", "Check its `sources` and `kinds`", rule_scope(rule)
         for key, advice in _ADVICE.items():
             for entry in getattr(rule, key) or ():
-                scope = rule_scope(rule.model_copy(update={key: [entry]}))
-                either = any_of([scope, _with_fields(scope, _TARGET_FIELDS)])
-                yield f"`{entry}` in rule {number}", advice, either
+                scope = rule_scope(_with(rule, **{key: [entry]}))
+                yield f"`{entry}` in rule {number}", advice, scope
 
 
-def for_twin(node: Node) -> Node:
-    """Rewrite a filter from `Access.node` to ask the same of each page's twin."""
-    return _with_fields(node, _TWIN_FIELDS)
-
-
-def _with_fields(node: Node, renamed: Mapping[EngineField, EngineField]) -> Node:
-    if isinstance(node, Combined):
-        return Combined._make(tuple(_with_fields(n, renamed) for n in nodes) for nodes in node)
-    if isinstance(node, OneOf | Prefix | PathGlob) and node.field in renamed:
-        return replace(node, field=renamed[node.field])
-    return node
+def require_policy(settings: Settings) -> None:
+    """Raise UsageError if there is no policy, without which a caller or a token means nothing."""
+    if not settings.policy:
+        raise UsageError(
+            f"A caller, a purpose or a token needs a policy, and {CONFIG_NAME} names none. Put "
+            '`policy = "policy.toml"` on its first line, or leave the option out to see everything.'
+        )
 
 
 def access_for(settings: Settings, caller: str | None, purpose: str | None) -> Access:
@@ -175,14 +158,9 @@ def access_for(settings: Settings, caller: str | None, purpose: str | None) -> A
 
     Raises DeniedError for an unknown caller or purpose, and UsageError for either with no policy.
     """
-    policy = load_policy(settings)
-    if policy is None:
-        if caller is not None or purpose is not None:
-            raise UsageError(
-                f"A caller or a purpose needs a policy, and {CONFIG_NAME} names none. Put "
-                '`policy = "policy.toml"` on its first line, or leave out --caller and --purpose '
-                "to see everything."
-            )
+    if caller is not None or purpose is not None:
+        require_policy(settings)
+    if (policy := load_policy(settings)) is None:
         return Access(list(settings.sources), None)
     if not caller:
         raise DeniedError("Denied: there is a policy, so say who asks with --caller.")

@@ -1,32 +1,122 @@
-"""Which records may be served at all, to anyone. No other text may leave the machine."""
+"""What mulu.toml and the policy let be served, by a record's source, kind, path and id alone.
 
-from collections.abc import Callable
+Nothing here reads the index. `visibility` adds what only the index and the disk can tell.
+"""
 
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from ...schemas import fields
+from ...schemas.query import Combined, Node, OneOf, PathGlob, all_of, any_of, none_of
 from ...schemas.record import Record, record_id
-from ...schemas.settings import Settings
-from ..files.globs import glob_matcher
-from .nodes import matches
-from .policy import every_access
+from ...schemas.settings import Settings, Source
+from ..files.globs import literal_glob
+from ..sources.nesting import Nesting, nestings
+from .nodes import for_inner, matches
+from .policy import Access, every_access
+
+
+class Filters(NamedTuple):
+    """One caller's filters for one action."""
+
+    # What is allowed under its own names. `at_both_paths` makes it hold for symlinks too.
+    allowed: Node
+    # What a deny names one by one. Its conflict copies and its images are denied with it.
+    named_in_denies: Node | None
+
+    def is_copy_of_denied(self, source: str, kind: str, path: str, id: str) -> bool:
+        """Tell whether a file's name makes it a second version of one that a deny names."""
+        from ..files.copies import originals
+
+        return self.named_in_denies is not None and any(
+            matches(self.named_in_denies, source, kind, original, _id_at(id, original))
+            for original in originals(path)
+        )
+
+
+def filters_for(
+    settings: Settings, access: Access, nested: Sequence[Nesting], action: str = "discover"
+) -> Filters:
+    """Combine the policy with each `exclude`, for every source that holds a record's file."""
+    permitted = access.node(action)
+    if len(access.sources) < len(settings.sources):  # some are another tenant's
+        permitted = all_of([OneOf(fields.SOURCE, tuple(access.sources)), permitted])
+    sources = [source for source in settings.sources.values() if source.path and source.exclude]
+    hidden = [all_of([_in(source), _excluded(source)]) for source in sources]
+    for nesting in nested:
+        outer, inner = nesting.outer, nesting.inner
+        # The outer source has such records until a sync moves them to the inner one.
+        place: Node = PathGlob((literal_glob(nesting.folder + nesting.file),))
+        under_outer = all_of([permitted, none_of([_excluded(outer)])])
+        if nesting.is_same_folder:
+            place, under_outer = none_of([_excluded(inner)]), any_of([permitted, _excluded(outer)])
+        hidden.append(all_of([_in(outer), place]))
+        hidden.append(Combined((_in(inner),), must_not=(for_inner(under_outer, nesting),)))
+    named = access.named_in_denies(action)
+    return Filters(
+        all_of([permitted, none_of(hidden)]),
+        in_any_source(any_of(named), nested) if named else None,
+    )
+
+
+def in_any_source(node: Node, nested: Iterable[Nesting]) -> Node:
+    """Widen a filter to the records whose files it matches in a source that is further out."""
+    return any_of([node, *(all_of([_in(n.inner), for_inner(node, n)]) for n in nested)])
 
 
 def served_to_anyone(settings: Settings) -> Callable[[Record], bool]:
-    """Make the test for a record that is not excluded, and that some caller may see.
+    """Make the test for a record that some caller may see. No other text may leave the machine.
 
     The record need not be indexed. Raises PolicyError if the policy cannot be read.
     """
-    filters = {access.node([""]) for access in every_access(settings)}
+    from ..sources.local import locate
+    from ..sources.selection import selections
+
+    nested, selected = nestings(settings), selections(settings)
+    callers = {filters_for(settings, access, nested) for access in every_access(settings)}
 
     def is_served(record: Record) -> bool:
-        if (source := settings.sources.get(record.source)) is None:
+        if record.source not in settings.sources:
             return False
-        names = {record.path: record.id}
-        if target := record.detail.get("target"):
-            names[target] = record_id(source.name, target) + "".join(record.id.partition("#")[1:])
-        if source.path and any(map(glob_matcher(*source.exclude), names)):
-            return False
+        target = record.target
+        if selection := selected.get(record.source):
+            if selection.leaves_out(record.file) or (
+                target and selection.leaves_out_target(target)
+            ):
+                return False
+            if settings.policy and not os.path.exists(locate(selection.root, record.file)):
+                return False
+        paths = [record.path, target] if target else [record.path]
+        names = [(record.source, record.kind, path, _id_at(record.id, path)) for path in paths]
         return any(
-            all(matches(node, source.name, record.kind, *name) for name in names.items())
-            for node in filters
+            all(matches(each.allowed, *n) and not each.is_copy_of_denied(*n) for n in names)
+            for each in callers
         )
 
     return is_served
+
+
+def _in(source: Source) -> Node:
+    return OneOf(fields.SOURCE, (source.name,))
+
+
+def _excluded(source: Source) -> Node:
+    """Match the paths that a source's `exclude` names. The last glob that fits a path decides."""
+    taken: list[Node] = []
+    for glob in source.exclude:
+        if glob.startswith("#"):  # a comment
+            continue
+        if glob.startswith("!"):
+            taken = [Combined((any_of(taken),), must_not=(PathGlob((glob[1:],)),))]
+        elif taken and isinstance(last := taken[-1], PathGlob):
+            taken[-1] = PathGlob((*last.globs, glob))
+        else:
+            taken.append(PathGlob((glob,)))
+    return any_of(taken)
+
+
+def _id_at(id: str, path: str) -> str:
+    """Return the id that a record would have if its file were at another path."""
+    _, mark, name = id.partition("#")
+    return record_id(id.partition(":")[0], path) + mark + name

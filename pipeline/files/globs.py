@@ -69,3 +69,32 @@ def fixed_start(glob: str) -> str:
 def folders_above(path: str) -> list[str]:
     """Return `a/` and `a/b/` for `a/b/c.md`."""
     return list(accumulate(f"{folder}/" for folder in path.split("/")[:-1]))
+
+
+def globs_inside(folder: str, glob: str) -> list[str]:
+    """Return globs that match a path just when `glob` matches it with `folder` put before it.
+
+    `folder` is empty, or ends in `/`.
+    """
+    glob = re.sub(r"(?<!\\)\s+$", "", _tidy(glob))
+    end = "/" * glob.endswith("/")
+    parts = glob.strip("/").split("/")
+    if not folder or parts == [""]:
+        return [glob]
+    if "/" not in glob.removesuffix("/"):  # a name, which matches at any depth
+        parts.insert(0, "**")
+    # How many of the glob's parts the folders so far may have used up.
+    used = {0}
+    for name in folder.split("/")[:-1]:
+        for at, part in enumerate(parts[:-1]):
+            used |= {at + 1} if at in used and part == "**" else set()
+        fitting = [at for at in used if any_glob_matcher((f"/{parts[at]}",))(name)]
+        used = {at + 1 for at in fitting} | {at for at in used if parts[at] == "**"}
+        if len(parts) in used:
+            return ["**"]
+    return [f"/{'/'.join(parts[at:])}{end}" for at in sorted(used)]
+
+
+def literal_glob(path: str) -> str:
+    """Return the glob that matches only this path, or what is inside this folder."""
+    return "/" + re.sub(r"[*?\[\\]", r"\\\g<0>", path)

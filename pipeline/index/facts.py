@@ -28,6 +28,11 @@ def count_records(groups: Iterable[GroupTotals]) -> dict[str, Counter[str]]:
     return counts
 
 
+def gone_key(source: str) -> str:
+    """Return the key in `unconfirmed` of a source's kept files that a sync saw to be gone."""
+    return f"{source}:gone"
+
+
 class IndexFacts(NamedTuple):
     """One published state of the index, in brief."""
 
@@ -35,7 +40,7 @@ class IndexFacts(NamedTuple):
     # The settings that its terms were made with.
     analysis: IndexAnalysis
     groups: list[GroupTotals]
-    # For each source, the files whose records a sync kept without confirming them.
+    # For each source, the files whose records a sync kept without confirming them. See `gone_key`.
     unconfirmed: dict[str, list[str]]
     size_bytes: int
     # Whether replaced records take so much room that the index should be written afresh.

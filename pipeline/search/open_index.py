@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING
 
 from ...analyzers.analyzer import Analyzer
 from ...analyzers.query_segmenter import load_query_cut
-from ...schemas import fields
-from ...schemas.query import EVERYTHING, Node, OneOf, Prefix, none_of
+from ...schemas.query import Node
 from ...schemas.record import Record
+from ..access.visibility import Visibility
 from ..index.engine import IndexReader
 from ..index.record_terms import DocKey
 from .query.statistics import Statistics
 from .results.staleness import Staleness
 
 if TYPE_CHECKING:
-    from ..access.approvals import Approvals
     from .links.pages import Pages
     from .ranking.similarity import VectorTable
 
@@ -33,10 +32,10 @@ class OpenIndex:
         analysis = reader.manifest.analysis
         self.analyzer = Analyzer(lambda: load_query_cut(analysis.segmenter, analysis.user_words))
         self.staleness = Staleness(reader.manifest)
+        self.visibility = Visibility(reader)
         self.vectors: VectorTable | None = None
         self._statistics: dict[Node, Statistics] = {}
         self._pages: dict[Node, Pages] = {}
-        self._unheld: tuple[object, Node] = None, EVERYTHING
         # The place of each title in the alphabet, for the records that have been sorted.
         self.title_keys: dict[DocKey, tuple[str, ...]] = {}
         self._shown: dict[DocKey, Record] = {}
@@ -51,15 +50,6 @@ class OpenIndex:
             known.update(zip(new, self.reader.records(new), strict=True))
             self._shown_chars += sum(len(known[key].text) + _RECORD_CHARS for key in new)
         return [known[key] for key in keys]
-
-    def unheld(self, pinned: tuple[Prefix, ...], approvals: "Approvals") -> Node:
-        """Match every record but the pinned tools that await approval."""
-        known_for, node = self._unheld
-        if known_for != (pinned, approvals):
-            held = approvals.held(self.reader.terms([(prefix, EVERYTHING) for prefix in pinned]))
-            node = none_of([OneOf(fields.ID, tuple(held))] if held else [])
-            self._unheld = (pinned, approvals), node
-        return node
 
     def statistics(self, visible: Node) -> Statistics:
         """Return the counts over the records that a filter lets through."""

@@ -61,12 +61,6 @@ class Searcher:
     ) -> None:
         self.settings, self.reader, self.access = settings, index.reader, access
         self.index, self._parameters = index, parameters
-        self.visible = self._allowed_to("discover")
-        if any(source.pin for source in settings.sources.values()):
-            from ..access.approvals import load_approvals, pinned_versions
-
-            unheld = index.unheld(pinned_versions(settings), load_approvals(settings))
-            self.visible = all_of([self.visible, unheld])
 
     @classmethod
     def open(
@@ -87,6 +81,11 @@ class Searcher:
         return cls(settings, index, access, parameters)
 
     @cached_property
+    def visible(self) -> Node:
+        """The filter for the records that the caller may see."""
+        return self.index.visibility.visible(self.settings, self.access)
+
+    @cached_property
     def statistics(self) -> Statistics:
         """The counts over the records that the caller may see."""
         return self.index.statistics(self.visible)
@@ -94,6 +93,18 @@ class Searcher:
     def search(self, request: SearchRequest) -> SearchResult:
         """Find the best K groups of records. Raises UsageError for a request that is not valid."""
         request.validate()
+        if not self.access.restricted or "visible" in vars(self):
+            return self._search(request)
+        # To look at every folder of a large wiki takes longer than a search, so look at the hits.
+        self.visible = self.index.visibility.visible(self.settings, self.access, may_lag=True)
+        result = self._search(request)
+        shown = (group.shown.record for group in result.groups)
+        if not self.index.visibility.may_have_gone(self.settings, shown):
+            return result
+        del self.visible, self.statistics
+        return self._search(request)
+
+    def _search(self, request: SearchRequest) -> SearchResult:
         filtered = self.filtered(request.filters)
         result = self.attempt(request, filtered)
         plan = result.given.plan
@@ -290,7 +301,8 @@ class Searcher:
             is_pinned = any(source.pin for source in self.settings.sources.values())
             hint = " A pinned tool that has changed is hidden until `mulu approve`."
             raise DeniedError(NO_SUCH_RECORD + hint * is_pinned)
-        if not self.reader.count([_id_node(id)], self._allowed_to("invoke"))[0]:
+        may_invoke = self.index.visibility.allowed(self.settings, self.access, "invoke")
+        if not self.reader.count([_id_node(id)], may_invoke)[0]:
             raise DeniedError("The policy does not grant `invoke` on this record.")
         if digest is not None and digest != record.digest:
             raise DeniedError("The record's digest has changed. Read it again first.")
@@ -304,9 +316,6 @@ class Searcher:
             raise DeniedError("The record is stale. Ask again after the next `mulu sync`.")
         note = "" if digest else " No digest was given, so none was compared."
         return Authorization(True, f"The policy grants `invoke`, and the record is current.{note}")
-
-    def _allowed_to(self, action: str) -> Node:
-        return self.access.node((group.source for group in self.reader.manifest.groups), action)
 
 
 def _id_node(id: str) -> Term:

@@ -205,9 +205,13 @@ def read_file(location: str, kind: str) -> tuple[bytes, str | None]:
         raise InputError(
             f"it cannot be read ({cause_of(error)}); check the file and its permissions"
         ) from None
-    # A second edit within one tick of the file system's clock would leave the same signature.
-    tick = 20_000_000 if info.st_ctime_ns % 10**9 else 2 * 10**9
-    return content, signature(info) if now - info.st_ctime_ns > tick else None
+    return content, signature(info) if is_settled(info.st_ctime_ns, now) else None
+
+
+def is_settled(changed_ns: int, now_ns: int) -> bool:
+    """Tell whether another change would show. One in the same tick of the clock would not."""
+    tick = 20_000_000 if changed_ns % 10**9 else 2 * 10**9
+    return now_ns - changed_ns > tick
 
 
 def cause_of(error: OSError) -> str:

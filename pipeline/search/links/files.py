@@ -3,16 +3,19 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from ....schemas.errors import NotFoundError
+from ....schemas.query import Node
 from ....schemas.record import Link, Record
 from ....schemas.settings import Settings
-from ...files.globs import folders_above, glob_matcher
+from ...access.images import ImageRules
+from ...files.globs import folders_above
 from ...files.languages import without_language
 from ...formats.addresses import link_path
+from ...index.engine import all_records
 from ...sources.local import locate
 from ...sources.paths import tidy_path
 from ..searcher import Searcher
@@ -37,23 +40,40 @@ def linked_image(searcher: Searcher, id: str, target: str) -> Path:
     )
     if not (record and links and _IMAGE.search(link_path(links[0]))):
         raise NotFoundError(_NO_SUCH_IMAGE)
-    source = settings.sources[record.source]
-    root = Path(os.path.realpath(settings.resolve(source.path or "")))
+    rules = ImageRules(settings, searcher.access, record)
+    for image in _files(settings, record, links[0], rules.allows):
+        if not _is_in_a_denied_page(searcher, rules.filters.named_in_denies, image):
+            return image
+    raise NotFoundError(_NO_SUCH_IMAGE)
 
-    def may_show(file: str) -> bool:
-        path = tidy_path(file)
-        is_hidden = any(part.startswith(".") and part != ".gitbook" for part in path.split("/"))
-        if is_hidden or not _IMAGE.search(path) or glob_matcher(*source.exclude)(path):
-            return False
-        return searcher.access.allows_file(source.name, id, path)
 
-    for file in filter(may_show, _places(root, record.file, links[0])):
-        if os.path.isfile(root / file):
+def _is_in_a_denied_page(searcher: Searcher, denied: Node | None, image: Path) -> bool:
+    """Tell whether a page that a deny names shows this image. It is then a part of that page."""
+    for page in all_records(searcher.reader, denied) if denied else ():
+        for link in page.links if page.source in searcher.settings.sources else ():
+            if _IMAGE.search(link_path(link)) and _may_name(searcher.settings, page, link, image):
+                return True
+    return False
+
+
+def _may_name(settings: Settings, page: Record, link: Link, image: Path) -> bool:
+    if posixpath.basename(link_path(link)).lower() != tidy_path(image.name).lower():
+        return False
+    return next(_files(settings, page, link, lambda _: True), None) == image
+
+
+def _files(
+    settings: Settings, page: Record, link: Link, allows: Callable[[str], bool]
+) -> Iterator[Path]:
+    """Yield the real path of each allowed image in the page's source that a link may mean."""
+    root = Path(os.path.realpath(settings.resolve(settings.sources[page.source].path or "")))
+    for file in _places(root, page.file, link):
+        if not file.startswith("../") and os.path.isfile(root / file) and allows(file):
             # A symlink's target must pass the same tests.
             real = Path(os.path.realpath(root / file))
-            if real.is_relative_to(root) and may_show(real.relative_to(root).as_posix()):
-                return real
-    raise NotFoundError(_NO_SUCH_IMAGE)
+            is_image = real.is_relative_to(root) and _IMAGE.search(real.name)
+            if is_image and allows(real.relative_to(root).as_posix()):
+                yield real
 
 
 def _places(root: Path, page: str, link: Link) -> Iterator[str]:

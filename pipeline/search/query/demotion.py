@@ -6,16 +6,14 @@ from functools import lru_cache
 from ....schemas import fields
 from ....schemas.query import Node, OneOf, PathGlob, Term, all_of, any_of
 from ....schemas.settings import Source
-from ...files.globs import any_glob_matcher
+from ...files.copies import CONFLICT_GLOBS, COPY_MARK
+from ...files.globs import any_glob_matcher, literal_glob
 from ...index.engine import Search
 from .statistics import Statistics
 
 # What a source demotes unless it says otherwise.
 STALE_FILES = (
-    # The conflict copies of Dropbox, Nextcloud, Obsidian Sync, Syncthing, ownCloud, Seafile,
-    # Synology Drive and Nutstore.
-    *("*[Cc]onflicted [Cc]opy*", "*.sync-conflict-*", "*_conflict-20*", "*(SFConflict *"),
-    *("*_Conflict.*", "*冲突副本*", "*冲突的副本*", "*衝突的複本*", "*-NSConflict-*"),
+    *CONFLICT_GLOBS,
     # Editors' backups. Hidden folders, such as `.history`, are never indexed.
     *("**/logseq/bak/", "**/logseq/version-files/", "*.bak.*", "*.backup.*", "*.orig.*"),
     # Recycle bins and snapshots: QOwnNotes, VNote, Windows, Synology and QNAP.
@@ -24,31 +22,6 @@ STALE_FILES = (
 # And in an llm-wiki, under the folder that holds it.
 LLM_WIKI_FILES = ("raw/", "_archive/", "index.md", "log.md", "log-[0-9]*.md", "SCHEMA.md")
 
-# What a program or a person adds to a file's name to keep a second version of it. Such a file is
-# demoted only if the original is there too. With an `unsure` mark they must also have one title,
-# since `etcd_backup.md` is no copy of `etcd.md`.
-_CONFLICT = "conflict|konflikt|conflit|冲突|衝突|競合"
-_COPY = "copy|副本|複本|拷贝|backup|bak|备份|備份|old|orig|tmp|mine"
-_COPY_MARK = re.compile(
-    rf"""
-      (?= [-_ .~(\[（的副] )                                     # only to fail sooner
-      (?: [ ]?[(\[（] [^/(\[（]* (?:{_CONFLICT}) [^/]* [)\]）]  # Plans (conflict 2026-01-02)
-        | [ ]-[ ] (?:copy|副本|複製) (?:[ ]\(\d+\))?            # Plans - Copy (2)
-        | \. (?:conflict\d*|old|tmp|mine) | ~[-\d]*             # Plans.old, Plans~
-        | (?-i: _(?:BACKUP|BASE|LOCAL|REMOTE)_\d+ )             # git mergetool
-        | (?-i: -(?:DESKTOP|LAPTOP)-[A-Z0-9]{{7,8}} ) (?:-\d)?   # OneDrive adds a computer's name
-        | (?P<unsure>
-            (?: _ | [ ]?[(（] ) (?:{_COPY}|{_CONFLICT}) [-_ \d]* [)）]?
-          | (?: [ ]copy | [-的 ]?副本 ) [ \d]*
-          | [ ]?\(\d\) | [ ][2-9]                                # Google Drive, iCloud
-          | -[^-/]* (?:-?MacBook|-?iMac|-PC) [^/.]* )
-      ) (?=\.\w+$)
-    | (?<![^/])
-      (?: Copy[ ]of[ ] | ~\$?
-        | (?P<folder> _?(?:backups?|bak|old|备份)/ (?!(?:_?index|readme|overview)\.) ) )
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
 _IN_AN_LLM_WIKI = re.compile(r"((?:[^/]+/)??)(?:raw/|_archive/|(?:index|log[-\d]*|SCHEMA)\.md$)")
 _LLM_WIKI_MARKS = ("log.md", "SCHEMA.md", "index.md", "concepts/", "entities/", "raw/")
 _MARKS_NEEDED = 3
@@ -65,8 +38,8 @@ class Demotion:
         if (stated := self._sources[source].demote) is not None:
             return tuple(stated)
         if (found := _IN_AN_LLM_WIKI.match(path)) and self._is_llm_wiki(source, found[1]):
-            return STALE_FILES + tuple(f"/{_literal(found[1])}{glob}" for glob in LLM_WIKI_FILES)
-        return (f"/{_literal(path)}",) if self._is_a_copy(source, path) else STALE_FILES
+            return STALE_FILES + tuple(literal_glob(found[1]) + glob for glob in LLM_WIKI_FILES)
+        return (literal_glob(path),) if self._is_a_copy(source, path) else STALE_FILES
 
     def applies(self, source: str, path: str) -> bool:
         """Tell whether a file is demoted."""
@@ -80,8 +53,11 @@ class Demotion:
         return any_of(all_of([Term(fields.SOURCE, s), PathGlob(globs)]) for s, globs in scopes)
 
     def _is_a_copy(self, source: str, path: str) -> bool:
-        """Tell whether a file's name is another file's, with a mark such as ` - Copy` or ` (1)`."""
-        if not (mark := _COPY_MARK.search(path)):
+        """Tell whether a file's name is another file's, with a mark such as ` - Copy` or ` (1)`.
+
+        The original must be there too and, if the mark is `unsure`, have the same title.
+        """
+        if not (mark := COPY_MARK.search(path)):
             return False
         original = path[: mark.start()] + path[mark.end() :]
         both = all_of([Term(fields.SOURCE, source), OneOf(fields.PATH, (original, path))])
@@ -108,13 +84,8 @@ class Demotion:
 @lru_cache(maxsize=20_000)
 def _looks_current(path: str) -> bool:
     """Tell that no default rule can demote a path, whatever other files there are."""
-    is_marked = _IN_AN_LLM_WIKI.match(path) or _COPY_MARK.search(path)
+    is_marked = _IN_AN_LLM_WIKI.match(path) or COPY_MARK.search(path)
     return not (is_marked or any_glob_matcher(STALE_FILES)(path))
-
-
-def _literal(path: str) -> str:
-    """Escape a path, so that as a glob it matches only itself."""
-    return re.sub(r"[*?\[\\]", r"\\\g<0>", path)
 
 
 def _field_of(mark: str) -> fields.EngineField:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ....analyzers.language import is_chinese
 from ....schemas import fields
 from ....schemas.query import EVERYTHING, Node, Prefix, all_of
-from ...access.policy import for_twin
+from ...access.nodes import for_twin
 from ...index.engine import IndexReader
 
 _CACHED_COUNTS = 50_000

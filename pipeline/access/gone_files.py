@@ -1,0 +1,138 @@
+"""The records whose files have left a source that is still there. A policy hides them.
+
+Moving a page is how people restrict it, so its record must not be served under the old path.
+A file cannot leave a folder without changing the folder's times, so only folders are watched.
+"""
+
+import os
+import time
+from collections import defaultdict
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...schemas import fields
+from ...schemas.query import Node, OneOf, Prefix, Term, all_of
+from ...schemas.settings import Settings
+from ..files.globs import folders_above
+from ..index.engine import IndexReader
+from ..index.facts import gone_key
+from ..sources.local import is_settled, target_of
+from ..sources.mounts import is_there
+from ..sources.paths import tidy_path
+
+# Looking at more folders than this would slow a search down, so it may go by the last look.
+_FEW_FOLDERS = 100
+_MAX_LAG_S = 1.0
+_Stamp = tuple[int, int, int] | None
+
+
+class _Look(NamedTuple):
+    """What the folders held at one time."""
+
+    # By a folder's path: where it is, and what changes when it does. The latter is empty for a
+    # folder that changed too recently to tell.
+    stamps: dict[str, tuple[str, _Stamp | tuple[()]]]
+    gone: list[str]
+    at: float
+
+    @property
+    def may_lag(self) -> bool:
+        """Whether there are so many folders that a search should not look at each."""
+        return len(self.stamps) > _FEW_FOLDERS
+
+
+class GoneFiles:
+    """Compares one source's paths, in one state of the index, with its folders as they are now."""
+
+    def __init__(self, settings: Settings, name: str, reader: IndexReader, paths: list[str]):
+        self._settings, self._name, self._paths = settings, name, paths
+        self._root = settings.resolve(settings.sources[name].path or "")
+        self._seen_to_go = list(map(tidy_path, reader.manifest.unconfirmed.get(gone_key(name), ())))
+        is_linked = all_of([Term(fields.SOURCE, name), Prefix(fields.TARGET_PATH, "")])
+        (targets,) = reader.terms([(Prefix(fields.TARGET_PATH, ""), is_linked)])
+        linked = reader.records(reader.keys(is_linked)) if targets else []
+        self._targets = {record.path: record.target for record in linked}
+        self._look: _Look | None = None
+
+    def node(self, may_lag: bool = False) -> Node | None:
+        """Match the records whose files have gone, or return None if there are none."""
+        if not (gone := self.paths(may_lag)):
+            return None
+        return all_of([OneOf(fields.SOURCE, (self._name,)), OneOf(fields.PATH, tuple(gone))])
+
+    def paths(self, may_lag: bool = False) -> list[str]:
+        """Return the indexed paths that have gone, or that now lead somewhere else."""
+        look, now = self._look, time.monotonic()
+        if look and may_lag and look.may_lag and now - look.at < _MAX_LAG_S:
+            return look.gone
+        if look and all(_stamp(location) == stamp for location, stamp in look.stamps.values()):
+            look = self._look = look._replace(at=now)
+        else:
+            look = self._look = self._look_again(now)
+        return look.gone
+
+    def may_have_gone(self, path: str) -> bool:
+        """Tell whether a folder above a path has changed since the last look."""
+        stamps = self._look.stamps if self._look and self._look.may_lag else {}
+        above = (stamps[folder] for folder in ("", *folders_above(path)) if folder in stamps)
+        return any(_stamp(location) != stamp for location, stamp in above)
+
+    def _look_again(self, now: float) -> _Look:
+        root = str(self._root)
+        look = _Look({}, [], now)
+        look.stamps[""] = _settled_stamp(root)
+        if not is_there(self._settings, self._name):
+            # What a sync saw go stays hidden, also on a machine that never has the folder.
+            return look._replace(gone=self._seen_to_go)
+        if not os.path.isdir(root):
+            return look
+        wanted: dict[str, set[str]] = defaultdict(set)
+        for path in (*self._paths, *self._targets.values()):
+            while path:
+                path, _, name = path.rpartition("/")
+                is_known = path in wanted
+                wanted[path].add(name)
+                if is_known:
+                    break
+        found: set[str] = set()
+        unreadable = []
+        # Each folder as the index and as the disk spell it, and whether a symlink led to it.
+        folders = [("", "", False)]
+        while folders:
+            folder, on_disk, is_linked = folders.pop()
+            start, names = folder and f"{folder}/", wanted[folder]
+            look.stamps[start] = _settled_stamp(location := f"{root}/{on_disk}")
+            try:
+                with os.scandir(location) as scan:
+                    entries = list(scan)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                unreadable.append(start)
+                continue
+            for entry in entries:
+                if (name := tidy_path(entry.name)) not in names:
+                    continue
+                path, via_link = start + name, is_linked or entry.is_symlink()
+                if path in wanted:
+                    folders.append((path, f"{on_disk}{entry.name}/", via_link))
+                elif not via_link or self._leads_as_indexed(path, on_disk + entry.name):
+                    found.add(path)
+        gone = [p for p in self._paths if p not in found and not p.startswith(tuple(unreadable))]
+        return look._replace(gone=gone)
+
+    def _leads_as_indexed(self, path: str, file: str) -> bool:
+        target = target_of(self._root, file)
+        return target == self._targets.get(path) and os.path.exists(self._root / file)
+
+
+def _stamp(folder: str) -> _Stamp:
+    with suppress(OSError):
+        info = os.stat(folder)
+        return info.st_ino, info.st_mtime_ns, info.st_ctime_ns
+    return None
+
+
+def _settled_stamp(folder: str) -> tuple[str, _Stamp | tuple[()]]:
+    now, stamp = time.time_ns(), _stamp(folder)
+    return folder, stamp if stamp is None or is_settled(stamp[2], now) else ()

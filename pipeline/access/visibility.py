@@ -1,0 +1,137 @@
+"""The one answer to what a request may see, as a filter for the engine.
+
+A record is hidden if any of these holds:
+
+- Its source is not in mulu.toml, an `exclude` names it, or the policy does not allow it (`served`).
+- It is a conflict copy of a file that a deny names.
+- There is a policy, and its file has gone (`gone_files`).
+- It is a pinned tool that awaits approval (`approvals`).
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ...schemas import fields
+from ...schemas.query import EVERYTHING, Node, OneOf, Prefix, Term, all_of, any_of, none_of
+from ...schemas.settings import Settings
+from ..index.engine import IndexReader
+from ..index.record_terms import RecordTerms
+from .policy import Access
+
+# A lookup with no policy, no `exclude` and no pin imports none of these.
+if TYPE_CHECKING:
+    from .approvals import Approvals
+    from .gone_files import GoneFiles
+    from .served import Filters
+
+_CACHED_FILTERS = 64
+
+
+class Visibility:
+    """Works out the filters for one state of the index, and keeps them."""
+
+    def __init__(self, reader: IndexReader) -> None:
+        self._reader = reader
+        self._sources = {group.source for group in reader.manifest.groups}
+        self._allowed: dict[tuple[object, ...], tuple[object, Node]] = {}
+        self._approved: tuple[object, Node] = None, EVERYTHING
+        self._paths: dict[str, list[str]] = {}
+        self._copies: list[tuple[str, str, str, str]] | None = None
+        self._gone: dict[tuple[str, str], GoneFiles] = {}
+
+    def visible(self, settings: Settings, access: Access, may_lag: bool = False) -> Node:
+        """Match what a caller may see. With nothing to hide, this is `EVERYTHING` itself.
+
+        With `may_lag`, a file that has just gone from a large source may still be let through.
+        """
+        nodes = [self.allowed(settings, access, "discover")]
+        if access.restricted:
+            gone = [files.node(may_lag) for files in self._gone_files(settings, access)]
+            nodes.append(none_of(node for node in gone if node))
+        if any(source.pin for source in settings.sources.values()):
+            from .approvals import load_approvals, pinned_versions
+
+            approvals = load_approvals(settings)
+            nodes.append(self._not_awaiting_approval(pinned_versions(settings), approvals))
+        return all_of(nodes)
+
+    def allowed(self, settings: Settings, access: Access, action: str) -> Node:
+        """Match the records on which mulu.toml and the policy allow a caller an action."""
+        # Settings and rules are the same objects for as long as their files are unchanged.
+        key = id(settings), action, access.restricted, *access.sources, *map(id, access.rules or ())
+        if (known := self._allowed.get(key)) is None:
+            if len(self._allowed) >= _CACHED_FILTERS:
+                self._allowed = {}
+            node = self._work_out(settings, access, action)
+            known = self._allowed[key] = (settings, access), node
+        return known[1]
+
+    def may_have_gone(self, settings: Settings, records: Iterable[RecordTerms]) -> bool:
+        """Tell whether `may_lag` may have let one of these records through."""
+        for record in records:
+            files = self._gone.get((record.source, settings.sources[record.source].path or ""))
+            if files and files.may_have_gone(record.path):
+                return True
+        return False
+
+    def _work_out(self, settings: Settings, access: Access, action: str) -> Node:
+        configured = tuple(settings.sources)
+        nodes: list[Node] = [OneOf(fields.SOURCE, configured)] * bool(self._sources - {*configured})
+        if not (access.restricted or any(source.exclude for source in settings.sources.values())):
+            return all_of(nodes)
+        from ..sources.nesting import nestings
+        from .nodes import at_both_paths
+        from .served import filters_for
+
+        filters = filters_for(settings, access, nestings(settings), action)
+        copies = self._denied_copies(filters)
+        node = all_of([*nodes, at_both_paths(all_of([filters.allowed, none_of(copies)]))])
+        # Once a sync has removed what is excluded, searches need no filter.
+        if not access.restricted and not self._reader.count([none_of([node])])[0]:
+            return EVERYTHING
+        return node
+
+    def _denied_copies(self, filters: "Filters") -> list[Node]:
+        if filters.named_in_denies is None:
+            return []
+        if self._copies is None:
+            from ..files.copies import originals
+
+            found = {
+                source: tuple(filter(originals, self._paths_of(source))) for source in self._sources
+            }
+            node = any_of(
+                all_of([Term(fields.SOURCE, source), OneOf(fields.PATH, paths)])
+                for source, paths in found.items()
+            )
+            keys = self._reader.keys(node) if any(found.values()) else []
+            records = self._reader.record_terms(keys) if keys else []
+            self._copies = [(r.source, r.kind, r.path, r.id) for r in records]
+        ids = sorted(copy[-1] for copy in self._copies if filters.is_copy_of_denied(*copy))
+        return [OneOf(fields.ID, tuple(ids))] if ids else []
+
+    def _gone_files(self, settings: Settings, access: Access) -> list["GoneFiles"]:
+        found = []
+        for name in access.sources:
+            if (path := settings.sources[name].path) and name in self._sources:
+                if (name, path) not in self._gone:
+                    from .gone_files import GoneFiles
+
+                    paths = self._paths_of(name)
+                    self._gone[name, path] = GoneFiles(settings, name, self._reader, paths)
+                found.append(self._gone[name, path])
+        return found
+
+    def _paths_of(self, source: str) -> list[str]:
+        if source not in self._paths:
+            (terms,) = self._reader.terms([(Prefix(fields.PATH, ""), Term(fields.SOURCE, source))])
+            self._paths[source] = list(terms)
+        return self._paths[source]
+
+    def _not_awaiting_approval(self, pinned: tuple[Prefix, ...], approvals: "Approvals") -> Node:
+        known_for, node = self._approved
+        if known_for != (pinned, approvals):
+            held = approvals.held(self._reader.terms([(prefix, EVERYTHING) for prefix in pinned]))
+            node = none_of([OneOf(fields.ID, tuple(held))] if held else [])
+            self._approved = (pinned, approvals), node
+        return node

@@ -1,0 +1,53 @@
+"""The names that sync services, editors and people give to a second version of a file."""
+
+import re
+
+# The conflict copies of Dropbox, Nextcloud, Obsidian Sync, Syncthing, ownCloud, Seafile,
+# Synology Drive and Nutstore.
+CONFLICT_GLOBS = (
+    *("*[Cc]onflicted [Cc]opy*", "*.sync-conflict-*", "*_conflict-20*", "*(SFConflict *"),
+    *("*_Conflict.*", "*冲突副本*", "*冲突的副本*", "*衝突的複本*", "*-NSConflict-*"),
+)
+# What a program or a person adds to a file's name to keep a second version of it. An `unsure` mark
+# may also be part of an ordinary name: `etcd_backup.md` is no copy of `etcd.md`.
+_CONFLICT = "conflict|konflikt|conflit|冲突|衝突|競合"
+_COPY = "copy|副本|複本|拷贝|backup|bak|备份|備份|old|orig|tmp|mine"
+COPY_MARK = re.compile(
+    rf"""
+      (?= [-_ .~(\[（的副] )                                     # only to fail sooner
+      (?: [ ]?[(\[（] [^/(\[（]* (?:{_CONFLICT}) [^/]* [)\]）]  # Plans (conflict 2026-01-02)
+        | [ ]-[ ] (?:copy|副本|複製) (?:[ ]\(\d+\))?            # Plans - Copy (2)
+        | \. (?:conflict\d*|old|tmp|mine) | ~[-\d]*             # Plans.old, Plans~
+        | (?-i: _(?:BACKUP|BASE|LOCAL|REMOTE)_\d+ )             # git mergetool
+        | (?-i: -(?:DESKTOP|LAPTOP)-[A-Z0-9]{{7,8}} ) (?:-\d)?   # OneDrive adds a computer's name
+        | (?P<unsure>
+            (?: _ | [ ]?[(（] ) (?:{_COPY}|{_CONFLICT}) [-_ \d]* [)）]?
+          | (?: [ ]copy | [-的 ]?副本 ) [ \d]*
+          | [ ]?\(\d\) | [ ][2-9]                                # Google Drive, iCloud
+          | -[^-/]* (?:-?MacBook|-?iMac|-PC) [^/.]* )
+      ) (?=\.\w+$)
+    | (?<![^/])
+      (?: Copy[ ]of[ ] | ~\$?
+        | (?P<folder> _?(?:backups?|bak|old|备份)/ (?!(?:_?index|readme|overview)\.) ) )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# The marks of those services, and of editors' backups, that `COPY_MARK` does not have.
+_SERVICE_MARK = re.compile(
+    r"(?:\.sync-conflict-|_conflict-20|-NSConflict-|[ -]?(?:冲突的?副本|衝突的複本))[^/]*(?=\.\w+$)"
+    r"|\.(?:bak|backup|orig)(?=\.\w+$)"
+)
+# Synology Drive puts a computer's name, which may have `_` in it, and a time before its mark.
+_SYNOLOGY_MARK = re.compile(r"_[^/]+_Conflict(?=\.\w+$)")
+
+
+def originals(path: str) -> list[str]:
+    """List the paths that a file may be a copy of, by its name alone. Most files have none."""
+    folder, slash, name = path.rpartition("/")
+    if mark := _SYNOLOGY_MARK.search(name):
+        cuts = [at for at in range(mark.start(), mark.end()) if name[at] == "_"]
+        return [f"{folder}{slash}{name[:at]}{name[mark.end() :]}" for at in cuts]
+    if mark := _SERVICE_MARK.search(name) or COPY_MARK.search(name):
+        original = f"{folder}{slash}{name[: mark.start()]}{name[mark.end() :]}"
+        return [original, *originals(original)]
+    return []

@@ -1,0 +1,52 @@
+"""Telling a source whose files were all taken away from a mount point with nothing mounted.
+
+Both are empty folders, but only the first is the very folder that a sync found files in. The
+disposable `source-folders.json` has that folder's device and inode for each source.
+"""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from ...schemas.settings import Settings
+from ..files.sealed import read_sealed, replace_file, seal
+
+_NAME = "source-folders.json"
+
+
+def is_there(settings: Settings, name: str) -> bool:
+    """Tell whether a local source is within reach, so that a file which it lacks has gone."""
+    root = settings.resolve(settings.sources[name].path or "")
+    try:
+        return _has_entries(str(root)) or _noted(settings).get(name) == _identity(str(root))
+    except OSError:
+        return os.path.isfile(root)
+
+
+def note_folders(settings: Settings, names: Iterable[str]) -> None:
+    """Note the folders of these sources, unless they are empty. The caller holds the lock."""
+    noted = _noted(settings)
+    now = dict(noted)
+    for name in names:
+        root = str(settings.resolve(settings.sources[name].path or ""))
+        with suppress(OSError):
+            now |= {name: _identity(root)} if _has_entries(root) else {}
+    if now != noted:
+        with suppress(OSError):
+            replace_file(settings.state / _NAME, seal(now), durable=False)
+
+
+def _has_entries(folder: str) -> bool:
+    with os.scandir(folder) as entries:
+        return any(entries)
+
+
+def _identity(folder: str) -> list[int]:
+    info = os.stat(folder)
+    return [info.st_dev, info.st_ino]
+
+
+def _noted(settings: Settings) -> dict[str, list[int]]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(read_sealed(settings.state / _NAME))
+    return {}
