@@ -89,4 +89,7 @@ address_options = together(
         metavar="NAME",
         help="A further name by which clients reach it.",
     ),
+    click.option(
+        "--no-token", is_flag=True, help="Ask for no token: let in every user of this machine."
+    ),
 )

@@ -1,12 +1,17 @@
 """`serve`."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from ...schemas.request import RANKERS
+from ..config.loading import load_settings
 from .options import address_options, caller_options, json_option, open_catalog, tokenizer_option
 from .output import plain, print_json
+
+if TYPE_CHECKING:
+    from ..server.auth import Authenticator
 
 
 @click.command()
@@ -45,6 +50,7 @@ def serve(
     host: str,
     port: int,
     allow_host: tuple[str, ...],
+    no_token: bool,
     workers: int | None,
     budget: int,
     max_budget: int,
@@ -61,35 +67,44 @@ def serve(
     Example: mulu serve --caller ana --tokenizer o200k_base
     """
     if new_token:
-        _print_new_token(caller or "NAME", as_json)
+        _print_new_token(caller, as_json)
         return
-    from ..server.auth import Identity
-    from ..server.mcp.replies import Replies, ReplySettings
-    from ..server.transports import serve_http, serve_stdio
+    from ..server.identity import Identity
+    from ..server.mcp.replies import ReplySettings
 
-    def announce(url: str) -> None:
+    catalog, identity = open_catalog(), Identity(caller, purpose)
+    settings = ReplySettings(tokenizer, budget, max_budget, ranker, allow_calls)
+    if not http:
+        from ..server.stdio import serve_stdio
+
+        serve_stdio(catalog, settings, identity)
+        return
+    from ..server.http import HttpOptions, serve_http
+
+    def announce(url: str, authenticator: "Authenticator") -> None:
+        token_file = authenticator.token_file
         if as_json:
-            print_json({"url": url})
+            print_json({"url": f"{url}mcp", "token_file": token_file and str(token_file)})
             sys.stdout.flush()
-        else:
-            click.echo(f"Serving MCP at {url}", err=True)
+            return
+        click.echo(f"Serving MCP at {url}mcp", err=True)
+        if token_file:
+            click.echo(f"The bearer token is in {plain(token_file)}.", err=True)
 
-    replies = Replies(
-        open_catalog(), ReplySettings(tokenizer, budget, max_budget, ranker, allow_calls)
-    )
-    if http:
-        serve_http(replies, Identity(caller, purpose), host, port, allow_host, workers, announce)
-    else:
-        serve_stdio(replies, Identity(caller, purpose))
+    options = HttpOptions(host, port, allow_host, no_token, workers)
+    serve_http(catalog, settings, identity, options, announce)
 
 
-def _print_new_token(caller: str, as_json: bool) -> None:
-    from ..server.auth import new_token
+def _print_new_token(caller: str | None, as_json: bool) -> None:
+    from ..access.policy import access_for
+    from ..server.tokens import hashed, new_token
 
-    token, digest = new_token()
+    if caller and not (settings := load_settings(open_catalog().folder)).policy:
+        access_for(settings, caller, None)
+    digest = hashed(token := new_token())
     if as_json:
         print_json({"token": token, "token_sha256": digest})
         return
     click.echo(f"Give the client this token, which is stored nowhere:\n\n  {token}\n")
-    click.echo(f"Add its hash to [caller.{plain(caller)}] in the policy:\n")
+    click.echo(f"Add its hash to [caller.{plain(caller or 'NAME')}] in the policy:\n")
     click.echo(f'  token_sha256 = ["{digest}"]')

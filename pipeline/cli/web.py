@@ -4,13 +4,13 @@ import shlex
 import sys
 import threading
 import webbrowser
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from ...schemas.errors import BusyError, ConfigError, UsageError, WriteError
+from ...schemas.errors import ConfigError, MuluError, UsageError
 from ...schemas.runs import Run
 from ...schemas.settings import CONFIG_NAME
 from ..catalog import Catalog
@@ -19,6 +19,9 @@ from .getting_started import print_ignored
 from .options import address_options, caller_options, json_option, open_catalog
 from .output import plain, print_json, progress_bar, warn
 from .views.runs import describe_run, print_problems
+
+if TYPE_CHECKING:
+    from ..server.auth import Authenticator
 
 
 @click.command()
@@ -38,6 +41,7 @@ def web(
     host: str,
     port: int,
     allow_host: tuple[str, ...],
+    no_token: bool,
     no_open: bool,
     no_watch: bool,
     caller: str | None,
@@ -48,30 +52,52 @@ def web(
 
     Example: mulu web --wiki ~/notes
     """
-    from ..server.auth import Identity
-    from ..server.mcp.replies import Replies, ReplySettings
-    from ..server.transports import serve_http
+    from ..server.http import HttpOptions, serve_http
+    from ..server.identity import Identity
+    from ..server.mcp.replies import ReplySettings
+    from ..server.refresh import refreshing, sync_before_serving
 
     catalog = _catalog_of(wiki) if wiki else open_catalog()
 
     with ExitStack() as stack:
 
-        def start(mcp_url: str) -> None:
+        def start(url: str, authenticator: "Authenticator") -> None:
             """Runs once the port and the policy have proved good, so that no sync is wasted."""
-            _sync(catalog)
+            with progress_bar(True) as progress:
+                run = sync_before_serving(catalog, progress, _report_error)
+            if run:
+                print_problems(run.problems)
+                click.echo(describe_run(run), err=True)
             if not no_watch:
-                stack.enter_context(_watching(catalog))
-            url = mcp_url.removesuffix("mcp")
-            if as_json:
-                print_json({"url": url, "mcp_url": mcp_url})
-                sys.stdout.flush()
-            else:
-                click.echo(f"Serving {url} (MCP at {mcp_url}). Ctrl-C stops it.", err=True)
+                stack.enter_context(refreshing(catalog, _report_changes, _report_error))
+            _announce(url, authenticator, as_json)
             if not no_open:  # in a thread, since a browser in the terminal would not return
-                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+                link = _sign_in_link(url, authenticator)
+                threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
-        replies = Replies(catalog, ReplySettings())
-        serve_http(replies, Identity(caller, purpose), host, port, allow_host, 1, start)
+        options = HttpOptions(host, port, allow_host, no_token, workers=1)
+        serve_http(catalog, ReplySettings(), Identity(caller, purpose), options, start)
+
+
+def _sign_in_link(url: str, authenticator: "Authenticator") -> str:
+    """Return an address that signs one browser in as the owner, if the server asks for that."""
+    return f"{url}sign-in?code={authenticator.new_code()}" if authenticator.token_file else url
+
+
+def _announce(url: str, authenticator: "Authenticator", as_json: bool) -> None:
+    token_file = authenticator.token_file
+    if as_json:
+        print_json(
+            {"url": url, "mcp_url": f"{url}mcp", "token_file": token_file and str(token_file)}
+        )
+        sys.stdout.flush()
+        return
+    click.echo(f"Serving {url} (MCP at {url}mcp). Ctrl-C stops it.", err=True)
+    if token_file:
+        click.echo(f"If it asks for a token, that is in {plain(token_file)}.", err=True)
+    if token_file and sys.stderr.isatty():  # never into a log
+        link = _sign_in_link(url, authenticator)
+        click.echo(f"This link signs one browser in, within ten minutes: {link}", err=True)
 
 
 def _catalog_of(wiki: Path) -> Catalog:
@@ -96,35 +122,11 @@ def _catalog_of(wiki: Path) -> Catalog:
     return catalog
 
 
-def _sync(catalog: Catalog) -> None:
-    """Sync with a progress bar. If the index cannot be written now, the last good one is served."""
-    try:
-        with progress_bar(True) as progress:
-            run = catalog.sync(progress=progress, started_by="server")
-    except (BusyError, WriteError) as error:
-        warn(str(error))
-    else:
-        print_problems(run.problems)
+def _report_changes(run: Run) -> None:
+    print_problems(run.new_problems)
+    if run.added or run.updated or run.removed:
         click.echo(describe_run(run), err=True)
 
 
-@contextmanager
-def _watching(catalog: Catalog) -> Iterator[None]:
-    """Sync in the background as files are saved, and say what each such run changed."""
-
-    def report(run: Run) -> None:
-        print_problems(run.new_problems)
-        if run.added or run.updated or run.removed:
-            click.echo(describe_run(run), err=True)
-
-    stop = threading.Event()
-    handlers = {"on_run": report, "on_error": lambda error: warn(str(error))}
-    watcher = threading.Thread(
-        target=catalog.watch, args=[stop], kwargs={**handlers, "started_by": "server"}, daemon=True
-    )
-    watcher.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        watcher.join()
+def _report_error(error: MuluError) -> None:
+    warn(str(error))

@@ -11,7 +11,7 @@ from ...schemas.hits import SearchReply
 from ...schemas.replies import Links, Listing, Shown, WikiLinks
 from ...schemas.request import FILTER_HELP, RANKERS, SINGLE_FILTERS
 from ...schemas.status import History, Status
-from .requests import catalog_of, who
+from .requests import catalog_of
 
 
 class Fault(BaseModel):
@@ -77,7 +77,9 @@ class _Show(_Parameters):
 
 
 class _Links(_Parameters):
-    id: str | None = Field(None, description="As for `/api/show`. Omit it for the upkeep list.")
+    id: str | None = Field(
+        None, description="As for `/api/show`. Omit it for the wiki's broken links and orphans."
+    )
 
 
 class _Runs(_Parameters):
@@ -90,7 +92,7 @@ router = APIRouter(prefix="/api", responses={"4XX": {"model": Failure}, "5XX": {
 def _answer(request: Request, method: str, *arguments: Any, **options: Any) -> JSONResponse:
     """Call a method of `Catalog` for the one who asks."""
     call = getattr(catalog_of(request), method)
-    return JSONResponse(asdict(call(*arguments, **options, **who(request))))
+    return JSONResponse(asdict(call(*arguments, **options)))
 
 
 @router.get("/search", response_model=SearchReply)

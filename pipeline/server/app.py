@@ -1,6 +1,6 @@
 """The HTTP application: `/mcp`, the JSON API and the web page, behind one gate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -14,11 +14,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ...schemas.errors import MuluError, NotFoundError, UsageError
 from ..catalog import Catalog
 from . import api, metrics
-from .auth import Authenticator, Identity
+from .auth import Authenticator
 from .errors import error_response
-from .gate import MCP_PATH, Gate, allowed_names
-from .mcp.replies import Answerer
-from .mcp.tools import CallAnswerer, ToolCall, build_server
+from .gate import HEALTH_PATH, MCP_PATH, Gate, allowed_names
+from .identity import Identity
+from .mcp.server import CallAnswerer, ToolCall, build_server
+from .mcp.tools import Answerer
 from .web import health, reading, search, sign_in
 from .web.templating import STATIC, error_page, is_for_a_person
 
@@ -34,7 +35,7 @@ def build_app(
     names: Sequence[str],
     call: CallAnswerer | None = None,
 ) -> ASGIApp:
-    """Return the application. A route finds who is asking in `request.state.identity`.
+    """Return the application. Its routes get the catalog from the gate, bound to who asks.
 
     `threads` calls of `answer` may run at once. `purpose` overrides the one that a request states.
     `names` are those by which clients reach the server, besides loopback's. `call` answers the
@@ -47,25 +48,32 @@ def build_app(
         max_request_body_size=_MAX_REQUEST_BYTES,
         transport_security=allowed_names(names),
     )
-    site = _build_site(catalog, authenticator)
+    site = _build_site(metrics.health_check(catalog))
 
     async def routes(scope: Scope, receive: Receive, send: Send) -> None:
-        is_mcp = scope["type"] == "lifespan" or scope["path"].rstrip("/") == MCP_PATH
-        await (mcp if is_mcp else site)(scope, receive, send)
+        if scope["type"] == "lifespan":
+            await mcp(scope, receive, send)
+        elif scope["path"].rstrip("/") == MCP_PATH:
+            scope["path"] = MCP_PATH  # a redirect would lose a proxy's `https`
+            await mcp(scope, receive, send)
+        else:
+            await site(scope, receive, send)
 
-    return Gate(routes, authenticator, purpose, names, site.state.request_times)
+    return Gate(routes, catalog, authenticator, purpose, names, site.state.request_times)
 
 
-def _build_site(catalog: Catalog, authenticator: Authenticator) -> FastAPI:
+def _build_site(health_check: Callable[[], Response]) -> FastAPI:
     """Return every route but `/mcp`."""
     # FastAPI's own documentation pages are off: they load scripts from a CDN.
-    site = FastAPI(title="mulu", version=version("mulu"), docs_url=None, redoc_url=None)
-    site.state.catalog, site.state.authenticator = catalog, authenticator
+    site = FastAPI(
+        title="mulu", version=version("mulu"), docs_url=None, redoc_url=None, redirect_slashes=False
+    )
     site.state.request_times = metrics.request_times()
     for pages in (search, reading, health, sign_in):
         site.include_router(pages.router, include_in_schema=False)
     site.include_router(api.router)
     site.include_router(metrics.router)
+    site.get(HEALTH_PATH)(health_check)
     site.mount("/static", StaticFiles(directory=STATIC))
     for kind in (MuluError, RequestValidationError, HTTPException, Exception):
         site.add_exception_handler(kind, _failure)
@@ -88,5 +96,5 @@ def _failure(request: Request, error: Exception) -> Response:
 
 def _identity_of(call: ToolCall) -> Identity:
     assert call.request is not None
-    identity: Identity = call.request.state.identity
+    identity: Identity = call.request.state.catalog.identity
     return identity

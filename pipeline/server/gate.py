@@ -10,20 +10,27 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...schemas.errors import DeniedError, MuluError
-from .auth import Authenticator, Identity
+from ..catalog import Catalog
+from .auth import Authenticator
 from .errors import error_response
+from .identity import BoundCatalog, Identity
+from .public_errors import public_message
 from .web import sign_in
-from .web.templating import content_policy, is_for_a_person
+from .web.templating import content_policy, cookie_name, is_for_a_person, page
 
 MCP_PATH = "/mcp"
+HEALTH_PATH = "/health"
 # A route may set its own value of any of these.
 _HEADERS = {
     b"content-security-policy": content_policy().encode(),
     b"x-content-type-options": b"nosniff",
     b"referrer-policy": b"same-origin",
     b"cross-origin-resource-policy": b"same-origin",
-    b"cache-control": b"private, no-cache",
+    b"cross-origin-opener-policy": b"same-origin",
+    # Back and the cache would otherwise show a page to whoever signs in next.
+    b"cache-control": b"no-store",
 }
+_STATIC_HEADERS = _HEADERS | {b"cache-control": b"private, no-cache"}
 
 
 def host_in_url(host: str) -> str:
@@ -40,17 +47,19 @@ def allowed_names(names: Sequence[str]) -> TransportSecuritySettings:
 
 
 class Gate:
-    """Middleware that refuses strangers, adds the security headers and times each request."""
+    """Middleware that refuses strangers, binds the caller, adds headers and times each request."""
 
     def __init__(
         self,
         routes: ASGIApp,
+        catalog: Catalog,
         authenticator: Authenticator,
         purpose: str | None,
         names: Sequence[str],
         request_times: Histogram,
     ) -> None:
         self._routes, self._authenticator, self._purpose = routes, authenticator, purpose
+        self._catalog = catalog
         self._host_check = TransportSecurityMiddleware(allowed_names(names))
         self._request_times = request_times
 
@@ -59,6 +68,7 @@ class Gate:
             await self._routes(scope, receive, send)
             return
         started, status = time.perf_counter(), 500
+        is_static = scope["path"].startswith("/static/")
 
         async def send_with_headers(message: Message) -> None:
             nonlocal status
@@ -66,7 +76,8 @@ class Gate:
                 status = message["status"]
                 if scope["path"] != MCP_PATH:
                     own = dict(message["headers"])
-                    added = [header for header in _HEADERS.items() if header[0] not in own]
+                    usual = _STATIC_HEADERS if is_static else _HEADERS
+                    added = [header for header in usual.items() if header[0] not in own]
                     message["headers"] = [*message["headers"], *added]
             await send(message)
 
@@ -80,20 +91,24 @@ class Gate:
             self._request_times.labels(route, status).observe(time.perf_counter() - started)
 
     def _identify(self, request: Request) -> Response | None:
-        """Note who is asking, or return the refusal."""
+        """Give the request the catalog as its caller may use it, or return the refusal."""
         path, authorization = request.scope["path"], request.headers.get("authorization")
-        if path in sign_in.PUBLIC_PATHS:
+        request.state.authenticator = self._authenticator
+        if path == HEALTH_PATH or path in sign_in.PUBLIC_PATHS:
             return None
         # A browser may send the cookie at another page's bidding, so it is good only for reading.
-        if authorization is None and request.method == "GET" and path != MCP_PATH:
-            authorization = sign_in.cookie_authorization(request)
+        only_reads = request.method == "GET" and path.rstrip("/") != MCP_PATH
+        cookie = request.cookies.get(cookie_name(request)) if only_reads else None
         try:
             # This reads two small files, which is quicker than handing it to a thread.
-            caller = self._authenticator.identify(authorization)
+            scope = sign_in.cookie_scope(request) if cookie else ""
+            caller = self._authenticator.identify(authorization, cookie, scope)
         except DeniedError as error:
             return sign_in.form(request) if is_for_a_person(request) else error_response(error, 401)
         except MuluError as error:
+            if is_for_a_person(request):
+                return page(request, "unavailable.html", 503, cause=public_message(error))
             return error_response(error, 503)
         purpose = self._purpose or request.headers.get("mulu-purpose")
-        request.state.identity = Identity(caller, purpose)
+        request.state.catalog = BoundCatalog(self._catalog, Identity(caller, purpose))
         return None

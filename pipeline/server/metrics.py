@@ -1,17 +1,20 @@
 """`/health` and `/metrics`, for a supervisor and for Prometheus."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from starlette.responses import JSONResponse
 
-from ...schemas.errors import IndexUnavailableError
+from ...schemas.errors import IndexUnavailableError, MuluError
+from ..access.policy import load_policy
 from ..catalog import Catalog
-from .requests import catalog_of, who
+from ..config.loading import load_settings
+from .identity import BoundCatalog
+from .requests import catalog_of
 
 _BUCKETS_S = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 # A key of the ledger's totals, with its metric's name and help.
@@ -38,11 +41,20 @@ def request_times() -> Histogram:
     return Histogram("mulu_request_seconds", about, labels, registry=None, buckets=_BUCKETS_S)
 
 
-@router.get("/health")
-def health(request: Request) -> dict[str, str]:
-    """Say `ok` if a search can be answered. Otherwise the status is 503."""
-    catalog_of(request).search("health", 1, ranker="bm25", **who(request))
-    return {"status": "ok"}
+def health_check(catalog: Catalog) -> Callable[[], Response]:
+    """Return the route of `/health`, which needs no token and so tells nothing but its status."""
+
+    def health() -> Response:
+        """Say `ok` if a search can be answered. Otherwise the status is 503."""
+        try:
+            policy = load_policy(load_settings(catalog.folder))
+            anyone = next(iter(policy.caller), None) if policy else None
+            catalog.search("health", 1, ranker="bm25", caller=anyone)
+        except (MuluError, OSError):
+            return JSONResponse({"status": "unavailable"}, 503)
+        return JSONResponse({"status": "ok"})
+
+    return health
 
 
 @router.get("/metrics", response_class=Response)
@@ -50,18 +62,18 @@ def metrics(request: Request) -> Response:
     """Give the last good run's age, run and recovery costs, and request times to Prometheus."""
     registry = CollectorRegistry()
     registry.register(request.app.state.request_times)
-    registry.register(_IndexMetrics(catalog_of(request), who(request)))
+    registry.register(_IndexMetrics(catalog_of(request)))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
 class _IndexMetrics(Collector):
     """The figures of `status` and `runs`, as one caller may see them."""
 
-    def __init__(self, catalog: Catalog, asker: dict[str, Any]) -> None:
-        self._catalog, self._who = catalog, asker
+    def __init__(self, catalog: BoundCatalog) -> None:
+        self._catalog = catalog
 
     def collect(self) -> Iterator[Metric]:
-        totals = self._catalog.runs(**self._who).totals
+        totals = self._catalog.runs().totals
         for key, (name, about) in _TOTALS.items():
             counter = CounterMetricFamily(name, about, labels=["kind"])
             for kind, total in totals.items():
@@ -70,7 +82,7 @@ class _IndexMetrics(Collector):
             yield counter
         status = None
         with suppress(IndexUnavailableError):
-            status = self._catalog.status(**self._who)
+            status = self._catalog.status()
         yield GaugeMetricFamily("mulu_index_up", "1 if the index can be read.", bool(status))
         if status:
             yield GaugeMetricFamily("mulu_records", "Records in the index.", status.records)

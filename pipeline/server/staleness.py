@@ -2,40 +2,56 @@
 
 import threading
 import time
+from typing import NamedTuple
 
 from ...schemas.errors import MuluError
-from ..catalog import Catalog
+from .identity import BoundCatalog, Identity
 
-# Looking means listing every file, so it gets at most a fiftieth of the time.
+# Looking means listing every file, so all callers' looks get at most a fiftieth of the time.
 _REST_FACTOR = 50
+_REMEMBERED_CALLERS = 256
+
+
+class _Look(NamedTuple):
+    is_behind: bool = False
+    due: float = 0.0
+    took: float = 0.0
 
 
 class Staleness:
-    """Remembers whether a sync is due, and looks again from time to time."""
+    """Remembers for each caller whether a sync is due, and looks again from time to time."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self) -> None:
         self._looking = threading.Lock()
-        self._behind, self._due, self._took = False, 0.0, 0.0
+        self._looks: dict[Identity, _Look] = {}
 
-    def is_behind(self) -> bool:
-        """Return whether a sync is due. While one thread looks, others take the last answer."""
-        if self._looking.acquire(blocking=not self._due):
+    def is_behind(self, catalog: BoundCatalog) -> bool:
+        """Return whether a sync would change what this caller sees.
+
+        While one thread looks, the others take their caller's last answer, if there is one.
+        """
+        who = catalog.identity
+        if self._looking.acquire(blocking=who not in self._looks):
             try:
-                if (started := time.monotonic()) >= self._due:
-                    self._behind = self._look()
+                last = self._looks.get(who, _Look())
+                if (started := time.monotonic()) >= last.due:
+                    behind = _look(catalog, last.is_behind)
+                    if len(self._looks) >= _REMEMBERED_CALLERS:
+                        self._looks = {}
                     # The quicker of the last two looks, since the first also pays for imports.
                     took = time.monotonic() - started
-                    self._due, self._took = started + min(took, self._took) * _REST_FACTOR, took
+                    rest = min(took, last.took) * _REST_FACTOR * len(self._looks)
+                    self._looks[who] = _Look(behind, started + rest, took)
             finally:
                 self._looking.release()
-        return self._behind
+        return self._looks.get(who, _Look()).is_behind
 
-    def _look(self) -> bool:
-        try:
-            status = self._catalog.status()
-        except (MuluError, OSError):
-            return self._behind  # the request meets the fault itself, if it matters
-        pending, last = status.pending, status.last_run
-        fell_short = last is not None and last.outcome in ("partial", "failed", "interrupted")
-        return fell_short or any((pending.added, pending.updated, pending.removed, pending.rebuild))
+
+def _look(catalog: BoundCatalog, last_answer: bool) -> bool:
+    try:
+        status = catalog.status()
+    except (MuluError, OSError):
+        return last_answer  # the request meets the fault itself, if it matters
+    pending, last = status.pending, status.last_run
+    fell_short = last is not None and last.outcome in ("partial", "failed", "interrupted")
+    return fell_short or any((pending.added, pending.updated, pending.removed, pending.rebuild))

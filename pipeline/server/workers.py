@@ -14,9 +14,10 @@ from typing import Any
 
 from ..catalog import Catalog
 from ..files.processes import PIPE_ERRORS, PipedProcess, parent_pipes, usable_cores
-from .auth import Identity
-from .mcp.arguments import Arguments
-from .mcp.replies import Answer, Answerer, Replies
+from .identity import Identity
+from .mcp.arguments import MIN_BUDGET
+from .mcp.replies import Replies
+from .mcp.tools import Answer, Answerer, answerer
 
 _LOG = logging.getLogger("mulu")
 _MOST_BY_DEFAULT = 4
@@ -29,18 +30,18 @@ def default_workers() -> int:
 
 @contextmanager
 def worker_pool(replies: Replies, size: int) -> Iterator[Answerer]:
-    """Start workers, and give a function that blocks while one answers as `replies` would."""
+    """Start workers, and give a function that blocks while one answers a tool's call."""
     workers = [_Worker(replies) for _ in range(size)]
     idle: SimpleQueue[_Worker] = SimpleQueue()
     for worker in workers:
         idle.put(worker)
 
-    def answer(model: type[Arguments], given: dict[str, Any], identity: Identity) -> Answer:
+    def answer(name: str, given: dict[str, Any], identity: Identity) -> Answer:
         worker = idle.get()
         try:
-            return worker.ask((model, given, identity))
+            return worker.ask((name, given, identity))
         except Exception as error:
-            return replies.failure(error)
+            return replies.error(error, MIN_BUDGET), True  # which fits any budget
         finally:
             idle.put(worker)
 
@@ -91,9 +92,9 @@ def _work() -> None:
     gc.set_threshold(50_000)  # as in the command line: a lookup makes few cycles
     with parent_pipes() as (receive, send):
         folder, settings = receive()
-        replies = Replies(Catalog.open(folder), settings)
+        answer = answerer(Replies(Catalog.open(folder), settings))
         while True:
-            send(replies.answer(*receive()))
+            send(answer(*receive()))
 
 
 if __name__ == "__main__":

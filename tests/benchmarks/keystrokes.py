@@ -23,8 +23,8 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from corpora import copy_wikis, short_lines
 from mulu.pipeline import Catalog
-from server.browser import CHROMIUM, chromium
-from server.serving import web_server
+from server.browser import CHROMIUM, chromium, sign_in
+from server.serving import owner_token, web_server
 from tables import header, row
 
 MOST_RATIO = 3
@@ -75,6 +75,7 @@ def main():
         with web_server(folder) as url, chromium() as browser:
             page = browser.new_page()
             page.goto(url)
+            sign_in(page, owner_token(folder))
             page.focus("#box")
             by_query = [list(type_query(page, catalog, query)) for query in queries]
         records = catalog.status().records

@@ -19,3 +19,10 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def sign_in(page, token):
+    """Fills in the form that the page shows, and waits for the next page."""
+    page.locator("#token").fill(token)
+    with page.expect_navigation():
+        page.locator("form button").click()

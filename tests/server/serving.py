@@ -16,6 +16,10 @@ def hashed(token):
     return hashlib.sha256(token.encode()).hexdigest()
 
 
+def owner_token(folder):
+    return (folder / ".mulu" / "token").read_text().strip()
+
+
 def over_stdio(folder, *options, mode="auto"):
     arguments = [*MULU[1:], "-C", str(folder), "serve", *options]
     launch = StdioServerParameters(command=MULU[0], args=arguments, env=dict(os.environ))

@@ -5,7 +5,7 @@ import shutil
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from server.serving import hashed, http_server, web_server
+from server.serving import hashed, http_server, owner_token, web_server
 from support import Kb
 
 POLICY = f"""
@@ -37,7 +37,7 @@ PAGES = {
 BACKUP = "wiki:open/backup.md"
 ROUTES = [
     *("/", "/results?q=backup", "/facets?q=backup", "/revision", "/status", f"/page?id={BACKUP}"),
-    *(f"/image?id={BACKUP}&target=a.svg", "/static/base.css", "/openapi.json", "/health"),
+    *(f"/image?id={BACKUP}&target=a.svg", "/static/base.css", "/openapi.json"),
     *("/metrics", "/api/search?q=backup", "/api/list", f"/api/show?id={BACKUP}", "/api/links"),
     *("/api/links?id=restore", "/api/status", "/api/runs"),
 ]
@@ -138,11 +138,16 @@ def test_every_route_checks_token_host_and_origin(ana, stranger):
         reply = ana.get(route)
         assert reply.status_code == 200, route
         assert "default-src 'none'" in reply.headers["content-security-policy"]
+        assert reply.headers["cache-control"] == "no-store" or route.startswith("/static/")
         assert stranger.get(route).status_code == 401
         assert stranger.get(route, headers=HTML).status_code == 401
-    for route in [*ROUTES, "/sign-in", "/sign-in.css"]:
+    for route in [*ROUTES, "/health", "/sign-in", "/sign-in.css"]:
         assert ana.get(route, headers={"Host": "other.invalid"}).status_code == 421
         assert ana.get(route, headers={"Origin": "http://other.invalid"}).status_code == 403
+
+
+def test_the_liveness_probe_needs_no_token_under_a_policy(stranger):
+    assert stranger.get("/health").json() == {"status": "ok"}
 
 
 def test_no_route_names_a_hidden_record(ana, bo):
@@ -210,7 +215,7 @@ def test_the_cookie_comes_only_from_the_own_form_and_only_reads(served, stranger
         assert sign_in(then=elsewhere).headers["location"] == "/"
     reply = sign_in()
     assert reply.headers["location"] == "/?q=a"
-    assert {"HttpOnly", "SameSite=strict"} <= {*reply.headers["set-cookie"].split("; ")}
+    assert {"HttpOnly", "SameSite=lax"} <= {*reply.headers["set-cookie"].split("; ")}
     assert stranger.get("/api/list").json()["total"] == 3
     assert stranger.post("/mcp", json={}).status_code == stranger.get("/mcp").status_code == 401
     stranger.post("/sign-out", headers={"Origin": served[1]})
@@ -221,10 +226,13 @@ def test_one_command_serves_a_folder_of_notes_and_health_tells_of_a_lost_index(t
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes" / "a.md").write_text("backup")
     with web_server(tmp_path, "--wiki", "notes", "--no-watch") as url, client_of(url) as client:
-        assert client.get("/api/search?q=backup").json()["hits"][0]["path"] == "a.md"
+        assert client.get("/api/search?q=backup").status_code == 401
         assert client.get("/health").json() == {"status": "ok"}
+        client.headers["Authorization"] = f"Bearer {owner_token(tmp_path)}"
+        assert client.get("/api/search?q=backup").json()["hits"][0]["path"] == "a.md"
         shutil.rmtree(tmp_path / ".mulu")
-        assert client.get("/health").status_code == 503
+        probe = client.get("/health")
+        assert (probe.status_code, probe.json()) == (503, {"status": "unavailable"})
         assert "mulu sync" in client.get("/", headers=HTML).text
         assert samples(client)[("mulu_index_up",)] == 0
 

@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import httpx
@@ -8,7 +9,16 @@ from mcp import MCPError
 from mulu.pipeline.context.tokens import load_tokenizer
 from mulu.pipeline.server.auth import Authenticator
 from mulu.schemas.errors import DeniedError, UsageError
-from server.serving import call, call_text, found, hashed, http_server, over_http, over_stdio
+from server.serving import (
+    call,
+    call_text,
+    found,
+    hashed,
+    http_server,
+    over_http,
+    over_stdio,
+    owner_token,
+)
 from support import MULU, Kb
 
 pytestmark = pytest.mark.anyio
@@ -183,15 +193,16 @@ async def test_edits_hold_from_the_next_request(kb):
         assert post(url).status_code == post(url, "bo-token").status_code == 401
 
 
-async def test_without_a_policy_loopback_needs_no_token_until_one_appears(kb):
+async def test_without_a_policy_the_owners_token_holds_until_one_appears(kb):
     kb.index({"a.md": "backup"})
-    with http_server(kb.folder) as url:
-        async with over_http(url) as client:
+    with http_server(kb.folder, "--workers", "2") as url:
+        assert post(url).status_code == post(url, "wrong").status_code == 401
+        async with over_http(url, token := owner_token(kb.folder)) as client:
             assert await found(client, "backup") == ["wiki:a.md"]
         taken = kb.cli("serve", "--http", "--port", urlsplit(url).port)
         assert taken.returncode == 1 and "Change --port" in taken.stderr
         fill(kb)
-        assert post(url).status_code == 401
+        assert post(url).status_code == post(url, token).status_code == 401
 
 
 def test_serving_beyond_loopback_needs_tokens(kb):
@@ -211,18 +222,17 @@ def test_serving_beyond_loopback_needs_tokens(kb):
     assert Authenticator(kb.folder, None, exposed=True).identify("bearer bo-token") == "bo"
 
 
-def test_a_fixed_caller_stands_in_only_for_an_absent_token(served):
-    authenticator = Authenticator(served[0].folder, "ana", exposed=False)
-    assert authenticator.identify(None) == "ana"
-    assert authenticator.identify("Bearer bo-token") == "bo"
-    for header in ("Bearer revoked", "Basic bo-token", ""):
-        with pytest.raises(DeniedError):
-            authenticator.identify(header)
-
-
 def test_stdio_refuses_an_unknown_caller_at_launch(served):
     refused = served[0].cli("serve", "--caller", "eve", stdin=subprocess.DEVNULL)
     assert (refused.returncode, refused.stdout) == (6, "")
+
+
+def test_stdio_loads_nothing_of_the_web_page(kb):
+    command = [sys.executable, "-X", "importtime", *MULU[1:], "-C", kb.folder, "serve"]
+    done = subprocess.run(command, input=json.dumps(PING), capture_output=True, text=True)
+    loaded = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
+    assert "mulu.pipeline.server.stdio" in loaded
+    assert not loaded & {"fastapi", "jinja2", "markdown_it", "mulu.pipeline.server.web"}
 
 
 def test_stdio_stops_on_sigterm_with_its_input_open(kb):

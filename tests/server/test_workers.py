@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 import httpx
 import psutil
 import pytest
+from server.serving import owner_token
 from support import MULU, Kb
 
 SEARCH = {
@@ -34,6 +35,7 @@ def serving(kb, workers):
         httpx.Client(headers=headers, trust_env=False, timeout=60) as client,
     ):
         url = json.loads(server.stdout.readline())["url"]
+        client.headers["Authorization"] = f"Bearer {owner_token(kb.folder)}"
 
         def search():
             (content,) = client.post(url, json=SEARCH).json()["result"]["content"]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fastapi import APIRouter, Request, Response
 
 from ....schemas.runs import Run
-from ..requests import catalog_of, revision_of, who
+from ..requests import catalog_of, revision_of
 from .templating import page
 
 _CHARTED_RUNS = 60
@@ -30,13 +30,13 @@ class Chart(NamedTuple):
 def health_page(request: Request) -> Response:
     """Give the page. `/health` is the check for programs."""
     catalog, revision = catalog_of(request), revision_of(request)
-    runs = catalog.runs(**who(request)).runs
+    runs = catalog.runs().runs
     return page(
         request,
         "health.html",
         revision=revision,
-        status=catalog.status(**who(request)),
-        upkeep=catalog.links(**who(request)),
+        status=catalog.status(),
+        upkeep=catalog.links(),
         changed=[run for run in reversed(runs) if run.added or run.updated or run.removed],
         chart=_chart(runs[-_CHARTED_RUNS:]),
     )

@@ -11,7 +11,7 @@ from starlette.responses import FileResponse
 
 from ....schemas.parameters import Parameter, parameters_of
 from ....schemas.replies import Links, Shown
-from ..requests import catalog_of, revision_of, who
+from ..requests import catalog_of, revision_of
 from .markdown import Heading, highlighted, render_markdown
 from .sanitize import Sanitizer
 from .templating import content_policy, language_of, message, page
@@ -46,12 +46,12 @@ def record_page(
     """Show a record with the matches of `q` marked, and the page `beside` next to it."""
     catalog, revision = catalog_of(request), revision_of(request)
     consented = images == _CONSENT
-    record = catalog.show(id, **who(request))
-    links = catalog.links(record.id, **who(request))
+    record = catalog.show(id)
+    links = catalog.links(record.id)
     articles = [_article(request, record, links, q, "s-", consented)]
     if beside:
-        other = catalog.show(beside, **who(request))
-        its_links = catalog.links(other.id, neighbors=False, **who(request))
+        other = catalog.show(beside)
+        its_links = catalog.links(other.id, neighbors=False)
         articles.append(_article(request, other, its_links, q, "t-", consented))
     response = page(
         request,
@@ -69,7 +69,7 @@ def record_page(
 @router.get("/image")
 def image(request: Request, id: str, target: str) -> Response:
     """Give an image that the visible page `id` links to. No other file is ever served."""
-    path = catalog_of(request).image(id, target, **who(request))
+    path = catalog_of(request).image(id, target)
     return FileResponse(path, headers={"Content-Security-Policy": _IMAGE_POLICY})
 
 
@@ -78,7 +78,7 @@ def _article(
 ) -> Article:
     """Render a record. `prefix` keeps the ids of two articles on one page apart."""
     catalog = catalog_of(request)
-    matched = catalog.matches(record.id, query, **who(request)) if query else None
+    matched = catalog.matches(record.id, query) if query else None
     words, line = (matched.words, matched.line or 0) if matched else ([], 0)
     if record.kind != "page":
         definition = json.loads(record.text)
@@ -92,7 +92,7 @@ def _article(
             description=definition.get("description") or "",
             parameters=parameters_of(record.input_schema or {}),
         )
-    html, headings = render_markdown(catalog.display(record.id, **who(request)), record.title)
+    html, headings = render_markdown(catalog.display(record.id), record.title)
     broken = {link.target for link in links.broken}
     sanitizer = Sanitizer(record.id, links.targets, broken, prefix, consented)
     safe = sanitizer.clean(html, message(language_of(request), "task"))

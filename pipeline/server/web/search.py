@@ -8,7 +8,7 @@ from starlette.responses import PlainTextResponse
 from ....schemas.errors import UsageError
 from ....schemas.hits import SearchReply
 from ....schemas.replies import Listing
-from ..requests import catalog_of, revision_of, who
+from ..requests import catalog_of, revision_of
 from .search_state import SearchState
 from .templating import page
 
@@ -36,8 +36,8 @@ def facets(request: Request) -> Response:
 
 @router.get("/revision")
 def latest_revision(request: Request) -> Response:
-    """Give a number that changes with each sync. An open page asks for it to stay fresh."""
-    return PlainTextResponse(str(revision_of(request)))
+    """Give a mark of what the caller may see. An open page asks for it to stay fresh."""
+    return PlainTextResponse(revision_of(request))
 
 
 def _found(request: Request, facets: bool) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def _found(request: Request, facets: bool) -> dict[str, Any]:
     query, filters = state.request()
     orders = ("relevance", "updated", "title") if query else ("updated", "title")
     sort = state.sort if state.sort in orders else orders[0]
-    options: dict[str, Any] = filters | who(request) | {"k": state.k, "sort": sort}
+    options: dict[str, Any] = filters | {"k": state.k, "sort": sort}
     reply: SearchReply | Listing
     try:
         if query:

@@ -19,7 +19,7 @@ from mulu.pipeline.index.opensearch import cleanup, client, lease, listing, rank
 from mulu.schemas import fields
 from mulu.schemas.errors import BusyError, DeniedError, IndexUnavailableError, WriteError
 from mulu.schemas.query import EVERYTHING, Prefix, Term
-from server.serving import web_server
+from server.serving import owner_token, web_server
 from support import ROOT
 
 # Syncs, and kills itself when it calls the method that is put in.
@@ -152,6 +152,7 @@ def test_the_web_page_is_served_from_a_machine_with_no_files(clustered):
     clustered.index({"a.md": "# Orchard\n\napple [[b]]", "b.md": "pear"})
     other = other_machine(clustered, with_files=False)
     with web_server(other.folder) as url, httpx.Client(trust_env=False, timeout=60) as http:
+        http.headers["Authorization"] = f"Bearer {owner_token(other.folder)}"
         home = httpx.URL(url)
         for route in ("/?q=apple", "/page?id=wiki:a.md", "/page?id=wiki:b.md"):
             assert "Orchard" in http.get(home.join(route)).raise_for_status().text

@@ -69,7 +69,7 @@ def site(tmp_path_factory):
     script = f"hostile <script>{RUN}</script>"
     schema = {"type": "object", "properties": {script: {"description": script, "enum": [script]}}}
     kb.write("tools/h.json", [{"name": "h", "description": script, "inputSchema": schema}])
-    with web_server(kb.folder) as url:
+    with web_server(kb.folder, "--no-token") as url:
         yield kb, url
 
 

@@ -3,32 +3,51 @@
 export const box = document.getElementById("box");
 const narrow = matchMedia("(max-width: 52rem)");
 let latestLoad = 0;
+let loads = 0;
+// A document in which images do not load.
+const inert = document.implementation.createHTMLDocument();
 // The view as the server sent it, before any script changed it.
-let received = document.querySelector("main").innerHTML;
+let received = inert.importNode(document.querySelector("main"), true);
 
-/** Fetch a response, or null if the server cannot be reached. Reloads if a token is needed. */
+/** Clear the screen at once, and load the page again for whoever is signed in now. */
+export function startAfresh() {
+  document.body.style.visibility = "hidden";
+  document.title = "mulu";
+  location.reload();
+}
+
+/** Fetch a response, or null if the server cannot be reached or asks for a token. */
 export async function get(address) {
   const options = { headers: { Accept: "text/html" }, cache: "no-store" };
   const response = await fetch(address, options).catch(() => null);
   document.getElementById("offline").hidden = response !== null;
-  if (response?.status === 401) location.reload();
-  return response;
+  if (response?.status !== 401) return response;
+  startAfresh();
+  return null;
 }
 
-/** Show the view at an address, unless it is what is shown. Focus stays on the same link. */
+export const isLoading = () => loads > 0;
+
+/** Show the view at an address, and return whether it came and was still wanted. */
 export async function load(address) {
   const thisLoad = ++latestLoad;
-  const html = await (await get(address))?.text();
-  if (!html || thisLoad !== latestLoad) return;
+  loads++;
+  const html = await (await get(address))?.text().catch(() => null);
+  loads--;
+  if (!html || thisLoad !== latestLoad) return false;
   const page = new DOMParser().parseFromString(html, "text/html");
-  const [shown, next] = [document, page].map((each) => each.querySelector("main"));
-  if (!next) return;
-  shown.dataset.revision = next.dataset.revision;
-  if (next.innerHTML === received) return;
-  received = next.innerHTML;
+  const next = page.querySelector("main");
+  if (next && next.innerHTML !== received.innerHTML) show(next, page.title);
+  return next !== null;
+}
+
+/** Put another view in place of this one. Focus stays on the same link. */
+function show(next, title) {
+  const shown = document.querySelector("main");
+  received = inert.importNode(next, true);
   const focused = shown.contains(document.activeElement) && document.activeElement.href;
   shown.replaceWith(next);
-  document.title = page.title;
+  document.title = title;
   foldPanels();
   [...next.querySelectorAll("a")].find((a) => a.href === focused)?.focus({ preventScroll: true });
   document.dispatchEvent(new Event("viewchange"));
@@ -37,9 +56,10 @@ export async function load(address) {
 /** Put HTML from the server into one part of the view. It outdates any load under way. */
 export function fill(id, html) {
   latestLoad++;
-  received = null;
-  const part = document.getElementById(id);
-  if (part) part.innerHTML = html;
+  for (const view of [document, received]) {
+    const part = view.querySelector(`#${id}`);
+    if (part) part.innerHTML = html;
+  }
 }
 
 /** Fold the side panels where there is no room beside the content. */

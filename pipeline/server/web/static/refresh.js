@@ -1,18 +1,36 @@
-// Shows an edit without a reload, by asking each second whether there has been a sync.
+// Keeps the screen to what the server would send now, to whoever is signed in now.
 
-import { get, load } from "./page.js";
+import { get, isLoading, load, startAfresh } from "./page.js";
 
 const EVERY_MS = 1000;
+// Not every change shows in the revision: a run may change no record, and a file may just go.
+const WHOLE_VIEW_EVERY_MS = 4000;
+// The server logs each failure, so it is asked less often while there is one.
+const AFTER_FAILURE_MS = 4000;
+
+// The revision is `RIGHTS.RECORDS`. An error's page has none.
+const rightsIn = (revision) => revision?.split(".")[0];
+let shown = document.querySelector("main").dataset.revision;
+let rights = rightsIn(shown);
+let loadedAt = performance.now();
+let timer;
 
 async function refresh() {
-  const response = document.hidden ? null : await get("/revision");
-  const revision = response?.ok && (await response.text());
-  if (revision && revision !== document.querySelector("main").dataset.revision) {
-    await load(location.href);
-    document.querySelector("main").dataset.revision = revision; // an error's page has none
+  const response = await get("/revision");
+  const revision = response?.ok ? await response.text().catch(() => shown) : "";
+  if (revision && rights && rightsIn(revision) !== rights) return startAfresh();
+  rights ||= rightsIn(revision);
+  const isDue = revision && !document.hidden && performance.now() - loadedAt > WHOLE_VIEW_EVERY_MS;
+  if (response && (revision !== shown || isDue) && !isLoading()) {
+    if (await load(location.href)) [shown, loadedAt] = [revision, performance.now()];
   }
-  // The server logs each failure, so ask less often while there is one.
-  setTimeout(refresh, response?.ok === false ? 10 * EVERY_MS : EVERY_MS);
+  clearTimeout(timer);
+  timer = setTimeout(refresh, response?.ok === false ? AFTER_FAILURE_MS : EVERY_MS);
 }
 
-setTimeout(refresh, EVERY_MS);
+timer = setTimeout(refresh, EVERY_MS);
+// Browsers slow the timers of a tab that is out of sight.
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+// Some browsers keep a page for Back whatever its headers say, so it is kept blank.
+addEventListener("pagehide", () => (document.body.style.visibility = "hidden"));
+addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -1,0 +1,59 @@
+"""Who is asking, and the catalog as that one may use it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+from ..access.policy import access_for
+from ..catalog import Catalog
+from ..config.loading import load_settings
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+class Identity(NamedTuple):
+    """Who is asking, and why. Set by the launch or by headers, never by a tool's arguments."""
+
+    caller: str | None
+    purpose: str | None
+
+
+def check_identity(folder: Path, identity: Identity) -> None:
+    """Raise DeniedError unless the policy knows this caller and purpose."""
+    access_for(load_settings(folder), *identity)
+
+
+class BoundCatalog:
+    """The lookups of `Catalog`, with `caller` and `purpose` filled in.
+
+    Routes and tools get only this, so none can forget who is asking, or name somebody else.
+    """
+
+    def __init__(self, catalog: Catalog, identity: Identity) -> None:
+        def bound(method: _Method) -> _Method:
+            def call(*arguments: Any, **options: Any) -> Any:
+                return method(
+                    *arguments, **options, caller=identity.caller, purpose=identity.purpose
+                )
+
+            return cast(_Method, call)
+
+        self.identity, self._folder = identity, catalog.folder
+        self.search = bound(catalog.search)
+        self.list = bound(catalog.list)
+        self.context = bound(catalog.context)
+        self.show = bound(catalog.show)
+        self.links = bound(catalog.links)
+        self.display = bound(catalog.display)
+        self.matches = bound(catalog.matches)
+        self.image = bound(catalog.image)
+        self.revision = bound(catalog.revision)
+        self.status = bound(catalog.status)
+        self.runs = bound(catalog.runs)
+        self.authorize = bound(catalog.authorize)
+        self.call_async = bound(catalog.call_async)
+
+    def describe_rights(self) -> str:
+        """Return a text that changes with the caller, their rules or the sources' settings."""
+        settings = load_settings(self._folder)
+        return repr((self.identity, access_for(settings, *self.identity), settings.sources))
