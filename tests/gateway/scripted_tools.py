@@ -18,18 +18,20 @@ def told(message):
 
 
 def answer(message, session):
-    """`hold` makes a file and waits until it is gone. `reply` is sent as it is."""
+    """`hold` makes a file and waits until it is gone. `reply` or `json` is sent back."""
     if hold := told(message).get("hold"):
         Path(hold).touch()
         while Path(hold).exists():
             time.sleep(0.01)
+    state = message.get("params", {}).get("requestState")
     results = {"initialize": GREETING, "tools/list": {"tools": TOOLS}}
-    said = message.get("params", {}).get("requestState")
-    usual = {"content": [{"type": "text", "text": said or session}]}
+    usual = {"content": [{"type": "text", "text": state or session}]}
     reply = {"result": results.get(message["method"], usual)}
-    return {"jsonrpc": "2.0", "id": message["id"]} | (
-        (not said and told(message).get("reply")) or reply
-    )
+    if "json" in told(message):
+        reply = {"result": json.loads(told(message)["json"])}
+    elif not state:
+        reply = told(message).get("reply", reply)
+    return {"jsonrpc": "2.0", "id": message["id"]} | reply
 
 
 class OverHttp:

@@ -98,3 +98,10 @@ def test_unfinished_work_is_continued_and_a_question_is_refused_plainly(scripted
     question = {"inputRequests": {"name": {"method": "elicitation/create"}}}
     with pytest.raises(CallError, match="did not finish, since it asks the user"):
         scripted.call({"reply": {"result": unfinished | question}})
+
+
+@pytest.mark.parametrize("scripted", ["stdio"], indirect=True)
+def test_a_result_that_is_not_strict_json_is_still_shown(kb, scripted):
+    line = '{"content": [{"type": "text", "text": "a\\ud800b"}], "structuredContent": [NaN]}'
+    done = kb.cli("call", "mcp:s#do", "--caller", "ana", "--args", json.dumps({"json": line}))
+    assert (done.returncode, done.stdout[0], done.stdout[-2:]) == (0, "a", "b\n"), done.stderr
