@@ -588,7 +588,7 @@ class Catalog:
             arguments: A JSON object, or its text.
             digest: The digest that the caller was shown. The tool must still have it.
             timeout: Seconds to wait for the result. The default is the source's `timeout_s`.
-            budget, tokenizer: Cut the result's text to this many tokens, counted as for `context`.
+            budget, tokenizer: Cut the whole result to this many tokens, counted as for `context`.
             caller, purpose: As for `search`.
 
         Raises:

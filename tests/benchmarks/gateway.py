@@ -38,11 +38,10 @@ def tokens(value):
 
 
 def build(folder, tools, servers):
-    """The first server announces changes to its tools. The rest do not, as the SDK's default is."""
     kb, entries = Kb(folder), {}
     for number in range(servers):
         listed = kb.write(f"{number}.json", [*tools[number::servers], tool("echo")])
-        entries[f"s{number}"] = on_stdio(listed, announces=not number)
+        entries[f"s{number}"] = on_stdio(listed)
     add_servers(kb, entries)
     assert kb.catalog.sync().problems == []
     return kb, entries
@@ -90,7 +89,7 @@ async def medians_ms(rounds, *steps):
     return [1000 * median(taken[-rounds:]) for taken in times]
 
 
-async def print_times(kb, client, name, entry, label, queries, rounds):
+async def print_times(kb, client, name, entry, queries, rounds):
     id, arguments = f"mcp:{name}#echo", {"text": "hello"}
 
     async def search(number):
@@ -107,7 +106,7 @@ async def print_times(kb, client, name, entry, label, queries, rounds):
             lambda n: client.call_tool("search", {"query": queries[n % len(queries)]}),
         )
     for way, (called, searched) in (("Catalog", others[:2]), ("serve", others[2:])):
-        row(f"{label}, {way}", alone, called, called - alone, searched, (called - alone) / searched)
+        row(way, alone, called, called - alone, searched, (called - alone) / searched)
 
 
 async def measure(options):
@@ -118,12 +117,9 @@ async def measure(options):
         serve = over_stdio(kb.folder, "--caller", "ana", "--allow-calls", "--tokenizer", TOKENIZER)
         async with serve as client:
             await print_tokens(client, tools, queries)
-            header("server", "direct ms", "through mulu", "added", "search", "added / search")
+            header("through", "direct ms", "through mulu", "added", "search", "added / search")
             with kb.catalog:
-                for name, label in (("s0", "announces changes"), ("s1", "listed at each call")):
-                    await print_times(
-                        kb, client, name, entries[name], label, queries, options.rounds
-                    )
+                await print_times(kb, client, "s0", entries["s0"], queries, options.rounds)
 
 
 if __name__ == "__main__":
