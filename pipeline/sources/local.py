@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...schemas.errors import InputError
-from ...schemas.limits import MAX_CATALOG_BYTES, MAX_PAGE_BYTES
+from ...schemas.limits import MAX_CATALOG_BYTES
 from ...schemas.settings import Source
 from ..files.decoding import decode
 from ..files.globs import glob_matcher
+from ..formats.table import format_of, page_endings
 from . import gitignore
 from .paths import tidy_path
 
-_PAGE_EXTENSIONS = (".md", ".mdx", ".markdown")
 _CATALOG_EXTENSIONS = (".json", ".jsonl", ".ndjson")
 
 
@@ -39,7 +39,7 @@ def signature(info: os.stat_result) -> str:
 
 def is_indexable(name: str) -> bool:
     """Tell whether a file has an ending that some kind of source reads."""
-    return name.lower().endswith(_PAGE_EXTENSIONS + _CATALOG_EXTENSIONS)
+    return name.lower().endswith(page_endings() + _CATALOG_EXTENSIONS)
 
 
 def locate(root: Path, file: str) -> str:
@@ -63,7 +63,7 @@ def list_files(root: Path, source: Source, only: Collection[str] | None = None) 
     if not stat.S_ISDIR(info.st_mode):
         listing.files[root.name] = signature(info)
         return listing
-    extensions = _PAGE_EXTENSIONS if source.kind == "wiki" else _CATALOG_EXTENSIONS
+    extensions = page_endings() if source.kind == "wiki" else _CATALOG_EXTENSIONS
     is_excluded = glob_matcher(*source.exclude) if source.exclude else None
     # A `!` pattern may bring back a file inside an excluded folder.
     prunes = not any(pattern.startswith("!") for pattern in source.exclude)
@@ -183,7 +183,7 @@ def _drop_respellings(listing: Listing) -> None:
 
 def read_file(location: str, kind: str) -> tuple[bytes, str | None]:
     """The bytes, and a signature if one can vouch for them. Raises InputError."""
-    limit = MAX_PAGE_BYTES if kind == "wiki" else MAX_CATALOG_BYTES
+    limit = format_of(location).max_bytes if kind == "wiki" else MAX_CATALOG_BYTES
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for ever.
         descriptor = os.open(location, os.O_RDONLY | os.O_NONBLOCK)

@@ -2,14 +2,15 @@ import re
 
 from hypothesis import given
 from hypothesis import strategies as st
-from mulu.pipeline.formats.page import read_page
+from mulu.pipeline.formats.page import page_record
+from mulu.pipeline.formats.table import Extracted
 from mulu.pipeline.models.chunks import chunks_of, clip
 from mulu.pipeline.sources.cards import read_cards
 from mulu.pipeline.sources.tools import read_tools
 
 
 def page_chunks(text, max_bytes=1200):
-    record = read_page("wiki", "", text, print)
+    record = page_record("wiki", "", Extracted(text, [], {}), print)
     return chunks_of(record, record.title, max_bytes)
 
 
@@ -40,7 +41,7 @@ def test_an_empty_page_has_no_chunk_and_a_bare_title_has_one():
 
 @given(st.text("ab 数据。.\n😀", max_size=900), st.integers(100, 300))
 def test_chunks_fit_and_lose_nothing(text, max_bytes):
-    record = read_page("wiki", "", text, print)
+    record = page_record("wiki", "", Extracted(text, [], {}), print)
     chunks = chunks_of(record, "", max_bytes)
     assert all(0 < len(chunk.text.encode()) <= max_bytes for chunk in chunks)
     joined = "".join(chunk.text for chunk in chunks)

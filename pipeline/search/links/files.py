@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
@@ -15,12 +14,12 @@ from ...access.images import ImageRules
 from ...files.globs import folders_above
 from ...files.languages import without_language
 from ...formats.addresses import link_path
+from ...formats.markdown.syntax import IMAGE_FILE
 from ...index.engine import all_records
 from ...sources.local import locate
 from ...sources.paths import tidy_path
 from ..searcher import Searcher
 
-_IMAGE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|ico)$", re.IGNORECASE)
 # Folders whose files a site generator serves from the site's root.
 _STATIC_FOLDERS = ("", "static/", "public/", "assets/")
 _NO_SUCH_IMAGE = "The page links to no such image inside its source."
@@ -38,7 +37,7 @@ def linked_image(searcher: Searcher, id: str, target: str) -> Path:
     links = (
         [link for link in record.links if unquote(link.target) == unquote(target)] if record else []
     )
-    if not (record and links and _IMAGE.search(link_path(links[0]))):
+    if not (record and links and IMAGE_FILE.search(link_path(links[0]))):
         raise NotFoundError(_NO_SUCH_IMAGE)
     rules = ImageRules(settings, searcher.access, record)
     for image in _files(settings, record, links[0], rules.allows):
@@ -51,7 +50,9 @@ def _is_in_a_denied_page(searcher: Searcher, denied: Node | None, image: Path) -
     """Tell whether a page that a deny names shows this image. It is then a part of that page."""
     for page in all_records(searcher.reader, denied) if denied else ():
         for link in page.links if page.source in searcher.settings.sources else ():
-            if _IMAGE.search(link_path(link)) and _may_name(searcher.settings, page, link, image):
+            if IMAGE_FILE.search(link_path(link)) and _may_name(
+                searcher.settings, page, link, image
+            ):
                 return True
     return False
 
@@ -71,7 +72,7 @@ def _files(
         if not file.startswith("../") and os.path.isfile(root / file) and allows(file):
             # A symlink's target must pass the same tests.
             real = Path(os.path.realpath(root / file))
-            is_image = real.is_relative_to(root) and _IMAGE.search(real.name)
+            is_image = real.is_relative_to(root) and IMAGE_FILE.search(real.name)
             if is_image and allows(real.relative_to(root).as_posix()):
                 yield real
 
@@ -98,5 +99,5 @@ def _places(root: Path, page: str, link: Link) -> Iterator[str]:
 def _images(root: Path) -> Iterator[str]:
     for folder, folders, files in os.walk(root):
         folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
-        for name in filter(_IMAGE.search, files):
+        for name in filter(IMAGE_FILE.search, files):
             yield Path(folder, name).relative_to(root).as_posix()
