@@ -58,6 +58,15 @@ class RecordChanges:
 
 
 @dataclass
+class ToEmbed:
+    """What a sync would send to the embedding endpoint. The tokens and the price are estimates."""
+
+    texts: int = 0
+    tokens: int = 0
+    price: float | None = None
+
+
+@dataclass
 class Run:
     """One entry of the ledger. docs/nightly.md describes each key."""
 
@@ -85,6 +94,8 @@ class Run:
     syncs: int = 1
     # `command` for `sync` or `rebuild`, or else `watcher`, `server` or `lookup`.
     started_by: str = "command"
+    # Only for a dry run, where there is an `[embedding]` table.
+    to_embed: ToEmbed | None = None
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Run":

@@ -25,6 +25,15 @@ class Pending:
 
 
 @dataclass
+class Embedded:
+    """How many records have vectors, would get them in a sync, or may not be sent."""
+
+    records: int
+    pending: int
+    withheld: int
+
+
+@dataclass
 class Status:
     """What is indexed, what a sync would change, and how the last runs went."""
 
@@ -40,6 +49,8 @@ class Status:
     last_good_run: Run | None
     last_good_age_s: float | None
     last_full_build: Run | None
+    # None without an `[embedding]` table, and for a caller from whom anything is hidden.
+    embedded: Embedded | None = None
 
 
 @dataclass

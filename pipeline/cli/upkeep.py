@@ -51,7 +51,7 @@ def _perform(method: Callable[..., Run], as_json: bool, quiet: bool, **options: 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path())
-@click.option("--dry-run", is_flag=True, help="Report what would change, and write nothing.")
+@click.option("--dry-run", is_flag=True, help="Report what would change or be sent.")
 @click.option("--verify", is_flag=True, help="Hash every file, whatever its times say.")
 @click.option("--watch", is_flag=True, help="Go on, and sync each file as it is saved.")
 @_run_options

@@ -126,8 +126,7 @@ class Embedder:
             usage = Bill.model_validate(body).usage
             billed = usage.total_tokens or usage.prompt_tokens
         if not billed:
-            size = sum(len(text.encode(errors="replace")) for text in texts)
-            cost.embedding_tokens_estimated += -(-size // _BYTES_PER_TOKEN)
+            cost.embedding_tokens_estimated += estimate_tokens(texts)
             return
         cost.embedding_tokens += billed
         if (rate := self._config.price_per_million_tokens) is not None:
@@ -178,3 +177,8 @@ def _vectors(body: Any, count: int) -> list[list[float]]:
     if any(max(map(abs, vector)) < 1e-15 for vector in vectors):
         raise InputError("it gave a vector of zeros")
     return vectors
+
+
+def estimate_tokens(texts: list[str]) -> int:
+    """Estimate what an endpoint would bill for texts, from their size."""
+    return -(-sum(len(text.encode(errors="replace")) for text in texts) // _BYTES_PER_TOKEN)

@@ -185,6 +185,22 @@ def open_cache(
         yield VectorCache(database, config)
 
 
+def purge_cache(state: Path, records: set[int], texts: set[str]) -> None:
+    """Keep only the vectors of these records and texts, and no trace of the rest in free pages."""
+    with _connect(state / CACHE_NAME) as database:
+        database.execute(_UNUSED_TABLE)
+        rows = database.execute("SELECT * FROM records").fetchall()
+        if not all(map(_is_sound, rows)):
+            raise CacheError("has a record that fails its checksum")
+        kept = texts | {h for row in rows if row[1] in records for _, h in json.loads(row[2])}
+        database.create_function("is_kept", 1, lambda key: key in kept or key in records)
+        with database:
+            database.execute("DELETE FROM records WHERE NOT is_kept(digest_key)")
+            database.execute("DELETE FROM vectors WHERE NOT is_kept(text_hash)")
+            database.execute("DELETE FROM unused WHERE NOT is_kept(text_hash)")
+        database.execute("VACUUM")
+
+
 def cache_damage(state: Path) -> list[Problem]:
     """Check every row. A missing file is not damage: the next sync makes one."""
     try:

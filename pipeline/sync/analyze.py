@@ -85,7 +85,7 @@ class FileAnalyzer:
 
     def _parse(self, job: Job) -> _File:
         """Get the records of the job's file, and that of its twin."""
-        result, records = self._read(job) if job.action == "read" else self._load(job)
+        result, records = read_job(job) if job.action == "read" else self._load(job)
         twin = self._twin_record(job.twin) if job.twin and records else None
         if records and not job.twin:
             self._original = job, records[0]
@@ -105,34 +105,6 @@ class FileAnalyzer:
                 return file
         return _File(file.result._replace(written=True), documents=documents)
 
-    def _read(self, job: Job) -> tuple[AnalyzedFile, list[Record]]:
-        """Parse the job's file, or its live listing."""
-        content, signature = job.content, None
-        if content is None:
-            try:
-                content, signature = read_file(job.location, job.kind)
-            except InputError as error:
-                return AnalyzedFile.failure(str(error)), []
-        file_hash, path, is_valid = content_hash(content), tidy_path(job.file), True
-        try:
-            records, problems = read_records(job.source, job.kind, path, content, job.encoding)
-        except InputError as error:
-            records, problems, is_valid = [], [str(error)], False
-        for record in records:
-            record.file, record.file_hash = job.file, file_hash
-            record.target = job.target
-            record.updated = record.updated or _iso_time(job.modified_ns)
-        entry = FileEntry(
-            hash=file_hash,
-            size=len(content),
-            record_hashes=dict(map(record_hash, records)),
-            problems=problems,
-            confirmed=is_valid,
-            read_as=reading_settings(job.kind, job.encoding, job.target, job.file),
-            validators=job.validators if is_valid else None,
-        )
-        return AnalyzedFile(entry, signature), records
-
     def _load(self, job: Job) -> tuple[AnalyzedFile, list[Record]]:
         """Take the job's records from the index. The entry names those that were found."""
         assert self._stored
@@ -146,12 +118,41 @@ class FileAnalyzer:
 
     def _twin_record(self, twin: Job) -> Record | None:
         if not self._original or self._original[0] != twin:
-            _, records = self._read(twin) if twin.action == "read" else self._load(twin)
+            _, records = read_job(twin) if twin.action == "read" else self._load(twin)
             self._original = twin, records[0] if records else None
         return self._original[1]
 
     def _document(self, record: Record) -> Document:
         return to_document(record, self._analyzer, self._max_signals)
+
+
+def read_job(job: Job) -> tuple[AnalyzedFile, list[Record]]:
+    """Parse the job's file, or its live listing."""
+    content, signature = job.content, None
+    if content is None:
+        try:
+            content, signature = read_file(job.location, job.kind)
+        except InputError as error:
+            return AnalyzedFile.failure(str(error)), []
+    file_hash, path, is_valid = content_hash(content), tidy_path(job.file), True
+    try:
+        records, problems = read_records(job.source, job.kind, path, content, job.encoding)
+    except InputError as error:
+        records, problems, is_valid = [], [str(error)], False
+    for record in records:
+        record.file, record.file_hash = job.file, file_hash
+        record.target = job.target
+        record.updated = record.updated or _iso_time(job.modified_ns)
+    entry = FileEntry(
+        hash=file_hash,
+        size=len(content),
+        record_hashes=dict(map(record_hash, records)),
+        problems=problems,
+        confirmed=is_valid,
+        read_as=reading_settings(job.kind, job.encoding, job.target, job.file),
+        validators=job.validators if is_valid else None,
+    )
+    return AnalyzedFile(entry, signature), records
 
 
 def _parse_again(stored: Record, job: Job) -> Record:

@@ -4,32 +4,45 @@ import time
 from contextlib import suppress
 from itertools import islice
 from math import inf
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...schemas import fields
-from ...schemas.record import Record, digest_of
+from ...schemas.errors import PolicyError
+from ...schemas.record import digest_of
 from ...schemas.runs import Problem, Recovery, Run
 from ...schemas.settings import EmbeddingSettings, Settings
 from ..files.sealed import file_crc, read_sealed, replace_file, seal
-from ..index.engine import IndexReader, each_record, open_reader
+from ..index.documents import key_of
+from ..index.engine import IndexReader, all_records, open_reader
 from ..index.facts import IndexFacts
-from ..models.chunks import chunks_of
+from ..index.record_terms import DocKey
+from ..models.chunks import Chunk
 from ..models.vector_cache import (
     CACHE_NAME,
     CacheError,
     Part,
     VectorCache,
     open_cache,
+    purge_cache,
     recipe_of,
     repair_cache,
 )
+from .sendable import embedded_sources, read_each, rules_digest, sendable, texts_of
 
-# The client and the page reader are slow to import, and a sync with no change needs neither.
+# The client is slow to import, and a sync with no change does not need it.
 if TYPE_CHECKING:
     from ..models.batches import Batches
 
 _RECEIPT = "vectors-receipt.json"
+
+
+class _Filled(NamedTuple):
+    problems: list[Problem]
+    # The hash of every text that is in use.
+    used: set[str]
+    # Whether nothing more can be due until the index or the rules change.
+    is_complete: bool
 
 
 def embed_missing(settings: Settings, index: IndexFacts, run: Run) -> None:
@@ -39,16 +52,16 @@ def embed_missing(settings: Settings, index: IndexFacts, run: Run) -> None:
         return
     with suppress(OSError, ValueError):
         *receipt, prune_at = read_sealed(state / _RECEIPT)
-        if receipt == _receipt(state, index, config) and time.time() < (prune_at or inf):
+        if receipt == _receipt(settings, index, config) and time.time() < (prune_at or inf):
             return
     try:
         if fault := repair_cache(state):
             _note_recovery(run, f"{CACHE_NAME} {fault}")
         with open_cache(state, config) as cache:
-            problems, used = _fill(cache, config, open_reader(settings), run)
+            problems, used, is_complete = _fill(cache, config, settings, run)
             prune_at = cache.prune(used, time.time())
-        if not problems:
-            receipt = [*_receipt(state, index, config), prune_at]
+        if is_complete:
+            receipt = [*_receipt(settings, index, config), prune_at]
             replace_file(state / _RECEIPT, seal(receipt), durable=False)
     except CacheError as error:
         problems = [Problem(CACHE_NAME, str(error))]
@@ -60,10 +73,10 @@ def embed_missing(settings: Settings, index: IndexFacts, run: Run) -> None:
         run.outcome = "partial"
 
 
-def _receipt(state: Path, index: IndexFacts, config: EmbeddingSettings) -> list[Any]:
-    """Identify an index and the cache file that is complete for it, so a sync can skip both."""
-    made = [index.run, index.size_bytes, index.groups]
-    return [digest_of(str(made)), recipe_of(config), file_crc(state / CACHE_NAME)]
+def _receipt(settings: Settings, index: IndexFacts, config: EmbeddingSettings) -> list[Any]:
+    """Identify an index, what of it may be sent, and the cache file that is complete for that."""
+    made = [index.run, index.size_bytes, index.groups, rules_digest(settings)]
+    return [digest_of(str(made)), recipe_of(config), file_crc(settings.state / CACHE_NAME)]
 
 
 def _note_recovery(run: Run, damage: str) -> None:
@@ -72,26 +85,36 @@ def _note_recovery(run: Run, damage: str) -> None:
     run.recovery.damage.append(damage)
 
 
-def _fill(
-    cache: VectorCache, config: EmbeddingSettings, reader: IndexReader, run: Run
-) -> tuple[list[Problem], set[str]]:
-    """Embed the unlisted records. Return the problems, and the hash of every text in use."""
-    keys = reader.keys()
-    wanted = dict(zip(reader.numbers(fields.DIGEST_KEY, keys), keys, strict=True))
-    listed = cache.records()
-    cache.forget(listed.keys() - wanted.keys())
-    used = {text_hash for key in listed.keys() & wanted.keys() for _, text_hash in listed[key]}
-    if not (missing := sorted(wanted.keys() - listed.keys())):
-        return [], used
+def _fill(cache: VectorCache, config: EmbeddingSettings, settings: Settings, run: Run) -> _Filled:
+    """Embed the unlisted records that may be sent.
+
+    A record that has its vectors keeps them while it is hidden, so that showing it again is free.
+    """
+    reader, listed = open_reader(settings), cache.records()
+    indexed = _digest_keys(reader)
+    cache.forget(listed.keys() - indexed)
+    used = {text_hash for key in listed.keys() & indexed for _, text_hash in listed[key]}
+    missing = [pair for pair in embedded_sources(settings, reader) if pair[0] not in listed]
+    if not missing:
+        return _Filled([], used, is_complete=True)
+    try:
+        may_send = sendable(settings)
+    except PolicyError:
+        message = f"Nothing was sent, since the policy cannot be read. Correct {settings.policy}."
+        return _Filled([Problem("[embedding]", message)], used, is_complete=False)
     from ..models.batches import Batches
 
     batches = Batches(config, run.cost, cache.dimensions())
-    queue = _Queue(cache, batches)
+    queue, is_complete = _Queue(cache, batches), True
+    wanted: dict[int, DocKey] = {}
     # To the end even if the endpoint is down, since a record may need no new vector.
-    records = each_record(reader, [wanted[key] for key in missing])
-    for key, record in zip(missing, records, strict=True):
-        chunks = chunks_of(record, _written_title(record), config.max_input_bytes)
-        used |= queue.put(key, [(line, config.document_prefix + text) for line, text in chunks])
+    for digest_key, key, record in read_each(reader, sorted(missing, key=itemgetter(0))):
+        if not may_send(record):
+            # Only a scan of everything notes in the index which files are ignored or gone.
+            is_complete = run.paths is None
+        elif digest_key not in wanted:
+            wanted[digest_key] = key
+            used |= queue.put(digest_key, texts_of(record, config))
     queue.finish()
 
     problems = []
@@ -103,16 +126,30 @@ def _fill(
     if batches.failure:
         message = f"{batches.failure} Keywords are up to date, and the next sync embeds the rest."
         problems.append(Problem("[embedding]", message))
-    return problems, used
+    return _Filled(problems, used, is_complete and not problems)
 
 
-def _written_title(record: Record) -> str:
-    """Return the author's own title, never a file's name, so that a rename costs nothing."""
-    if record.kind != "page":
-        return record.title
-    from ..formats.page import read_page
+def _digest_keys(reader: IndexReader) -> set[int]:
+    return set(reader.numbers(fields.DIGEST_KEY, reader.keys()))
 
-    return read_page(record.source, "", record.text, lambda warning: None).title
+
+def purge_vectors(settings: Settings, run: Run) -> None:
+    """Erase the vectors of the texts that no record has now, even if `[embedding]` has gone."""
+    if not (settings.state / CACHE_NAME).exists():
+        return
+    reader, config, texts = open_reader(settings), settings.embedding, set()
+    try:
+        if config:  # an edited record is not listed, yet most of its texts may have vectors
+            with open_cache(settings.state, config) as cache:
+                listed = cache.records()
+            unlisted = (r for r in all_records(reader) if key_of(r.digest) not in listed)
+            texts = {digest_of(text) for r in unlisted for _, text in texts_of(r, config)}
+        purge_cache(settings.state, _digest_keys(reader), texts)
+    except CacheError as error:
+        message = (
+            f"it {error.fault}, so vectors of deleted text remain. Rebuild again, or delete it"
+        )
+        run.problems, run.outcome = [*run.problems, Problem(CACHE_NAME, message)], "partial"
 
 
 class _Queue:
@@ -125,7 +162,7 @@ class _Queue:
         self._complete: dict[int, list[Part]] = {}
         self.waiting: dict[int, list[Part]] = {}
 
-    def put(self, key: int, chunks: list[tuple[int, str]]) -> set[str]:
+    def put(self, key: int, chunks: list[Chunk]) -> set[str]:
         """Queue a record's new texts, send each full batch, and return all of its texts' hashes."""
         parts = [(line, digest_of(text)) for line, text in chunks]
         new = {h: c[1] for (_, h), c in zip(parts, chunks, strict=True) if h not in self._known}

@@ -118,6 +118,10 @@ def _run_stages(
                 facts = writer.publish() if is_new else facts
                 _pin_first_listings(settings, updates)
     _report(settings, run, updates, options.strict)
+    if run.dry_run and settings.embedding:
+        from .embedding_reports import estimate
+
+        run.to_embed = estimate(settings, settings.embedding, updates)
     if run.dry_run or not facts:
         return
 
@@ -139,6 +143,10 @@ def _run_stages(
 
         with meter.stage("embed"):
             embed_missing(settings, facts, run)
+    if options.rebuild:
+        from .embedding import purge_vectors
+
+        purge_vectors(settings, run)
 
 
 def _check(

@@ -60,6 +60,11 @@ def status(settings: Settings) -> Status:
     counts = count_records(index.facts.groups)
     records = counts["source"].total()
     last_good = last_full_scan([run for run in runs if run.outcome == "ok"])
+    embedded = None
+    if settings.embedding:
+        from .embedding_reports import count_embedded
+
+        embedded = count_embedded(settings, settings.embedding, records)
     return Status(
         records=records,
         by_source=dict(counts["source"]),
@@ -73,6 +78,7 @@ def status(settings: Settings) -> Status:
         last_good_run=last_good,
         last_good_age_s=_age_s(last_good) if last_good else None,
         last_full_build=next((r for r in reversed(runs) if r.full and r.outcome in FINISHED), None),
+        embedded=embedded,
     )
 
 

@@ -96,6 +96,10 @@ def test_permissions_and_filters_apply_before_the_cut(kb, endpoint, ranker):
 @both_rankers
 def test_hidden_records_change_no_score_and_no_warning(kb, endpoint, ranker):
     restrict(kb)
+    # The owner may see the secrets, so they are due to be embedded.
+    policy = (kb.folder / "policy.toml").read_text(encoding="utf-8")
+    for_ana = policy.replace('effect = "deny"', 'effect = "deny"\ncallers = ["ana"]')
+    kb.write("policy.toml", f"[caller.owner]\n{for_ana}")
     kb.index(PAGES)
     before = kb.catalog.search("feline", ranker=ranker, caller="ana")
     kb.index({"secret/embedded.md": "Cat."})

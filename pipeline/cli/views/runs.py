@@ -48,6 +48,9 @@ def describe_run(run: Run) -> str:
     lines = [f"{what} {run.outcome}: {run.records:,} records ({counts})", describe_cost(run.cost)]
     if run.dry_run:
         lines += _describe_changes(run)
+    if due := run.to_embed:
+        price = "" if due.price is None else f", at a price of about {due.price:g}"
+        lines.append(f"It would embed {due.texts:,} texts, about {due.tokens:,} tokens{price}.")
     if run.compacted:
         lines.append("The index was compacted.")
     if run.cause not in ("requested", "watch") and run.kind != "build":
@@ -88,6 +91,11 @@ def print_status(status: "Status") -> None:
         if build
         else "none",
     }
+    if embedded := status.embedded:
+        rows["Embedded"] = (
+            f"{embedded.records:,} records; {embedded.pending:,} pending, "
+            f"{embedded.withheld:,} not to be sent"
+        )
     for label, value in rows.items():
         click.echo(f"{label:<19}{value}")
     print_problems(status.problems)

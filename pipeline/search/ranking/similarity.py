@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....schemas import fields
+from ....schemas.query import OneOf, all_of, none_of
 from ....schemas.runs import Cost
 from ....schemas.settings import EmbeddingSettings
 from ...index.documents import key_of
@@ -62,14 +63,20 @@ class Similarities:
     """The similarity of each allowed record that has vectors, by its best chunk."""
 
     def __init__(
-        self, given: RankingInput, table: VectorTable, settings: EmbeddingSettings, cost: Cost
+        self,
+        given: RankingInput,
+        table: VectorTable,
+        settings: EmbeddingSettings,
+        unembedded: tuple[str, ...],
+        cost: Cost,
     ) -> None:
-        """Embed the query, and add what that took to `cost`."""
-        self._reader, self._table = given.reader, table
-        allowed = given.reader.keys(given.allowed)
+        """Embed the query, and add what that took to `cost`. `unembedded` sources take no part."""
+        self._reader, self._table, self._unembedded = given.reader, table, unembedded
+        others = [OneOf(fields.SOURCE, unembedded)] if unembedded else []
+        allowed = given.reader.keys(all_of([given.allowed, none_of(others)]))
         numbers = list(map(table.numbers.get, given.reader.numbers(fields.DIGEST_KEY, allowed)))
         self.complete = None not in numbers
-        self.allowed = len(allowed)
+        self.allowed = given.reader.count([given.allowed])[0] if others else len(allowed)
         kept = [at for at, number in enumerate(numbers) if number is not None and number >= 0]
         if not self.complete and not kept:
             raise CacheError("has no vectors for these records yet")
@@ -99,7 +106,8 @@ class Similarities:
 
     def of(self, record: RecordTerms) -> tuple[float, int] | None:
         """Return a record's similarity and the first line of its best chunk, if it has vectors."""
-        if (number := self._table.numbers.get(key_of(record.digest), -1)) < 0:
+        number = self._table.numbers.get(key_of(record.digest), -1)
+        if number < 0 or record.source in self._unembedded:
             return None
         start, end = self._table.starts[number : number + 2]
         best_chunk = start + int(self._of_chunks[start:end].argmax())

@@ -29,14 +29,21 @@ class Vector:
     """Ranks by the cosine of the query to a record's best chunk."""
 
     def __init__(
-        self, given: RankingInput, settings: EmbeddingSettings, table: Callable[[], VectorTable]
+        self,
+        given: RankingInput,
+        settings: EmbeddingSettings,
+        table: Callable[[], VectorTable],
+        unembedded: tuple[str, ...] = (),
     ) -> None:
         self._given, self._settings, self._table = given, settings, table
-        self._cost = Cost()
+        # The sources that say `embed = false`.
+        self._unembedded, self._cost = unembedded, Cost()
 
     @cached_property
     def _similarities(self) -> Similarities:
-        return Similarities(self._given, self._table(), self._settings, self._cost)
+        return Similarities(
+            self._given, self._table(), self._settings, self._unembedded, self._cost
+        )
 
     def considered(self) -> Node:
         """See `Ranker`."""
@@ -79,9 +86,13 @@ class Hybrid(Vector):
     """
 
     def __init__(
-        self, given: RankingInput, settings: EmbeddingSettings, table: Callable[[], VectorTable]
+        self,
+        given: RankingInput,
+        settings: EmbeddingSettings,
+        table: Callable[[], VectorTable],
+        unembedded: tuple[str, ...] = (),
     ) -> None:
-        super().__init__(given, settings, table)
+        super().__init__(given, settings, table, unembedded)
         self._blend = Blend(given)
         self._failure: str | None = None
         self._unit: float | None = None
@@ -114,7 +125,7 @@ class Hybrid(Vector):
             if not self._add_similarity(candidate, worth):
                 # Taken to be as similar as its words suggest, or a new page would sink.
                 guess = min(given.parameters.vector * candidate.score, worth(float(values.max())))
-                candidate.add((guess, "vector", "not embedded yet", None))
+                candidate.add((guess, "vector", "not embedded", None))
         ordered = self._blend.ordered(candidates)
         return self._ranking(ordered, exhausted and keywords_exhausted, "hybrid")
 
