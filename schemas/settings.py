@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 CONFIG_NAME = "mulu.toml"
+APPROVALS_NAME = "mulu.lock"
+# For a live source's listing, and for a call.
+DEFAULT_TIMEOUT_S = 30.0
 STATE_NAME = ".mulu"
 
 
@@ -63,8 +66,8 @@ class Source(Table):
     command: list[Text] | None = field(default=None, metadata={"min_length": 1})
     # The file in which an MCP client lists its servers.
     servers: Text | None = None
-    # Whether a new or changed tool is held until the owner approves it.
-    pin: bool = False
+    # Whether a new or changed tool is held until the owner approves it. See `is_pinned`.
+    pin: bool | None = None
     exclude: list[Glob] = field(default_factory=list)
     gitignore: bool = False
     # Globs of the files that rank below the rest. None stands for the default ones.
@@ -78,7 +81,13 @@ class Source(Table):
     token_env: Text | None = None
     headers_env: dict[Text, Text] = field(default_factory=dict)
     env: list[Text] = field(default_factory=list)
-    timeout_s: float = limited(30, gt=0, le=3600)
+    # None stands for the default of a server list's client, or else DEFAULT_TIMEOUT_S.
+    timeout_s: float | None = limited(None, gt=0, le=3600)
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether its tools are pinned, as live ones are by default."""
+        return self.kind == "tools" and self.path is None if self.pin is None else self.pin
 
 
 @dataclass(frozen=True)
@@ -161,6 +170,11 @@ class Settings:
     def state(self) -> Path:
         """The folder of the index, the ledger and the caches."""
         return self.folder / STATE_NAME
+
+    @property
+    def has_pins(self) -> bool:
+        """Whether any source is pinned."""
+        return any(source.is_pinned for source in self.sources.values())
 
     def resolve(self, path: str) -> Path:
         """Return where a path written in mulu.toml leads."""

@@ -57,9 +57,10 @@ def on_stdio(file, announces=False):
 
 
 def add_servers(kb, servers, policy=INVOKE, pin=False):
+    """Add a list of servers. `pin=None` leaves the key out."""
     kb.write("servers.json", {"mcpServers": servers})
     kb.catalog.add(servers="servers.json")
-    keys = f"timeout_s = 120\npin = {json.dumps(pin)}"
+    keys = "timeout_s = 120" + ("" if pin is None else f"\npin = {json.dumps(pin)}")
     kb.configure('policy = "policy.toml"' if policy else "", keys)
     kb.write("policy.toml", policy or "")
 

@@ -1,9 +1,10 @@
-"""Which tools of the sources with `pin = true` the owner has approved, and in which form.
+"""Which tools of the pinned sources the owner has approved, and in which form.
 
 Approvals cannot be made again from the sources, so they are kept beside mulu.toml, where no
-rebuild reaches, with a copy in the state folder. If both are damaged, nothing is approved.
+rebuild reaches, with a copy in the state folder. A cluster has a third copy, which comes first
+since every machine sees it. If all are damaged, nothing is approved.
 
-Both files are sealed JSON: by server and then by tool, a digest and a definition.
+Each copy is sealed JSON: by server and then by tool, a digest and a definition.
 """
 
 import os
@@ -11,15 +12,18 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...schemas import fields
 from ...schemas.errors import WriteError
 from ...schemas.query import Prefix
 from ...schemas.record import Record
-from ...schemas.settings import STATE_NAME, Settings
-from ..files.sealed import read_sealed, replace_file, seal
+from ...schemas.settings import APPROVALS_NAME, STATE_NAME, Settings
+from ..files.sealed import read_sealed, replace_file, seal, unseal
 
-APPROVALS_NAME = "mulu.lock"
+if TYPE_CHECKING:
+    from ..index.opensearch.approvals import ClusterApprovals
+
 # By the id of a listing, such as `mcp:github`, then by a tool's id: its digest and definition.
 Listings = dict[str, dict[str, list[str]]]
 
@@ -30,6 +34,11 @@ class Approvals:
     def __init__(self, listings: Listings, damaged: Sequence[Path] = (), lost: bool = False):
         """`damaged` are the copies that are unreadable or missing; `lost` says none is sound."""
         self.listings, self.damaged, self.lost = listings, damaged, lost
+        self._sources = {listing.partition(":")[0] for listing in listings}
+
+    def cover(self, source: str) -> bool:
+        """Tell whether a source's tools have been pinned before, or may have been."""
+        return self.lost or source in self._sources
 
     def of(self, id: str) -> list[str]:
         """Return the approved digest and definition of a tool, both empty if there are none."""
@@ -54,20 +63,33 @@ def listing_of(id: str) -> str:
     return id.partition("#")[0]
 
 
-def pinned_versions(settings: Settings) -> tuple[Prefix, ...]:
-    """Return the prefixes of the terms that give each pinned tool's id and digest."""
-    return tuple(Prefix(fields.VERSION, f"{s.name}:") for s in settings.sources.values() if s.pin)
+def pinned_versions(settings: Settings, approvals: Approvals) -> tuple[Prefix, ...]:
+    """Return the prefixes of the terms that give each pinned tool's id and digest.
+
+    A source that is pinned only by default is left out until a sync has pinned it. That sync
+    approves what the index holds before it publishes any change.
+    """
+    return tuple(
+        Prefix(fields.VERSION, f"{name}:")
+        for name, source in settings.sources.items()
+        if source.pin or (source.is_pinned and approvals.cover(name))
+    )
 
 
 def load_approvals(settings: Settings) -> Approvals:
     """Return the approvals as they are now: the same object for as long as they are unchanged."""
-    copies = _copies(settings.folder)
-    return _load(copies, tuple(map(_version, copies)))
+    copies, shared = _copies(settings.folder), _shared_copy(settings)
+    return _load(shared.read() if shared else None, copies, tuple(map(_version, copies)))
 
 
 def save_approvals(settings: Settings, approvals: Approvals) -> None:
-    """Bring both copies up to date. The caller holds the writer's lock. Raises WriteError."""
-    content = seal(approvals.listings)
+    """Bring every copy up to date. The caller holds the writer's lock.
+
+    Raises WriteError for a file that cannot be written, once the others have been.
+    """
+    content, failure = seal(approvals.listings), None
+    if (shared := _shared_copy(settings)) and shared.read() != content:
+        shared.write(content)
     for path in _copies(settings.folder):
         with suppress(OSError):
             if path.read_bytes() == content:
@@ -75,14 +97,23 @@ def save_approvals(settings: Settings, approvals: Approvals) -> None:
         try:
             replace_file(path, content)
         except OSError as error:
-            raise WriteError(
-                f"{path} cannot be written ({error.strerror}). Check free space and permissions."
-            ) from None
+            failure = failure or f"{path} cannot be written ({error.strerror})"
+    if failure:
+        raise WriteError(f"{failure}. Check free space and permissions.")
 
 
 @lru_cache(maxsize=4)
 def _copies(folder: Path) -> tuple[Path, Path]:
     return folder / APPROVALS_NAME, folder / STATE_NAME / "approvals.json"
+
+
+def _shared_copy(settings: Settings) -> "ClusterApprovals | None":
+    if not settings.engine:
+        return None
+    from ..index.opensearch.approvals import ClusterApprovals
+    from ..index.opensearch.client import connect
+
+    return ClusterApprovals(connect(settings.engine, settings.folder))
 
 
 def _version(path: Path) -> tuple[int, ...] | None:
@@ -95,8 +126,12 @@ def _version(path: Path) -> tuple[int, ...] | None:
 
 
 @lru_cache(maxsize=4)
-def _load(copies: tuple[Path, ...], versions: tuple[object, ...]) -> Approvals:
-    if all(version is None for version in versions):
+def _load(
+    shared: bytes | None, copies: tuple[Path, ...], versions: tuple[object, ...]
+) -> Approvals:
+    with suppress(ValueError):
+        return Approvals(unseal(shared or b""))
+    if shared is None and all(version is None for version in versions):
         return Approvals({})
     for number, path in enumerate(copies):
         with suppress(OSError, ValueError):

@@ -48,11 +48,12 @@ class Visibility:
         if access.restricted:
             gone = [files.node(may_lag) for files in self._gone_files(settings, access)]
             nodes.append(none_of(node for node in gone if node))
-        if any(source.pin for source in settings.sources.values()):
+        if settings.has_pins:
             from .approvals import load_approvals, pinned_versions
 
             approvals = load_approvals(settings)
-            nodes.append(self._not_awaiting_approval(pinned_versions(settings), approvals))
+            pinned = pinned_versions(settings, approvals)
+            nodes.append(self._not_awaiting_approval(pinned, approvals))
         return all_of(nodes)
 
     def allowed(self, settings: Settings, access: Access, action: str) -> Node:

@@ -8,6 +8,7 @@ import click
 
 from ...schemas.errors import IndexUnavailableError
 from ...schemas.runs import Run
+from ...schemas.settings import APPROVALS_NAME
 from .options import json_option, open_catalog, together
 from .output import print_json, progress_bar, warn
 from .views.runs import describe_run, print_history, print_problems, print_status
@@ -17,7 +18,9 @@ _DONE_IN_PART = 3
 _run_options = together(
     click.option("--strict", is_flag=True, help="Exit 3 if any file has a problem."),
     click.option(
-        "--quiet", is_flag=True, help="Print only new problems, unless the exit code is not 0."
+        "--quiet",
+        is_flag=True,
+        help="Print only new problems and held tools, unless the exit code is not 0.",
     ),
     click.option(
         "--wait",
@@ -39,7 +42,9 @@ def _perform(method: Callable[..., Run], as_json: bool, quiet: bool, **options: 
         run = method(progress=progress, **options)
     code = 0 if run.outcome == "ok" else _DONE_IN_PART
     silent = quiet and not code
-    print_problems(run.new_problems if silent else run.problems)
+    # A held tool is out of use until the owner acts, so it is reported every time.
+    urgent = [p for p in run.problems if p in run.new_problems or p.path == APPROVALS_NAME]
+    print_problems(urgent if silent else run.problems)
     if silent and run.recovery and run.recovery.damage:
         warn(f"recovered from damage: {'; '.join(run.recovery.damage)}")
     if as_json:

@@ -24,7 +24,7 @@ from ..files.decoding import decode
 from ..files.sealed import read_sealed, replace_file, seal
 
 # Raise this when validation gains a key or a rule, so that older results are not reused.
-_VALIDATION_VERSION = 6
+_VALIDATION_VERSION = 7
 _VALIDATED = "settings-cache.json"
 
 

@@ -24,9 +24,11 @@ def review(settings: Settings, ids: Sequence[str], digest: str | None) -> Review
     if digest is not None and len(ids) != 1:
         raise UsageError("A digest is that of one tool. Give exactly one id with it.")
     if not ids:
-        return Review([], _changes(_held(settings), load_approvals(settings)))
+        approvals = load_approvals(settings)
+        return Review([], _changes(_held(settings, approvals), approvals))
     with locked(settings, open_store(settings), _WAIT_S):
-        held, approvals = _held(settings), load_approvals(settings)
+        approvals = load_approvals(settings)
+        held = _held(settings, approvals)
         known = {name for tool in held for name in (tool.id, listing_of(tool.id))}
         if unknown := [id for id in ids if id not in known]:
             raise NotFoundError(f"`{unknown[0]}` is not held. `mulu approve` lists what is.")
@@ -40,9 +42,9 @@ def review(settings: Settings, ids: Sequence[str], digest: str | None) -> Review
     return Review(_changes(chosen, approvals), _changes(rest, approvals))
 
 
-def _held(settings: Settings) -> list[Record]:
+def _held(settings: Settings, approvals: Approvals) -> list[Record]:
     reader = open_reader(settings)
-    node = OneOf(fields.ID, tuple(held_tools(settings, reader)))
+    node = OneOf(fields.ID, tuple(held_tools(settings, reader, approvals)))
     return sorted(all_records(reader, node), key=lambda tool: tool.id)
 
 

@@ -298,9 +298,8 @@ class Searcher:
         if not self.access.restricted:
             raise DeniedError("There is no policy to grant `invoke`. Name one in mulu.toml.")
         if (record := self.record(id)) is None:
-            is_pinned = any(source.pin for source in self.settings.sources.values())
             hint = " A pinned tool that has changed is hidden until `mulu approve`."
-            raise DeniedError(NO_SUCH_RECORD + hint * is_pinned)
+            raise DeniedError(NO_SUCH_RECORD + hint * self.settings.has_pins)
         may_invoke = self.index.visibility.allowed(self.settings, self.access, "invoke")
         if not self.reader.count([_id_node(id)], may_invoke)[0]:
             raise DeniedError("The policy does not grant `invoke` on this record.")

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from ...schemas.errors import InputError
 from ...schemas.record import digest_of
 from ...schemas.runs import Cost
-from ...schemas.settings import Source
+from ...schemas.settings import DEFAULT_TIMEOUT_S, Source
 from ..remote.credentials import secret_headers
 from ..remote.http import Limits, Reply, request
 from .reader import read_records
@@ -27,7 +27,7 @@ def fetch_card(
     source: Source, known: Validators | None, cost: Cost
 ) -> tuple[bytes | None, Validators | None]:
     """Return the card, or None if it is as it was, and its validators. Raises InputError."""
-    deadline = time.monotonic() + source.timeout_s
+    deadline = time.monotonic() + (source.timeout_s or DEFAULT_TIMEOUT_S)
     headers = {"Accept": "application/json", **secret_headers(source)}
     own, at_root = _addresses(source.url or "")
     absent, failure = [], None

@@ -8,14 +8,46 @@ from ...schemas.errors import DeniedError, IndexUnavailableError, PolicyError, W
 from ...schemas.query import EVERYTHING, Prefix, any_of
 from ...schemas.record import record_id
 from ...schemas.runs import Problem
-from ...schemas.settings import Settings
-from ..access.approvals import APPROVALS_NAME, load_approvals, pinned_versions, save_approvals
+from ...schemas.settings import APPROVALS_NAME, Settings
+from ..access.approvals import Approvals, load_approvals, pinned_versions, save_approvals
 from ..access.policy import deny_scopes, load_policy
 from ..index.engine import IndexReader, all_records, open_reader
+from ..index.store import StoredIndex, record_hash
 from ..sources.paths import tidy_path
 from .apply import Update
+from .scan import Changes
 
 _NAMED_TOOLS = 20
+
+
+def trust_indexed_tools(settings: Settings, index: StoredIndex, pinned: Iterable[Changes]) -> None:
+    """Approve what the index holds of each source that has not been pinned before.
+
+    This comes before the run's changes are published, so that those are held. Raises WriteError.
+    """
+    approvals = load_approvals(settings)
+    entries = {
+        (changes.name, file): entry
+        for changes in pinned
+        if not approvals.cover(changes.name)
+        for file, entry in changes.before.items()
+        if entry.confirmed or entry.record_hashes
+    }
+    if not entries:
+        return
+    stored = index.records(entries.keys())
+    records = [
+        record
+        for (source, file), entry in entries.items()
+        for record in stored.of_file(source, file)
+        if record_hash(record) in entry.record_hashes.items()  # not an older version
+    ]
+    approvals = approvals.adding(records, (record_id(s, tidy_path(file)) for s, file in entries))
+    try:
+        save_approvals(settings, approvals)
+    except WriteError:
+        if load_approvals(settings).listings != approvals.listings:  # one copy is enough
+            raise
 
 
 def trust_first_listings(settings: Settings, updates: Iterable[Update]) -> list[Problem]:
@@ -41,16 +73,16 @@ def trust_first_listings(settings: Settings, updates: Iterable[Update]) -> list[
     return []
 
 
-def held_tools(settings: Settings, reader: IndexReader) -> list[str]:
+def held_tools(settings: Settings, reader: IndexReader, approvals: Approvals) -> list[str]:
     """Return the ids of the pinned tools that await approval."""
-    asked = [(prefix, EVERYTHING) for prefix in pinned_versions(settings)]
-    return load_approvals(settings).held(reader.terms(asked))
+    asked = [(prefix, EVERYTHING) for prefix in pinned_versions(settings, approvals)]
+    return approvals.held(reader.terms(asked))
 
 
 def permission_problems(settings: Settings, with_index: bool = True) -> list[Problem]:
     """Report a policy that cannot be read, each deny that matches nothing, and held tools."""
     problems, reader = [], None
-    is_pinned = bool(pinned_versions(settings))
+    is_pinned = settings.has_pins
     with suppress(IndexUnavailableError):  # which is reported in its own right
         reader = open_reader(settings) if with_index and (settings.policy or is_pinned) else None
         problems += _pin_problems(settings, reader) if reader and is_pinned else []
@@ -84,7 +116,8 @@ def _policy_problems(settings: Settings, reader: IndexReader | None) -> list[Pro
 
 
 def _pin_problems(settings: Settings, reader: IndexReader) -> list[Problem]:
-    approvals, held = load_approvals(settings), held_tools(settings, reader)
+    approvals = load_approvals(settings)
+    held = held_tools(settings, reader, approvals)
     messages = []
     if approvals.lost:
         messages.append("it is damaged, and so is its copy. Restore it, or approve the tools again")

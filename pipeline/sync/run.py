@@ -99,6 +99,8 @@ def _run_stages(
                 settings, scope, index.files, run.cost, options.cause != WATCH
             )
         _pair_twins(changes, index, run)
+        if survey and not run.dry_run:
+            _pin_indexed_tools(settings, index, changes)
 
     facts = None if run.full else index.facts
     analysis = facts.analysis if facts else configured_analysis(settings)
@@ -267,9 +269,17 @@ def _commit(
     return True
 
 
+def _pin_indexed_tools(settings: Settings, index: StoredIndex, changes: list[scan.Changes]) -> None:
+    """Approve the tools that were indexed before their source was pinned."""
+    if pinned := [each for each in changes if each.source and each.source.is_pinned]:
+        from .permissions import trust_indexed_tools
+
+        trust_indexed_tools(settings, index, pinned)
+
+
 def _pin_first_listings(settings: Settings, updates: list[Update]) -> None:
     """Approve the tools of each pinned server or file that was read for the first time."""
-    if pinned := [u for u in updates if u.changes.source and u.changes.source.pin]:
+    if pinned := [u for u in updates if u.changes.source and u.changes.source.is_pinned]:
         from .permissions import trust_first_listings
 
         pinned[0].problems += trust_first_listings(settings, pinned)
@@ -298,8 +308,7 @@ def _settings_problems(settings: Settings, run: Run, updates: list[Update]) -> l
             read_bytes(settings.resolve(glossary))
         except ConfigError as error:
             problems.append(Problem(glossary, str(error)))
-    is_pinned = any(source.pin for source in settings.sources.values())
-    if is_pinned or (settings.policy and run.paths is None):
+    if settings.has_pins or (settings.policy and run.paths is None):
         from .permissions import permission_problems
 
         # A dry run has not made the index that the rules will meet.
