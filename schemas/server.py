@@ -6,10 +6,14 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 from urllib.parse import unquote
 
+# All that a command gets of the environment, unless its client passes more or its settings do.
+BASIC_VARIABLES = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER")
+# In the name of an option or a variable whose value is likely to be a secret.
+SECRET_NAME = re.compile(r"key|token|secret|pass|auth|cred", re.IGNORECASE)
+SOURCE_TIMEOUT = "`timeout_s` in mulu.toml"
 _SHORTEST_SECRET = 4
 # An option, a file, a package or a plain word, which an error is of little use without.
 _HARMLESS_ARGUMENT = re.compile(r"[-/.~@].*|.*\.(?:py|[cm]?js|ts|sh|jar)|[a-z_-]{,24}")
-_SECRET_OPTION = re.compile(r"key|token|secret|pass|auth|cred", re.IGNORECASE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,8 +25,10 @@ class ServerConfig:
     list_timeout_s: float
     call_timeout_s: float
     command: tuple[str, ...] = ()
+    # The variables that its settings name. They go over those in `inherited`.
     env: tuple[tuple[str, str], ...] = ()
     cwd: str = ""
+    inherited: tuple[tuple[str, str], ...] = ()
     url: str = ""
     headers: tuple[tuple[str, str], ...] = ()
     # Whether it is known to speak only the older HTTP+SSE transport.
@@ -31,21 +37,23 @@ class ServerConfig:
     verify: bool | str = True
     # The files of a client certificate and of its key, and the key's password.
     client_cert: tuple[str, ...] = ()
-    # Globs over the names of its tools. `include` overrides `exclude`.
+    # Globs over the names of its tools. `exclude` prevails.
     include: tuple[str, ...] | None = None
     exclude: tuple[str, ...] = ()
     # The values that variables put into the settings above, and the variables that had none.
     substituted: tuple[str, ...] = ()
     unset: tuple[str, ...] = ()
     # What a timeout's message tells the owner to raise.
-    list_timeout_setting: str = "`timeout_s` in mulu.toml"
-    call_timeout_setting: str = "`timeout_s` in mulu.toml"
+    list_timeout_setting: str = SOURCE_TIMEOUT
+    call_timeout_setting: str = SOURCE_TIMEOUT
 
     def offers(self, tool: str) -> bool:
         """Tell whether the owner's filters let a tool through."""
-        globs = self.exclude if self.include is None else self.include
-        is_named = any(tool == glob or fnmatchcase(tool, glob) for glob in globs)
-        return is_named != (self.include is None)
+
+        def is_named(globs: tuple[str, ...]) -> bool:
+            return any(tool == glob or fnmatchcase(tool, glob) for glob in globs)
+
+        return (self.include is None or is_named(self.include)) and not is_named(self.exclude)
 
     def redact(self, text: str) -> str:
         """Blank out all that may be a secret, since a server's errors can repeat its settings."""
@@ -53,9 +61,10 @@ class ServerConfig:
         values = [
             word
             for before, word in pairwise(words)
-            if not _HARMLESS_ARGUMENT.fullmatch(word) or _SECRET_OPTION.search(before[-30:])
+            if not _HARMLESS_ARGUMENT.fullmatch(word) or SECRET_NAME.search(before[-30:])
         ]
         values += [value for _, value in (*self.env, *self.headers)]
+        values += [v for name, v in self.inherited if SECRET_NAME.search(name) or "://" in v]
         values += [*self.substituted, *self.client_cert[2:]]
         values += [value.split()[-1] for value in values if " " in value.strip()]  # `Bearer KEY`
         for value in [self.url, *values]:  # in an address: a password, a query, a long segment

@@ -17,8 +17,6 @@ from ...schemas.runs import Cost
 from .credentials import context_without_authorities, is_loopback, public_address, tls_context
 from .loop import BackgroundLoop
 
-trusted_roots = tls_context
-
 _TRANSIENT = {408, 429, 500, 502, 503, 504}
 _REDIRECTS = {301, 302, 303, 307, 308}
 _MAX_REDIRECTS = 5

@@ -20,8 +20,6 @@ from mcp.shared.message import SessionMessage
 from ...schemas.errors import InputError
 from ...schemas.server import ServerConfig
 
-# All that a server gets of the environment, beside what its own settings name.
-_INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER")
 _GRACE_S = 1.0
 _KEPT_LOG_BYTES = 2**16
 # Kills the server's process group when its own input ends, as it does even if mulu is killed.
@@ -80,13 +78,12 @@ async def stdio_streams(
 
     The end of its stderr goes to `log`. `fail` is given the cause if a message is too large.
     """
-    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     try:
         process, child = await asyncio.get_running_loop().subprocess_exec(
             lambda: _Child(max_bytes, log, fail),
             *server.command,
             cwd=server.cwd,
-            env=inherited | dict(server.env),
+            env=dict(server.inherited + server.env),
             start_new_session=True,
         )
     except OSError as error:

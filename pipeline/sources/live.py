@@ -1,20 +1,12 @@
 """Sources with a `url`, a `command` or `servers`. Only what mulu.toml names is ever contacted."""
 
 import os
-from typing import NamedTuple
 
 from ...schemas.errors import InputError
 from ...schemas.runs import Cost
 from ...schemas.settings import Settings, Source
 from ..remote.credentials import public_address
-
-
-class Fetched(NamedTuple):
-    """A card, or one server's whole list of tools. `content` is None if it is as it was."""
-
-    content: bytes | None
-    # What makes the next request for a card conditional.
-    validators: dict[str, str] | None = None
+from .fetched import Fetched, Listings
 
 
 def describe_address(source: Source) -> str:
@@ -26,7 +18,7 @@ def describe_address(source: Source) -> str:
 
 def fetch_listings(
     settings: Settings, source: Source, validators: dict[str, str] | None, cost: Cost
-) -> dict[str, Fetched | InputError]:
+) -> Listings:
     """Fetch each listing of a source, by its server's name. A lone listing has an empty name.
 
     Raises InputError if the whole source cannot be read. A listing is never given in part.
@@ -40,6 +32,4 @@ def fetch_listings(
     listings = list_servers(settings, source, cost)
     if isinstance(failure := listings.get(""), InputError):
         raise failure
-    return {
-        n: Fetched(found) if isinstance(found, bytes) else found for n, found in listings.items()
-    }
+    return listings

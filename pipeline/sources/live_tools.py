@@ -7,12 +7,13 @@ from typing import Any
 
 from ...schemas.errors import InputError
 from ...schemas.runs import Cost
-from ...schemas.server import ServerConfig
-from ...schemas.settings import Settings, Source
+from ...schemas.server import BASIC_VARIABLES, ServerConfig
+from ...schemas.settings import DEFAULT_TIMEOUT_S, Settings, Source
 from ..files.json_files import canonical
 from ..remote.credentials import secret_headers
 from ..remote.loop import BackgroundLoop
 from ..remote.mcp import Connection
+from .fetched import Fetched, Listings, Withheld
 from .server_lists import ServerList
 
 _AT_ONCE = 16
@@ -25,7 +26,7 @@ def server_of(settings: Settings, source: Source, name: str) -> ServerConfig | N
         return servers.server(name) if servers.has(name) else None
     if name or source.path:
         return None
-    key, timeout_s = (source.name, ""), source.timeout_s
+    key, timeout_s = (source.name, ""), (source.timeout_s or DEFAULT_TIMEOUT_S)
     if not source.command:
         headers = tuple(secret_headers(source).items())
         return ServerConfig(key, timeout_s, timeout_s, url=source.url or "", headers=headers)
@@ -33,31 +34,34 @@ def server_of(settings: Settings, source: Source, name: str) -> ServerConfig | N
         raise InputError(f"the environment variable {unset[0]} is not set")
     command = (os.path.expanduser(source.command[0]), *source.command[1:])
     env = tuple((variable, os.environ[variable]) for variable in source.env)
-    return ServerConfig(key, timeout_s, timeout_s, command, env, str(settings.folder))
+    basic = tuple((name, os.environ[name]) for name in BASIC_VARIABLES if name in os.environ)
+    return ServerConfig(key, timeout_s, timeout_s, command, env, str(settings.folder), basic)
 
 
-def list_servers(settings: Settings, source: Source, cost: Cost) -> dict[str, bytes | InputError]:
+def list_servers(settings: Settings, source: Source, cost: Cost) -> Listings:
     """List a source's servers side by side. Raises InputError if its server list is unreadable."""
-    names = ServerList(settings, source).names if source.servers else [""]
+    servers = ServerList(settings, source) if source.servers else None
+    names, withheld = (servers.names, servers.withheld) if servers else ([""], {})
     turns = asyncio.Semaphore(_AT_ONCE)
 
-    async def listing(name: str) -> bytes | InputError:
+    async def listing(name: str) -> Fetched | InputError:
         try:
-            if (server := server_of(settings, source, name)) is None:
-                raise InputError("it was taken off the list during the sync")
             async with turns:
+                if (server := server_of(settings, source, name)) is None:
+                    raise InputError("it was taken off the list during the sync")
                 return await _list(server, cost)
         except InputError as error:
             return error
 
-    async def every_listing() -> list[bytes | InputError]:
+    async def every_listing() -> list[Fetched | InputError]:
         return await asyncio.gather(*map(listing, names))
 
     with closing(BackgroundLoop()) as loop:
-        return dict(zip(names, loop.run(every_listing()), strict=True))
+        listed = dict(zip(names, loop.run(every_listing()), strict=True))
+    return {**listed, **{name: Withheld(notice) for name, notice in withheld.items()}}
 
 
-async def _list(server: ServerConfig, cost: Cost) -> bytes:
+async def _list(server: ServerConfig, cost: Cost) -> Fetched:
     connection, name = Connection(server, cost), server.name[1]
     try:
         tools = await connection.list_tools()
@@ -65,7 +69,9 @@ async def _list(server: ServerConfig, cost: Cost) -> bytes:
         await connection.close()
     if name and connection.server_name == "mulu":  # the client's entry for us, by another name
         tools = []
-    return as_listing(name, [tool for tool in tools if server.offers(name_of(tool))])
+    offered = [tool for tool in tools if server.offers(name_of(tool))]
+    switched_off = tuple(each for each in map(name_of, tools) if not server.offers(each))
+    return Fetched(as_listing(name, offered), switched_off=switched_off)
 
 
 def name_of(tool: Any) -> str:

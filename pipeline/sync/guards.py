@@ -17,9 +17,16 @@ class Verdict(NamedTuple):
 
 
 def shrinking(changes: Changes, results: dict[str, AnalyzedFile]) -> dict[str, int]:
-    """Return the files that were not written because they lose records, and how many they lose."""
+    """Return the files that were not written because they lose records, and how many they lose.
+
+    A tool that the owner has switched off is no loss.
+    """
     return {
-        file: len(changes.before[file].record_hashes.keys() - result.entry.record_hashes.keys())
+        file: len(
+            changes.before[file].record_hashes.keys()
+            - result.entry.record_hashes.keys()
+            - changes.switched_off.get(file, set())
+        )
         for file, result in results.items()
         if result.entry.confirmed and not result.written
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...schemas.errors import InputError
-from ...schemas.record import content_hash
+from ...schemas.record import content_hash, record_id
 from ...schemas.runs import Cost, Problem
 from ...schemas.settings import Settings, Source
 from ..index.store import NO_FILE, FileEntry, FileTable, Store, StoredIndex
@@ -36,6 +36,8 @@ class Changes:
     root: Path | None = None
     jobs: list[Job] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
+    # By server: the keys of its `record_hashes` that its client has switched off or not approved.
+    switched_off: dict[str, set[str]] = field(default_factory=dict)
     # Files whose records stay because the source, or their folder, could not be read.
     out_of_reach: list[str] = field(default_factory=list)
     # Entries that change though their records do not.
@@ -210,6 +212,7 @@ def _compare_live(
     changes: Changes, source: Source, settings: Settings, cost: Cost, read_all: bool
 ) -> Changes:
     """Fill in the changes of a live source. Each listing is a file, named after its server."""
+    from ..sources.fetched import Withheld
     from ..sources.live import describe_address, fetch_listings
 
     current = {
@@ -224,6 +227,13 @@ def _compare_live(
     changes.gone = [file for file in changes.before if file not in listings]
     for file, listing in listings.items():
         known = changes.before.get(file, NO_FILE)
+        if isinstance(listing, Withheld):
+            changes.gone += [file] if file in changes.before else []
+            changes.switched_off[file] = set(known.record_hashes)
+            if listing.notice:
+                message = f"it is not started: {listing.notice}"
+                changes.problems.append(Problem(file, message, source.name))
+            continue
         if isinstance(listing, InputError):
             kept = "; its tools are kept" if known.record_hashes else ""
             message = f"it cannot be listed ({listing}){kept}. Check it in {source.servers}"
@@ -231,7 +241,8 @@ def _compare_live(
             changes.out_of_reach += [file] if file in changes.before else []
             changes.partial = True
             continue
-        content, validators = listing
+        content, validators, tools_off = listing
+        changes.switched_off[file] = {record_id("", "", name)[1:] for name in tools_off}
         if content is None or content_hash(content) == current.get(file, NO_FILE).hash:
             cost.bytes_read += len(content or b"")
             changes.refreshed[file] = known._replace(validators=validators)

@@ -83,7 +83,7 @@ def test_reads_vs_code(kb):
     server, project = servers.server("a"), kb.folder / "project"
     assert (server.command, server.cwd) == (("run", str(project), "north", ""), f"{project}/sub")
     assert dict(server.env) == {"A": "file", "B": "entry"}
-    for name, cause in (("asks", "only VS Code"), ("boxed", "sandbox")):
+    for name, cause in (("asks", "only VS Code"), ("boxed", "`sandboxEnabled`")):
         with pytest.raises(InputError, match=cause):
             servers.server(name)
 
