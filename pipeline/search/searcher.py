@@ -9,7 +9,7 @@ from ...schemas import fields
 from ...schemas.errors import ConfigError, DeniedError, UsageError
 from ...schemas.hits import SearchReply
 from ...schemas.limits import MAX_QUERY_CHARS
-from ...schemas.query import Node, Term, all_of
+from ...schemas.query import Node, Term, all_of, none_of
 from ...schemas.record import Record, normalize_id
 from ...schemas.request import Filters, SearchRequest
 from ...schemas.settings import Settings
@@ -22,7 +22,7 @@ from .open_index import OpenIndex
 from .parameters import Parameters
 from .query.demotion import Demotion
 from .query.expand import Expander, count_forms
-from .query.filters import filter_node, filter_warnings
+from .query.filters import filter_node, filter_warnings, unwanted_words
 from .query.glossaries import learned_pairs, load_glossary
 from .query.mistyping import EVERY_WORD, may_be_mistyped
 from .query.parse import parse_query, without_quotes
@@ -119,7 +119,13 @@ class Searcher:
     def filtered(self, filters: Filters) -> Node:
         """Match the visible records that pass the filters. Raises UsageError for a bad value."""
         sources = None if self.access.restricted else self.access.sources
-        return all_of([self.visible, filter_node(filters, sources)])
+        nodes = [self.visible, filter_node(filters, sources)]
+        for text in unwanted_words(filters):
+            from .query.without import any_form_node
+
+            forms = any_form_node(text, self.index.analyzer, self.statistics, self._parameters)
+            nodes.append(none_of([forms]))
+        return all_of(nodes)
 
     def attempt(self, request: SearchRequest, filtered: Node) -> SearchResult:
         """Search for one wording of the query."""
@@ -212,7 +218,8 @@ class Searcher:
             self.index.vectors = current_table(self.settings.state, embedding, self.index.vectors)
             return self.index.vectors
 
-        return (Vector if name == "vector" else Hybrid)(given, embedding, table)
+        unembedded = tuple(s.name for s in self.settings.sources.values() if not s.embed)
+        return (Vector if name == "vector" else Hybrid)(given, embedding, table, unembedded)
 
     def checks(
         self, request: SearchRequest, plan: QueryPlan

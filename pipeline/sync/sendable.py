@@ -8,7 +8,7 @@ from ...schemas import fields
 from ...schemas.query import OneOf
 from ...schemas.record import Record, content_hash, digest_of
 from ...schemas.settings import EmbeddingSettings, Settings
-from ..access.approvals import APPROVALS_NAME, listing_of, load_approvals, pinned_versions
+from ..access.approvals import listing_of, load_approvals, pinned_versions
 from ..access.served import served_to_anyone
 from ..index.engine import IndexReader, each_record
 from ..index.record_terms import DocKey
@@ -23,8 +23,8 @@ def sendable(settings: Settings) -> Callable[[Record], bool]:
     not sent. Nor is a record whose file has gone, since that may have moved to a hidden folder.
     """
     is_served = served_to_anyone(settings)
-    pinned = tuple(prefix.start for prefix in pinned_versions(settings))
     approvals = load_approvals(settings)
+    pinned = tuple(prefix.start for prefix in pinned_versions(settings, approvals))
 
     def awaits_approval(record: Record) -> bool:
         # A dry run meets first listings, which the sync itself would approve.
@@ -47,11 +47,12 @@ def sendable(settings: Settings) -> Callable[[Record], bool]:
 
 def rules_digest(settings: Settings) -> str:
     """Hash the settings and files that `sendable` depends on."""
-    parts = [str(settings.sources), str(settings.policy)]
-    for name in filter(None, [settings.policy, APPROVALS_NAME]):
+    policy = ""
+    if settings.policy:
         with suppress(OSError):
-            parts += [name, content_hash(settings.resolve(name).read_bytes())]
-    return digest_of(*parts)
+            policy = content_hash(settings.resolve(settings.policy).read_bytes())
+    approved = load_approvals(settings).listings if settings.has_pins else {}
+    return digest_of(str([settings.sources, settings.policy, policy, approved]))
 
 
 def embedded_sources(settings: Settings, reader: IndexReader) -> list[tuple[int, DocKey]]:

@@ -180,3 +180,15 @@ def test_an_interrupted_run_resumes(beir, endpoint, select, json_lines, monkeypa
 )
 def test_a_reply_names_one_candidate_or_none(reply, parsed):
     assert parse_choice(reply, ["a", "乙"]) == parsed
+
+
+def test_the_model_gets_no_text_that_is_excluded_or_denied(kb, endpoint, select):
+    kb.index({"fox.md": "fox den", "diary/a.md": "fox zebra", "hr/a.md": "fox quagga"})
+    config = (kb.folder / "mulu.toml").read_text(encoding="utf-8")
+    kb.write("mulu.toml", config.replace('path = "wiki"', 'path = "wiki"\nexclude = ["diary/"]'))
+    rules = '[[rule]]\neffect = "allow"\n[[rule]]\neffect = "deny"\npaths = ["hr/**"]'
+    kb.write("policy.toml", f"[caller.bob]\n{rules}")
+    kb.configure(before='policy = "policy.toml"')
+    queries = kb.write("q.csv", "query,expected,split,caller\nfox,fox.md,dev,bob")
+    select(kb.folder, "--queries", queries, "--whole-catalog")
+    assert list(map(candidates, endpoint.requests)) == [["wiki:fox.md"]] * 2

@@ -49,7 +49,8 @@ def test_a_word_can_be_left_out(kb):
     kb.index(
         {"a.md": "A queue in Kafka", "b.md": "A queue on disk, 内存不够", "c.md": "queue in C"}
     )
-    assert kb.paths("queue", without=["KAFKA", "記憶體"]) == kb.paths("queue", without="kafkas")
+    assert sorted(kb.paths("queue", without="kafkas")) == ["b.md", "c.md"]
+    assert kb.paths("queue", without=["KAFKA", "記憶體"]) == ["c.md"]
     assert kb.paths("queue", without=["kafka", "內存", "C++"]) == ["c.md"]
     assert (
         kb.json("search", "queue", "--without", "kafka", "--without", "c")["hits"][0]["path"]
@@ -67,3 +68,24 @@ def test_a_filter_value_that_no_record_has_is_named_with_the_nearest(kb):
     )
     assert "`ops/`" in kb.catalog.search("invoice", path="opps/**").warnings[0]
     assert kb.catalog.search("absent", tag="billing").warnings == []
+
+
+def test_a_word_is_left_out_in_every_form_that_a_search_finds_untranslated(kb):
+    groups = [
+        ["软件", "軟件", "軟體"],
+        ["optimize", "optimise", "optimising"],
+        ["kvcache", "KV cache", "kv-cache"],
+        ["color scheme", "colour scheme"],
+    ]
+    others = ["software", "cache the kv", "a scheme of colour", "rental"]
+    texts = [text for group in groups for text in group] + others
+    kb.index({f"{number}.md": f"install {text}" for number, text in enumerate(texts)})
+
+    def dropped(word):
+        kept = kb.paths("install", k=50, without=word)
+        return [text for number, text in enumerate(texts) if f"{number}.md" not in kept]
+
+    for group in groups:
+        for word in group[:2] if group[0] == "optimize" else group:
+            assert dropped(word) == group, word
+    assert dropped("rent") == []

@@ -106,6 +106,23 @@ def test_a_held_tool_is_sent_once_it_is_approved(kb, endpoint):
     assert endpoint.inputs[1:] == ["bake\nRain."]
 
 
+def test_a_source_that_is_not_embedded_is_found_by_its_words_with_no_warning(kb, endpoint):
+    set_on_source(kb, "tools", "embed = false")
+    kb.configure(after=endpoint.table())
+    kb.write("tools/t.json", {"tools": [{"name": "feed", "description": "Feed a kitten."}]})
+    assert kb.index(PAGES).outcome == "ok" and "feed" not in str(endpoint.inputs)
+    for ranker, options, paths in [
+        ("hybrid", {}, {"a.md", "t.json"}),
+        ("hybrid", {"source": "tools"}, {"t.json"}),
+        ("vector", {}, {"a.md"}),
+    ]:
+        reply = kb.catalog.search("kitten", ranker=ranker, **options)
+        assert ({hit.path for hit in reply.hits}, reply.warnings) == (paths, [])
+    replace_in_config(kb, "embed = false", "")
+    kb.catalog.sync()
+    assert endpoint.inputs[-1] == "feed\nFeed a kitten."
+
+
 def test_a_dry_run_counts_just_what_the_sync_then_sends(kb, endpoint, capsys):
     kb.configure(after=endpoint.table(price_per_million_tokens=1e6))
     use_policy(kb, OPEN + DENY)

@@ -15,7 +15,6 @@ from ....schemas.request import Conditions, Filters, Moment, Values
 from ...files.decoding import without_surrogates
 from ...files.globs import glob_matcher
 from ...index.documents import property_key
-from .phrases import phrase_node
 from .statistics import Statistics
 
 _LANGUAGES = {"zh": ("zh-Hans", "zh-Hant")} | {lang.lower(): (lang,) for lang in LANGUAGES}
@@ -37,7 +36,7 @@ def _checked(name: str, values: list[str], known: Sequence[str]) -> tuple[str, .
 
 
 def filter_node(filters: Filters, sources: Sequence[str] | None) -> Node:
-    """Build the node that a record must match. Raises UsageError for a value that cannot be right.
+    """Build the node for every filter but `without`. Raises UsageError for an impossible value.
 
     `sources` is None under a policy, where an unknown source must look like a hidden one.
     """
@@ -56,8 +55,12 @@ def filter_node(filters: Filters, sources: Sequence[str] | None) -> Node:
     nodes += map(any_of, _property_terms(filters.get("where")).values())
     if any(span := (filters.get("since"), filters.get("until"))):
         nodes.append(_updated_node(*span))
-    unwanted = filter(has_terms, map(fold_keeping_case, _listed(filters.get("without"))))
-    return all_of([*nodes, none_of(map(phrase_node, unwanted))])
+    return all_of(nodes)
+
+
+def unwanted_words(filters: Filters) -> list[str]:
+    """Return the values of `without` that hold a word. `without.py` makes their nodes."""
+    return [text for text in _listed(filters.get("without")) if has_terms(fold_keeping_case(text))]
 
 
 def _property_terms(where: Conditions) -> dict[str, list[Term]]:

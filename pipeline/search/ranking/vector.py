@@ -33,7 +33,7 @@ class Vector:
         given: RankingInput,
         settings: EmbeddingSettings,
         table: Callable[[], VectorTable],
-        unembedded: tuple[str, ...] = (),
+        unembedded: tuple[str, ...],
     ) -> None:
         self._given, self._settings, self._table = given, settings, table
         # The sources that say `embed = false`.
@@ -90,7 +90,7 @@ class Hybrid(Vector):
         given: RankingInput,
         settings: EmbeddingSettings,
         table: Callable[[], VectorTable],
-        unembedded: tuple[str, ...] = (),
+        unembedded: tuple[str, ...],
     ) -> None:
         super().__init__(given, settings, table, unembedded)
         self._blend = Blend(given)
