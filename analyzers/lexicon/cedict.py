@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from ..folding import fold
 from .word_lists import STOP_WORDS
 
-_ASIDE = re.compile(r"\([^()]*\)|\[[^\]]*\]")
+ASIDE = re.compile(r"\([^()]*\)|\[[^\]]*\]")
 _NOT_A_MEANING = re.compile(
     r"CL:|see |surname |used in |also written|(?:\w+ )?(?:variant of|pr\. )"
 )
 _RARE_SENSE = re.compile(r"\((?:old|archaic|literary|dialect|slang|classical|Cantonese|bound form)")
 _CROSS_REFERENCE = re.compile(r"(?:see|variant of|abbr\. for|same as) (?:\S+\|)?([^\s\[|,/]+)\[")
-_WORD = re.compile(r"[a-z0-9]+")
+WORD = re.compile(r"[a-z0-9]+")
 _FILLER = STOP_WORDS | {"sb", "sth", "one", "oneself", "etc", "lit", "fig", "esp", "abbr", "e", "g"}
 
 # How far each is trusted, where 1 is the first sense.
@@ -33,7 +33,7 @@ def glosses(senses: str, is_name: bool, longest: int = 4) -> Iterator[tuple[str,
             continue
         elif "(" in sense or "[" in sense:
             trust = rank * _RARE if _RARE_SENSE.search(sense) else rank
-            yield from _sense_glosses(_ASIDE.sub("", sense), trust, is_name, longest)
+            yield from _sense_glosses(ASIDE.sub("", sense), trust, is_name, longest)
         else:
             yield from _sense_glosses(sense, rank, is_name, longest)
         rank = max(rank * _EACH_LATER_SENSE, _LAST_SENSES)
@@ -45,7 +45,7 @@ def _sense_glosses(
     for gloss in (sense.lower() if sense.isascii() else fold(sense)).split(";"):
         # After a name's comma comes its description: "Warsaw, capital of Poland".
         for clause in gloss.split(",")[: 1 if is_name else 3]:
-            words = _WORD.findall(clause)
+            words = WORD.findall(clause)
             content = [word for word in words if word not in _FILLER]
             if len(content) == 1:
                 yield content[0], trust

@@ -105,10 +105,6 @@ def progress_bar(wanted: bool) -> Iterator[Callable[[int, int], None] | None]:
     if not wanted or not sys.stderr.isatty():
         yield None
         return
-    from ...analyzers.lexicon.store import cache_path
-
-    if not cache_path().exists():
-        warn("the first run also compiles the dictionaries, which takes a moment", label="note")
     with ExitStack() as stack:
 
         @cache  # at the first file, so that a sync with nothing to do does not load rich

@@ -7,7 +7,7 @@ from os import PathLike
 from threading import Event, Thread
 from typing import NamedTuple
 
-from ...analyzers.lexicon.store import compile_if_missing
+from ...analyzers.lexicon.store import compile_for
 from ...schemas.errors import ConfigError, IndexDamagedError, WriteError
 from ...schemas.runs import Problem, Run
 from ...schemas.settings import IndexAnalysis, Settings
@@ -138,7 +138,7 @@ def _run_stages(
             if (cache := stat_cache.StatCache(facts.identity, cached)) != survey.cache:
                 stat_cache.save(settings.state, cache)
         remember_validation(settings.folder)
-        compile_if_missing()
+        compile_for(run.records)
         run.problems = run.problems + store.remove_leftovers()
     if settings.embedding:
         from .embedding import embed_missing

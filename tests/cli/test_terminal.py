@@ -118,10 +118,3 @@ def test_shell_completion(shell, words, index, offered):
     if shutil.which(shell):
         subprocess.run([shell, "-n"], input=script, text=True, check=True)
     assert offered in completion(f"{shell}_complete", words, index)
-
-
-def test_a_first_run_says_why_it_takes_longer(kb, tmp_path):
-    kb.write("wiki/a.md", "apple")
-    fresh = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    assert "compiles the dictionaries" in on_terminal(kb, "sync", **fresh)
-    assert "compiles the dictionaries" not in on_terminal(kb, "sync", **fresh)

@@ -1,0 +1,62 @@
+"""A sorted table of lines in one file, of which a lookup reads a block or two.
+
+The file is its blocks, then their directory as JSON, then the directory's length and checksum.
+Making one takes little more than a sort, which is several times quicker than filling a database.
+"""
+
+import json
+import struct
+import zlib
+from bisect import bisect_left, bisect_right
+from itertools import accumulate
+from mmap import mmap
+
+_LINES_PER_BLOCK = 96
+_FOOTER = struct.Struct("<II")
+
+
+class DamagedTableError(ValueError):
+    """A part of a table does not match its checksum."""
+
+
+def pack(lines: list[bytes]) -> bytes:
+    """Return the table of lines that are sorted by their keys. A key ends at the first tab."""
+    starts = range(0, len(lines), _LINES_PER_BLOCK)
+    blocks = [b"\n".join([b"", *lines[at : at + _LINES_PER_BLOCK]]) for at in starts]
+    first_keys = [lines[at].partition(b"\t")[0].decode() for at in starts]
+    offsets = [0, *accumulate(map(len, blocks))]
+    listed = [first_keys, offsets, list(map(zlib.crc32, blocks))]
+    directory = json.dumps(listed, ensure_ascii=False).encode()
+    return b"".join([*blocks, directory, _FOOTER.pack(len(directory), zlib.crc32(directory))])
+
+
+class Table:
+    """Reads what `pack` made, and checks each part that it reads."""
+
+    def __init__(self, content: bytes | mmap) -> None:
+        self._content = content
+        length, checksum = _FOOTER.unpack(content[-_FOOTER.size :].rjust(_FOOTER.size))
+        directory = self._checked(-_FOOTER.size - length, -_FOOTER.size, checksum)
+        self._first_keys, self._offsets, self._checksums = json.loads(directory)
+
+    def _checked(self, start: int, end: int, checksum: int) -> bytes:
+        if zlib.crc32(part := self._content[start:end]) != checksum:
+            raise DamagedTableError
+        return part
+
+    def _blocks(self, first: int, end: int) -> bytes:
+        at, checksums = self._offsets, self._checksums
+        return b"".join([self._checked(at[n], at[n + 1], checksums[n]) for n in range(first, end)])
+
+    def starting_with(self, prefix: str) -> list[str]:
+        """Return the rest of each line that starts with a part of a key, or a key and its tab."""
+        key = prefix.removesuffix("\t")
+        first = max(bisect_left(self._first_keys, key) - 1, 0)
+        end = bisect_right(self._first_keys, prefix + "\U0010ffff", first)
+        wanted = f"\n{prefix}".encode(errors="surrogatepass")
+        found = self._blocks(first, end).split(wanted)[1:]
+        return [rest.partition(b"\n")[0].decode() for rest in found]
+
+    def text(self) -> bytes:
+        """Return all the lines, each after a line break."""
+        return self._blocks(0, len(self._first_keys))
