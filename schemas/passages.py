@@ -1,7 +1,7 @@
 """Passages: the parts of a record's body that a reader understands alone."""
 
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -36,12 +36,13 @@ class Passages:
     They stay packed, so that reading a record makes no object for a passage that is not asked for.
     """
 
-    __slots__ = ("_numbers", "packed")
+    __slots__ = ("_last_lines", "_numbers", "packed")
 
     def __init__(self, packed: bytes = b"H") -> None:
         """`packed` is an `array`'s type code and then its bytes."""
         self.packed = packed
         self._numbers = array(chr(packed[0]), packed[1:])
+        self._last_lines = self._numbers[2::4]
 
     @classmethod
     def pack(cls, numbers: list[int]) -> "Passages":
@@ -51,11 +52,22 @@ class Passages:
 
     def at(self, line: int) -> Passage | None:
         """Return the passage that holds a line, or None if the line lies between passages."""
-        numbers = self._numbers
-        end = 4 * bisect_right(range(1, len(numbers), 4), line, key=numbers.__getitem__)
-        if not end or line > numbers[end - 2]:
-            return None
-        return Passage(PASSAGE_KINDS[numbers[end - 4]], *numbers[end - 3 : end])
+        index = self.index_at(line)
+        return None if index is None else self[index]
+
+    def index_from(self, line: int) -> int | None:
+        """Return the index of the passage that holds a line, or else of the next one."""
+        index = bisect_left(self._last_lines, line)
+        return index if index < len(self._last_lines) else None
+
+    def index_at(self, line: int) -> int | None:
+        """Return the index of the passage that holds a line, or None if it lies between them."""
+        index = self.index_from(line)
+        return index if index is not None and self._numbers[4 * index + 1] <= line else None
+
+    def __getitem__(self, index: int) -> Passage:
+        kind, first_line, last_line, header_line = self._numbers[4 * index : 4 * index + 4]
+        return Passage(PASSAGE_KINDS[kind], first_line, last_line, header_line)
 
     def __iter__(self) -> Iterator[Passage]:
         numbers = self._numbers
