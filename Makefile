@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The folder with wikis/, cards/, mcp/, history/ and labelled/; see docs/benchmarks.md.
 DATA ?= $(MULU_DATA)
-# The release that `make bench` measures beside, and which parts of it to run.
-RELEASE := 9257809
+# The commit that `make bench` times beside this code, and which parts to run. `ratios` needs no peer.
+RELEASE ?= 020b401
+COMMIT = $(shell git rev-parse --short '$(RELEASE)^{commit}')
 PARTS ?= main paths
 BENCH := $(CURDIR)/build/bench
 
@@ -35,15 +36,16 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	@test -d "$(DATA)/wikis" || { echo "Name the data: make bench DATA=FOLDER. See docs/benchmarks.md."; exit 2; }
-	$(MAKE) -s build/bench/$(RELEASE)/installed
-	-$(MAKE) -s -k build/bench/qmd/installed build/bench/python/installed
+	@test -n "$(COMMIT)" || { echo "RELEASE must name a commit of this repository."; exit 2; }
+	$(MAKE) -s build/bench/commits/$(COMMIT)/installed
+	-$(if $(filter main,$(PARTS)),$(MAKE) -s -k build/bench/qmd/installed build/bench/python/installed)
 	PATH="$(BENCH)/qmd/node_modules/.bin:$$PATH" PEER_PYTHON="$${PEER_PYTHON:-$(BENCH)/python/bin/python}" \
-		$(BIN)/python tests/benchmarks/speed.py "$(DATA)" $(PARTS) --release "$(BENCH)/$(RELEASE)/bin/python" $(OPTIONS)
+		$(BIN)/python tests/benchmarks/speed.py "$(DATA)" $(PARTS) --release "$(BENCH)/commits/$(COMMIT)/bin/python" $(OPTIONS)
 
-build/bench/$(RELEASE)/installed:
+build/bench/commits/%/installed:
 	$(BIN)/python -m venv $(@D)
-	git archive --output $(@D)/mulu.tar --prefix mulu/ $(RELEASE)
-	$(@D)/bin/pip install -q "$(@D)/mulu.tar[mcp]"
+	git archive --output $(@D)/mulu.tar --prefix mulu/ $*
+	$(@D)/bin/pip install -q "$(@D)/mulu.tar"
 	touch $@
 
 # qmd needs Node.js 22. Its install scripts fetch model runtimes, which keyword search does not use.

@@ -31,20 +31,20 @@ class Contender(NamedTuple):
         command, environment = list(map(str, command)), os.environ | self.environment
         return psutil.Popen(command, env=environment, stdout=subprocess.PIPE, text=True, **options)
 
-    def timed(self, command, watch_memory=False):
-        """Return a process's seconds, and the peak MB of it and its children together."""
+    def timed(self, command, watch_memory_every=None):
+        """Return a process's seconds and, if watched, the peak MB of it and its children."""
         peak, ended = 0, threading.Event()
         began = time.perf_counter()
         process = self.start(command, stderr=subprocess.STDOUT)
 
         def watch():
             nonlocal peak
-            while not ended.wait(0.1):
+            while not ended.wait(watch_memory_every):
                 with suppress(psutil.Error):
                     family = [process, *process.children(recursive=True)]
                     peak = max(peak, sum(member.memory_info().rss for member in family))
 
-        if watch_memory:
+        if watch_memory_every:
             threading.Thread(target=watch).start()
         output = process.communicate()[0]
         seconds = time.perf_counter() - began
@@ -57,7 +57,11 @@ class Contender(NamedTuple):
         shutil.rmtree(self.store, ignore_errors=True)
         self.store.mkdir()
         os.sync()  # so that no program pays for the writes of the one before it
-        return self.timed(self.build, watch_memory=True)
+        return self.timed(self.build, watch_memory_every=0.1)
+
+    def peak_megabytes(self, command):
+        """Watch a short process closely. That slows it, so this run is not timed."""
+        return self.timed(command, watch_memory_every=0.005)[1]
 
     def megabytes_on_disk(self):
         """Return the size of the index. A file with several hard links counts once."""
@@ -67,9 +71,19 @@ class Contender(NamedTuple):
 
 def mulu(folder, python=sys.executable, **sources):
     """The mulu that `python` imports, set up by its own `init`, with its lexicon compiled."""
+    cache = folder.parent / "caches" / str(python).replace(os.sep, "_")
+    if not cache.exists():
+        (cache / "pages").mkdir(parents=True)
+        for number in range(1_000):  # enough for a sync to compile the whole lexicon
+            (cache / "pages" / f"{number}.md").write_text(f"page {number}")
+        mulu_with_cache(cache / "catalog", python, cache, wiki=cache / "pages").build_afresh()
+    return mulu_with_cache(folder, python, cache, **sources)
+
+
+def mulu_with_cache(folder, python, cache, **sources):
+    """The same with a given cache folder, which may be new."""
     folder.mkdir()
     command = [Path(python).with_name("mulu"), "-C", folder]
-    cache = folder.parent / "caches" / str(python).replace(os.sep, "_")
     contender = Contender(
         folder / ".mulu",
         build=[*command, "sync"],
@@ -79,8 +93,6 @@ def mulu(folder, python=sys.executable, **sources):
         serve=[*command, "serve", "--http", "--port", "0", "--json"],
         environment={"XDG_CACHE_HOME": str(cache)},
     )
-    if not cache.exists():
-        contender.timed([command[0], "demo"])
     contender.timed([*command, "init", *(w for k, v in sources.items() for w in (f"--{k}", v))])
     return contender
 

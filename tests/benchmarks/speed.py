@@ -1,15 +1,16 @@
-"""mulu's speed beside an earlier release and its peers, in one run.
+"""mulu's speed beside another commit and beside its peers, in one run.
 
-    python tests/benchmarks/speed.py DATA [main|paths|growth|million]... --release PYTHON
+    python tests/benchmarks/speed.py DATA [main|ratios|paths|growth|million]... --release PYTHON
 
-`make bench` installs the release and the peers, and runs this. qmd is looked for on PATH, and
-bm25s and jieba in the Python named by $PEER_PYTHON. A peer that cannot be found is named and left
-out. Run nothing else meanwhile.
+`make bench` installs the commit and the peers, and runs this. `ratios` is `main` without the peers.
+qmd is looked for on PATH, and bm25s and jieba in the Python named by $PEER_PYTHON. A peer that
+cannot be found is named and left out. Run nothing else meanwhile.
 """
 
 import argparse
 import compileall
 import os
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -18,7 +19,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import corpora
-from contenders import mulu, python_peer, qmd, warm_seconds
+from contenders import mulu, mulu_with_cache, python_peer, qmd, warm_seconds
 from mulu.pipeline import Catalog
 from tables import header, row
 from throughput import searches_a_second
@@ -45,13 +46,22 @@ SERVED = "MCP searches a second over HTTP"
 NO_CHANGE, ONE_EDIT = "Sync with no change, s", "Sync after editing one Chinese page, s"
 BUILD, MEMORY, DISK = "Full build, s", "Peak memory of a build, MB", "Index on disk, MB"
 PROCESS = {language: f"Search process, {language}, s" for language in SEARCHES}
-# Each row's measures, the ratio that it must reach and the ratio that it aims at.
+FIRST = {language: f"First sync and lookup of one page, {language}, s" for language in SEARCHES}
+FIRST_MEMORY = "Peak memory of a first sync and lookup, MB"
+SYNC_MEMORY, SEARCH_MEMORY = "Peak memory of a sync, MB", "Peak memory of a search process, MB"
+ONE_PAGE = {
+    "English": "# Load balancing\n\nA load balancer spreads requests over the healthy servers.\n",
+    "Chinese": "# 负载均衡\n\n负载均衡器把请求分发到各个健康的服务器。\n",
+}
+# Each row's measures, the ratio to 020b401 that it must reach, and the ratio that it aims at.
 TARGETS = {
-    "Warm search with snippets, p50 and p95": ([P50, P95], "2", "3"),
-    "MCP searches a second over HTTP": ([SERVED], "3.5", "5"),
-    "Sync with no change / after one edit": ([NO_CHANGE, ONE_EDIT], "1.3 / 1.5", "2 / 2.5"),
-    "Full build": ([BUILD], "1", "1.3"),
-    "`mulu search`, whole process, English / Chinese": (list(PROCESS.values()), "1", "1.2"),
+    "First sync and lookup of one page, English / Chinese": (list(FIRST.values()), "3", "8"),
+    "A `mulu search` process, English / Chinese": (list(PROCESS.values()), "1.25", "1.6"),
+    "A sync after one edit": ([ONE_EDIT], "1.1", "1.5"),
+    "A build": ([BUILD], "1", "1.3"),
+    "A sync with no change": ([NO_CHANGE], "1", "1.3"),
+    "A warm search, p50 / p95": ([P50, P95], "1", "1.3"),
+    "MCP searches a second": ([SERVED], "1", "1.3"),
 }
 
 
@@ -64,6 +74,22 @@ def edit_a_page(pages, turn):
     with open(page := chinese[turn % len(chinese)], "a", encoding="utf-8") as file:
         file.write(f"\n新增的一行 {turn}\n")
     return page
+
+
+def measure_first_minute(pythons, work, rounds, samples):
+    """A newcomer's sync and lookup, each time with a new catalog and an empty cache."""
+    for language, query in SEARCHES.items():
+        (wiki := work / f"one-{language}-page").mkdir(parents=True)
+        (wiki / "page.md").write_text(ONE_PAGE[language], encoding="utf-8")
+        for turn in range(rounds + 1):
+            for name, python in pythons.items():
+                folder = work / f"{name}-{language}-{turn}"
+                new = mulu_with_cache(folder, python, folder / "cache", wiki=wiki)
+                commands = new.build, [*new.search, query]
+                if turn < rounds:
+                    samples[FIRST[language]][name].append(sum(new.timed(c)[0] for c in commands))
+                else:
+                    samples[FIRST_MEMORY][name].append(max(map(new.peak_megabytes, commands)))
 
 
 def measure_processes(contenders, pages, rounds, samples):
@@ -91,6 +117,12 @@ def measure_processes(contenders, pages, rounds, samples):
             for name, contender in taking_part(turn, rounds):
                 seconds = contender.timed([*contender.search, query])[0]
                 samples[PROCESS[language]][name].append(seconds)
+    edit_a_page(pages, 0)
+    for name in RELEASES:
+        each = contenders[name]
+        samples[SYNC_MEMORY][name].append(each.peak_megabytes(each.update))
+        for query in SEARCHES.values():
+            samples[SEARCH_MEMORY][name].append(each.peak_megabytes([*each.search, query]))
 
 
 def measure_searches(contenders, pages, rounds, samples):
@@ -109,18 +141,28 @@ def measure_searches(contenders, pages, rounds, samples):
 
 
 def main_table(pages, work, options):
-    found = {
-        "mulu": mulu(work / "mulu", wiki=pages),
-        "release": mulu(work / "release", options.release, wiki=pages),
-        "qmd": qmd(pages, work),
-        **{name: python_peer(name, pages, work) for name in ("fts5", "bm25s", "fts5-rjieba")},
-    }
-    contenders = {name: contender for name, contender in found.items() if contender}
-    for name in found.keys() - contenders.keys():
+    found = {name: python_peer(name, pages, work) for name in ("fts5", "bm25s", "fts5-rjieba")}
+    found = {"qmd": qmd(pages, work), **found}
+    peers = {name: peer for name, peer in found.items() if peer}
+    for name in found.keys() - peers.keys():
         print(f"Peer not found: {name}")
+    compare(pages, work / "main", options.release, peers, options.rounds)
+
+
+def ratios(pages, work, options):
+    """The main table without the peers, and in two rounds at most."""
+    compare(pages, work / "ratios", options.release, {}, min(options.rounds, 2))
+
+
+def compare(pages, work, release, peers, rounds):
+    """Print the medians of mulu, the release and the peers, and then mulu's ratios."""
+    pythons = {"mulu": sys.executable, "release": release}
+    contenders = {name: mulu(work / name, python, wiki=pages) for name, python in pythons.items()}
+    contenders |= peers
     samples = defaultdict(lambda: defaultdict(list))
-    measure_processes(contenders, pages, options.rounds, samples)
-    measure_searches(contenders, pages, options.rounds, samples)
+    measure_first_minute(pythons, work / "first", rounds, samples)
+    measure_processes(contenders, pages, rounds, samples)
+    measure_searches(contenders, pages, rounds, samples)
     medians = {m: {name: median(v) for name, v in by.items()} for m, by in samples.items()}
     header("Median", *contenders)
     for measure, by_name in medians.items():
@@ -133,10 +175,12 @@ def main_table(pages, work, options):
     header("Times the release's speed", "Measured", "Must reach", "Aim")
     for name, (measures, floor, aim) in TARGETS.items():
         row(name, " / ".join(f"{gain(measure):.2f}" for measure in measures), floor, aim)
-    print(f"\nThe index is {1 / gain(DISK):.2f} times the release's size, and may be 1.6 times.")
+    header("Times the release's size", "Measured")
+    for measure in (MEMORY, SYNC_MEMORY, SEARCH_MEMORY, FIRST_MEMORY, DISK):
+        row(measure.removesuffix(", MB"), f"{1 / gain(measure):.2f}")
     if "qmd" in contenders:
         speed, memory = gain(BUILD, "qmd"), 1 / gain(MEMORY, "qmd")
-        print(f"A build has {speed:.2f} times qmd's speed, and {memory:.2f} times its memory.")
+        print(f"\nA build has {speed:.2f} times qmd's speed, and {memory:.2f} times its memory.")
 
 
 def paths(pages, work, options):
@@ -203,11 +247,15 @@ def print_warm(title, contenders):
 
 
 def main():
-    parts = {"main": main_table, "paths": paths, "growth": growth, "million": million}
+    parts = {"main": main_table} | {
+        part.__name__: part for part in (ratios, paths, growth, million)
+    }
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: main")
-    parser.add_argument("--release", type=os.path.abspath, help="the Python that has the release")
+    parser.add_argument(
+        "--release", type=os.path.abspath, help="a Python that has the other commit"
+    )
     parser.add_argument("--wiki", default="*", help="one folder of DATA/wikis, not all of them")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a new folder to work in and leave, to profile")
@@ -217,8 +265,8 @@ def main():
         parser.error(f"{options.data} has no wikis/{options.wiki}/pages; see docs/benchmarks.md")
     if unknown := set(names) - parts.keys():
         parser.error(f"there is no part `{min(unknown)}`")
-    if "main" in names and not options.release:
-        parser.error("the main table needs --release; `make bench` installs one")
+    if {"main", "ratios"} & set(names) and not options.release:
+        parser.error("`main` and `ratios` need --release; `make bench` installs one")
     with nullcontext(options.keep) if options.keep else tempfile.TemporaryDirectory() as folder:
         work = Path(folder).absolute()
         # As pip does for a user; an editable install leaves it undone.
