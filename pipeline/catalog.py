@@ -261,10 +261,10 @@ class Catalog:
 
         if caller is None and purpose is None:
             return _migrating(self._settings(), status)
-        from .search.reports import visible_status
+        from .search.reports import CallerView
 
         searcher = self._searcher(caller, purpose)
-        return visible_status(status(searcher.settings), searcher)
+        return status(searcher.settings, CallerView.of(searcher))
 
     def check(self) -> "Check":
         """Verify every stored byte, and return any damage. `sync` repairs it."""
@@ -284,10 +284,10 @@ class Catalog:
 
         if caller is None and purpose is None:
             return history(self._settings(), since)
-        from .search.reports import visible_history
+        from .search.reports import CallerView
 
         searcher = self._searcher(caller, purpose)
-        return visible_history(history(searcher.settings, since), searcher)
+        return history(searcher.settings, since, CallerView.of(searcher))
 
     def search(
         self,
@@ -535,11 +535,13 @@ class Catalog:
         return linked_image(self._searcher(caller, purpose), id, target)
 
     def revision(self, *, caller: str | None = None, purpose: str | None = None) -> int:
-        """Return a number that changes whenever a sync changes the index. It is quick to get.
+        """Return a number that changes whenever the records that the caller may see do.
 
         `caller`, `purpose` and the errors are those of `search`.
         """
-        return self._searcher(caller, purpose).reader.manifest.run
+        from .search.reports import visible_revision
+
+        return visible_revision(self._searcher(caller, purpose))
 
     def authorize(
         self,

@@ -1,9 +1,13 @@
 """What `sync`, `rebuild`, `runs`, `status` and `check` report."""
 
-from dataclasses import dataclass, field
+import binascii
+import json
+import zlib
+from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
 _Data = TypeVar("_Data")
+_LISTED_CHANGES = 200
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,24 @@ class RecordChanges:
     added: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    # All the ids, if there are more. Every sync reads the ledger, so they are compressed. It is no
+    # field, so that replies leave it out.
+    packed = ""
+
+    @classmethod
+    def of(cls, *ids: list[str]) -> "RecordChanges":
+        """Make the changes from all the ids that were added, updated and removed."""
+        changes = cls(*(each[:_LISTED_CHANGES] for each in ids))
+        if max(map(len, ids)) > _LISTED_CHANGES:
+            compressed = zlib.compress(json.dumps(ids).encode(), 1)
+            changes.packed = binascii.b2a_base64(compressed, newline=False).decode()
+        return changes
+
+    def whole(self) -> list[list[str]]:
+        """Return all the ids that were added, updated and removed, if the ledger kept them."""
+        if self.packed:
+            return list(json.loads(zlib.decompress(binascii.a2b_base64(self.packed))))
+        return [self.added, self.updated, self.removed]
 
 
 @dataclass
@@ -97,6 +119,12 @@ class Run:
     # Only for a dry run, where there is an `[embedding]` table.
     to_embed: ToEmbed | None = None
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON form that a ledger stores."""
+        entry = asdict(self)
+        entry["changes"] |= {"packed": self.changes.packed} if self.changes.packed else {}
+        return entry
+
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Run":
         """Make a run from its JSON form. Keys that a later release added are left out."""
@@ -104,6 +132,7 @@ class Run:
         if run.cause == "watch" and "started_by" not in entry:  # as format 2 wrote it
             run.started_by = "watcher"
         run.changes = _from_known_keys(RecordChanges, entry.get("changes", {}))
+        run.changes.packed = entry.get("changes", {}).get("packed", "")
         run.problems = [_from_known_keys(Problem, p) for p in entry.get("problems", ())]
         run.new_problems = [_from_known_keys(Problem, p) for p in entry.get("new_problems", ())]
         recovery = entry.get("recovery")

@@ -8,11 +8,13 @@ A record is hidden if any of these holds:
 - It is a pinned tool that awaits approval (`approvals`).
 """
 
+import zlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...schemas import fields
 from ...schemas.query import EVERYTHING, Node, OneOf, Prefix, Term, all_of, any_of, none_of
+from ...schemas.record import record_id
 from ...schemas.settings import Settings
 from ..index.engine import IndexReader
 from ..index.record_terms import RecordTerms
@@ -25,6 +27,19 @@ if TYPE_CHECKING:
     from .served import Filters
 
 _CACHED_FILTERS = 64
+_CACHED_LISTINGS = 16
+_RECORDS_AT_A_TIME = 1_000
+
+
+class RecordListing(NamedTuple):
+    """The records that a filter lets through."""
+
+    ids: frozenset[str]
+    # As `source:path`.
+    files: frozenset[str]
+    sources: frozenset[str]
+    # Of their ids and digests.
+    checksum: int
 
 
 class Visibility:
@@ -35,6 +50,7 @@ class Visibility:
         self._sources = {group.source for group in reader.manifest.groups}
         self._allowed: dict[tuple[object, ...], tuple[object, Node]] = {}
         self._approved: tuple[object, Node] = None, EVERYTHING
+        self._listings: dict[Node, RecordListing] = {}
         self._paths: dict[str, list[str]] = {}
         self._copies: list[tuple[str, str, str, str]] | None = None
         self._gone: dict[tuple[str, str], GoneFiles] = {}
@@ -74,6 +90,24 @@ class Visibility:
             if files and files.may_have_gone(record.path):
                 return True
         return False
+
+    def listing(self, node: Node) -> RecordListing:
+        """List the records that a filter lets through."""
+        if (listing := self._listings.get(node)) is None:
+            if len(self._listings) >= _CACHED_LISTINGS:
+                self._listings = {}
+            keys, digests, files = self._reader.keys(node), {}, set()
+            for start in range(0, len(keys), _RECORDS_AT_A_TIME):
+                for record in self._reader.record_terms(keys[start : start + _RECORDS_AT_A_TIME]):
+                    digests[record.id] = record.digest
+                    files.add(record_id(record.source, record.path))
+            listing = self._listings[node] = RecordListing(
+                frozenset(digests),
+                frozenset(files),
+                frozenset(id.partition(":")[0] for id in digests),
+                zlib.crc32(ascii(sorted(digests.items())).encode()),
+            )
+        return listing
 
     def _work_out(self, settings: Settings, access: Access, action: str) -> Node:
         configured = tuple(settings.sources)

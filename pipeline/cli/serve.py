@@ -96,11 +96,11 @@ def serve(
 
 
 def _print_new_token(caller: str | None, as_json: bool) -> None:
-    from ..access.policy import access_for
+    from ..access.policy import require_policy
     from ..server.tokens import hashed, new_token
 
-    if caller and not (settings := load_settings(open_catalog().folder)).policy:
-        access_for(settings, caller, None)
+    if caller:
+        require_policy(load_settings(open_catalog().folder))
     digest = hashed(token := new_token())
     if as_json:
         print_json({"token": token, "token_sha256": digest})

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
+from ...schemas.query import EVERYTHING
 from ..access.policy import access_for
 from ..catalog import Catalog
 from ..config.loading import load_settings
@@ -52,6 +53,12 @@ class BoundCatalog:
         self.runs = bound(catalog.runs)
         self.authorize = bound(catalog.authorize)
         self.call_async = bound(catalog.call_async)
+
+    def is_restricted(self) -> bool:
+        """Tell whether the policy may keep a record from the caller, whatever is indexed."""
+        settings = load_settings(self._folder)
+        access = access_for(settings, *self.identity)
+        return access.node() is not EVERYTHING or len(access.sources) < len(settings.sources)
 
     def describe_rights(self) -> str:
         """Return a text that changes with the caller, their rules or the sources' settings."""

@@ -13,8 +13,6 @@ from .scan import Changes, read_as
 from .scope import translation_key
 from .stat_cache import CachedSource
 
-_NAMED_CHANGES = 200
-
 
 @dataclass(eq=False)
 class Update:
@@ -142,4 +140,4 @@ def count_changes(run: Run, updates: list[Update]) -> None:
                 removed += [start + name for name in old if name not in new]
     run.added, run.updated, run.removed = len(added), len(updated), len(removed)
     run.records += run.added - run.removed
-    run.changes = RecordChanges(*(ids[:_NAMED_CHANGES] for ids in (added, updated, removed)))
+    run.changes = RecordChanges.of(added, updated, removed)

@@ -10,7 +10,7 @@ from .recovery import FINISHED
 
 # The cause of a watcher's runs.
 WATCH = "watch"
-# The most paths, and the most ids of each kind of change, that one entry lists.
+# The most paths that one entry lists.
 _LISTED = 200
 _NOT_SUMMED = {"index_bytes", "peak_rss_bytes", "stages"}
 _Item = TypeVar("_Item")
@@ -53,10 +53,8 @@ def joined(runs: list[Run]) -> Run:
         problems=last.problems if last.paths is None else _union(run.problems for run in runs),
         new_problems=_union(run.new_problems for run in runs),
         cost=_total_cost([run.cost for run in runs]),
-        changes=RecordChanges(
-            _union(run.changes.added for run in runs)[:_LISTED],
-            _union(run.changes.updated for run in runs)[:_LISTED],
-            _union(run.changes.removed for run in runs)[:_LISTED],
+        changes=RecordChanges.of(
+            *map(_union, zip(*(run.changes.whole() for run in runs), strict=True))
         ),
         paths=None if last.paths is None else _union(run.paths or [] for run in runs),
     )

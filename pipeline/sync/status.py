@@ -1,6 +1,7 @@
 """What `status`, `check` and `runs` answer. Nothing here writes."""
 
 from datetime import UTC, date, datetime
+from typing import Protocol
 
 from ...schemas.errors import IndexDamagedError
 from ...schemas.runs import Cost, Problem, Run
@@ -22,6 +23,19 @@ _SUMMED = (
 )
 
 
+class View(Protocol):
+    """What one caller may see of the owner's reports."""
+
+    def has_file(self, source: str, file: str, is_indexed: bool) -> bool:
+        """Tell whether a file that awaits a sync counts."""
+
+    def runs(self, runs: list[Run]) -> list[Run]:
+        """Cut a whole ledger down."""
+
+    def status(self, status: Status) -> Status:
+        """Cut the rest of a status down."""
+
+
 def check(settings: Settings) -> Check:
     """Verify every stored byte of the index, the ledger and the vector cache."""
     store = open_store(settings)
@@ -35,7 +49,7 @@ def check(settings: Settings) -> Check:
     return Check(not faults, index.parts_checked, faults, remedy, permission_problems(settings))
 
 
-def status(settings: Settings) -> Status:
+def status(settings: Settings, view: View | None = None) -> Status:
     """Report what is indexed, and what a sync would find. No live source is contacted."""
     store = open_store(settings)
     survey = scan.survey(settings, store, stat_cache.load(settings.state))
@@ -45,10 +59,14 @@ def status(settings: Settings) -> Status:
     pending = Pending(rebuild=reason_to_rebuild(index, settings))
     problems: list[Problem] = []
     for changes in scan.scan_everything(settings, survey, Cost(), live=False):
-        new = sum(job.file not in changes.before for job in changes.jobs)
+        changed, gone = [job.file for job in changes.jobs], changes.gone
+        if view:
+            changed = [f for f in changed if view.has_file(changes.name, f, f in changes.before)]
+            gone = [file for file in gone if view.has_file(changes.name, file, True)]
+        new = sum(file not in changes.before for file in changed)
         pending.added += new
-        pending.updated += len(changes.jobs) - new
-        pending.removed += len(changes.gone)
+        pending.updated += len(changed) - new
+        pending.removed += len(gone)
         problems += changes.problems
     past = store.ledger.read(has_lock=False)
     runs = past.every_run
@@ -59,13 +77,14 @@ def status(settings: Settings) -> Status:
 
     counts = count_records(index.facts.groups)
     records = counts["source"].total()
+    runs = view.runs(runs) if view else runs
     last_good = last_full_scan([run for run in runs if run.outcome == "ok"])
     embedded = None
-    if settings.embedding:
+    if settings.embedding and not view:
         from .embedding_reports import count_embedded
 
         embedded = count_embedded(settings, settings.embedding, records)
-    return Status(
+    whole = Status(
         records=records,
         by_source=dict(counts["source"]),
         by_kind=dict(counts["kind"]),
@@ -80,19 +99,20 @@ def status(settings: Settings) -> Status:
         last_full_build=next((r for r in reversed(runs) if r.full and r.outcome in FINISHED), None),
         embedded=embedded,
     )
+    return view.status(whole) if view else whole
 
 
-def history(settings: Settings, since: str | date | None) -> History:
+def history(settings: Settings, since: str | date | None, view: View | None = None) -> History:
     """Return the runs that started at `since` or later, and their totals by kind."""
     past = open_store(settings).ledger.read(has_lock=False)
-    runs = past.every_run
+    runs = view.runs(past.every_run) if view else past.every_run
     if since is not None:
         start = parse_moment(since)
         runs = [run for run in runs if datetime.fromisoformat(run.started) >= start]
     kinds = dict.fromkeys(run.kind for run in runs)
     totals = {kind: _totals([run for run in runs if run.kind == kind]) for kind in kinds}
     warnings = [f"{fault.path} {fault.message}. Run `mulu sync`." for fault in past.damage]
-    return History(runs, totals, warnings)
+    return History(runs, totals, [] if view else warnings)
 
 
 def _readable(index: StoredIndex) -> StoredIndex:

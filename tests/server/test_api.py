@@ -161,14 +161,19 @@ def test_no_route_names_a_hidden_record(ana, bo):
         assert (hidden.status_code, hidden.text) == (404, missing.text)
 
 
+def test_health_does_not_gather_the_names_of_hidden_pages(ana, bo):
+    assert "payroll" not in ana.get("/status").text
+    assert "secret-gone" in bo.get("/status").text
+
+
 def test_status_runs_and_metrics_count_only_visible_records(ana, bo):
     status = ana.get("/api/status").json()
     assert (status["records"], status["by_source"], status["index_bytes"]) == (3, {"wiki": 3}, 0)
     assert [problem["path"] for problem in status["problems"]] == ["open/bad.md"]
     assert status["pending"]["added"] == 0
     history = ana.get("/api/runs").json()
-    build, removal = history["runs"]
-    assert (build["added"], build["cost"]["files_analyzed"], removal["removed"]) == (3, 0, 0)
+    (build,) = history["runs"]
+    assert (build["added"], build["cost"]["files_analyzed"]) == (3, 0)
     assert history["totals"]["build"]["bytes_read"] == 0
     names = [("mulu_records",), ("mulu_problems",), ("mulu_run_analyzed_files_total", "build")]
     assert [[samples(client)[name] for name in names] for client in (ana, bo)] == [

@@ -1,6 +1,7 @@
 """Runs and status for a person at a terminal."""
 
 import re
+from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -144,7 +145,7 @@ def _describe_trouble(run: Run) -> list[str]:
 def _describe_changes(run: Run) -> list[str]:
     """Return a line for each kind of change, with the first ids."""
     lines = []
-    for change, ids in vars(run.changes).items():
+    for change, ids in asdict(run.changes).items():
         if named := ids[:_NAMED_CHANGES]:
             # Syncs that share an entry may have changed one record many times.
             more = (getattr(run, change) if run.syncs == 1 else len(ids)) - len(named)

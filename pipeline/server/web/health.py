@@ -36,7 +36,10 @@ def health_page(request: Request) -> Response:
         "health.html",
         revision=revision,
         status=catalog.status(),
-        upkeep=catalog.links(),
+        links=catalog.links(),
+        # A link to a hidden page counts as broken, so the table would gather those pages' names.
+        # Leaving only them out would tell a hidden page from a missing one.
+        shows_broken=not catalog.is_restricted(),
         changed=[run for run in reversed(runs) if run.added or run.updated or run.removed],
         chart=_chart(runs[-_CHARTED_RUNS:]),
     )

@@ -112,7 +112,9 @@ def test_a_page_that_the_owner_hides_leaves_the_screen(tab, kb, way):
         deny(kb, "team.md")
     else:
         config = (kb.folder / "mulu.toml").read_text()
-        kb.write("mulu.toml", config.replace('path = "wiki"', 'path = "wiki"\nexclude = ["team.md"]'))
+        kb.write(
+            "mulu.toml", config.replace('path = "wiki"', 'path = "wiki"\nexclude = ["team.md"]')
+        )
     expect(page.locator("h1")).to_have_text(NO_PAGE)
     expect(results.locator(".nothing")).to_be_visible()
     assert "Team" not in page.title()
@@ -157,7 +159,8 @@ def test_a_view_that_has_not_changed_is_left_alone(tab):
 
 def test_signing_in_keeps_the_section_and_holds_for_a_link_from_another_site(tab):
     page = tab(f"{TEAM}#s-rota", "ana-token")
-    assert (address := page.url).endswith("team.md#s-rota")
+    address = page.url
+    assert address.endswith("team.md#s-rota")
     page.goto("about:blank")
     page.goto(f"data:text/html,<a href='{address.partition('#')[0]}'>wiki</a>")
     page.click("a")
