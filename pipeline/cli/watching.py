@@ -3,6 +3,7 @@
 import sys
 import time
 from contextlib import ExitStack, suppress
+from typing import Any
 
 import click
 
@@ -14,9 +15,7 @@ from .views.runs import describe_run, print_problems
 _NAMED = 3
 
 
-def keep_watching(
-    catalog: Catalog, as_json: bool, quiet: bool, wait: float, **options: bool
-) -> int:
+def keep_watching(catalog: Catalog, as_json: bool, quiet: bool, wait: float, **options: Any) -> int:
     """Watch until Ctrl-C or SIGTERM, with a line for each run. It waits for any other writer."""
     is_first = True
 

@@ -54,7 +54,7 @@ def poll(settings: Settings, stop: Event, every_s: float) -> Generator[set[str],
 
 def _signatures(settings: Settings) -> dict[str, str]:
     """Return the signature of each file in the sources' folders, by its absolute path."""
-    found = {}
+    found: dict[str, str] = {}
     for source in settings.sources.values():
         if source.path and (root := settings.resolve(source.path)).is_dir():
             with suppress(OSError):  # its files then count as changed, and the sync says why
