@@ -50,12 +50,22 @@ def any_glob_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
     return matches
 
 
-def glob_regex(glob: str) -> re.Pattern[str] | None:
-    """Return what `any_glob_matcher` searches a path for, or None if the glob matches nothing."""
-    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+def glob_parts(glob: str) -> list[str]:
+    """Cut a glob at its slashes, with `**` wherever .gitignore's rules imply any folders.
 
-    glob_matcher(_escaped(glob))  # raises UsageError if it is not valid
-    return GitIgnoreBasicPattern(_tidy(_escaped(glob))).regex
+    A blank glob has no parts. Raises UsageError if it is not valid.
+    """
+    glob_matcher(_escaped(glob))
+    glob = _tidy(_escaped(glob))
+    if not (glob := glob if glob.endswith("\\ ") else glob.rstrip()):
+        return []
+    parts = glob.removeprefix("/").split("/")
+    if "/" not in glob.removesuffix("/"):  # a name, which matches at any depth
+        parts.insert(0, "**")
+    parts[-1] = parts[-1] or "**"
+    parts = [part for at, part in enumerate(parts) if parts[at : at + 2] != ["**", "**"]]
+    is_any_folder = parts == ["**"] and glob.endswith("*/")
+    return ["**", "*", "**"] if is_any_folder else parts
 
 
 def fixed_start(glob: str) -> str:

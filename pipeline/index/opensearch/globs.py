@@ -1,15 +1,22 @@
 """Globs as Lucene's regular expressions, so that a cluster applies them before it takes the top K.
 
-What is translated is the expression that pathspec makes of a glob, so both engines read it alike.
+A glob must match just what `files.globs` matches with it, so that both engines read it alike. That
+includes its treatment of a line break in a path.
 """
 
 import re
 from functools import lru_cache
-from re import _parser  # type: ignore[attr-defined]
-from typing import Any
 
 from ....schemas.errors import DeniedError
-from ...files.globs import glob_regex
+from ...files.globs import glob_parts
+
+# An escaped character, a set in brackets (its negation and its members), or any one character.
+_TOKEN = re.compile(r"\\(.)|\[([!^]?+)(\]?+[^\]]*)\]|(.)", re.DOTALL)
+_MEMBER = re.compile(r"(.)(?:-(.))?", re.DOTALL)
+# Such as `[[:alpha:]]`, which git and pathspec read differently.
+_NAMED_CLASS = re.compile(r"\[([:=.]).*\1$")
+_WILDCARDS = {"*": "[^/]*", "?": "[^/]"}
+_FOLDERS = "[^\n]+"
 
 
 def escaped(text: str) -> str:
@@ -23,49 +30,32 @@ def lucene_regex(glob: str) -> str | None:
 
     Raises DeniedError for one that cannot be translated, since it may stand for a deny rule.
     """
-    if (regex := glob_regex(glob)) is None:
-        return None
-    parsed = _parser.parse(regex.pattern, regex.flags)
-    items, dot = list(parsed), "." if regex.flags & re.DOTALL else "[^\n]"
-    # Python looks for a match anywhere, and Lucene matches a whole term.
-    is_anchored = items[:1] == [(_parser.AT, _parser.AT_BEGINNING)]
-    try:
-        return ".*" * (not is_anchored) + _sequence(items[is_anchored:], dot, is_last=True)
-    except ValueError:
+    match parts := glob_parts(glob):
+        case []:
+            return None
+        case ["**"] | ["**", "*"]:
+            return ".*[^\n].*"
+        case ["**", "*", "**"]:
+            return ".*/.*"
+    regex, slash = "", ""
+    for at, part in enumerate(parts):
+        if part != "**":
+            regex += slash + ("[^/]+" if part == "*" else _TOKEN.sub(_translated, part))
+            slash = "/"
+        elif at < len(parts) - 1:
+            regex += f"(/{_FOLDERS})?" if at else f"({_FOLDERS}/)?"
+    # A folder's name also matches all that is in it, unless it is a bare `*`.
+    return regex + {"**": "/.*", "*": "/?\n?"}.get(parts[-1], "(/.*|\n?)")
+
+
+def _translated(token: re.Match[str]) -> str:
+    literal, negation, members, other = token.groups()
+    if members is None:
+        return _WILDCARDS.get(other) or escaped(literal or other)
+    if _NAMED_CLASS.search(members):
         raise DeniedError(
             "Denied: a path glob cannot be sent to the cluster. "
             "Simplify its `[...]`, in the filter, the policy or `demote`."
-        ) from None
-
-
-def _sequence(items: list[Any], dot: str, is_last: bool = False) -> str:
-    """Translate parsed items. With `is_last`, also match whatever may follow them in the path."""
-    if not is_last:
-        return "".join(_item(kind.name, value, dot) for kind, value in items) or "()"
-    if items[-1:] == [(_parser.AT, _parser.AT_END)]:
-        return _sequence(items[:-1], dot) + "\n?"
-    if items and items[-1][0] is _parser.BRANCH:
-        endings = (_sequence(list(each), dot, is_last=True) for each in items[-1][1][1])
-        return f"{_sequence(items[:-1], dot)}({'|'.join(endings)})"
-    return _sequence(items, dot) + ".*"
-
-
-def _item(kind: str, value: Any, dot: str) -> str:
-    match kind:
-        case "LITERAL":
-            return escaped(chr(value))
-        case "NOT_LITERAL":
-            return f"[^{escaped(chr(value))}]"
-        case "ANY":
-            return dot
-        case "IN":
-            return f"[{''.join(_item(inner.name, member, dot) for inner, member in value)}]"
-        case "NEGATE":
-            return "^"
-        case "RANGE":
-            return "-".join(escaped(chr(end)) for end in value)
-        case "MAX_REPEAT":
-            least, most, items = value
-            times = f"{least}," if most == _parser.MAXREPEAT else f"{least},{most}"
-            return f"({_sequence(list(items), dot)}){{{times}}}"
-    raise ValueError(kind)
+        )
+    ranges = ("-".join(map(escaped, filter(None, ends))) for ends in _MEMBER.findall(members))
+    return f"[{'^' * bool(negation)}{''.join(ranges)}]"
