@@ -2,13 +2,15 @@
 
 The address is tried as it is, then with the well-known paths under it, then with those at the
 host's root; a bare host has the well-known paths tried first. Each 404 counts as a failed request.
+A card is public by custom, so the search goes on past an address that wants a key.
 """
 
 import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from ...schemas.errors import InputError
-from ...schemas.record import digest_of
+from ...schemas.record import AgentDetail, Record, digest_of
 from ...schemas.runs import Cost
 from ...schemas.settings import DEFAULT_TIMEOUT_S, Source
 from ..remote.credentials import secret_headers
@@ -18,6 +20,7 @@ from .reader import read_records
 Validators = dict[str, str]
 _WELL_KNOWN = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_NEEDS_KEY = "give the card's own address as `url`, or check `token_env` and `headers_env`"
 _MAX_CARD_BYTES = 8 * 2**20
 # An ETag may be made from the card's `version` alone, and so miss an edit.
 _TRUSTED_FOR_S = 3 * 24 * 3600
@@ -30,7 +33,7 @@ def fetch_card(
     deadline = time.monotonic() + (source.timeout_s or DEFAULT_TIMEOUT_S)
     headers = {"Accept": "application/json", **secret_headers(source)}
     own, at_root = _addresses(source.url or "")
-    absent, failure = [], None
+    absent, failure, refusal = [], None, ""
     for url in own + at_root:
         # The root's card may be another agent's, so it must not stand in during an outage.
         if failure and (url in at_root or "/.well-known/" in failure[0]):
@@ -49,15 +52,19 @@ def fetch_card(
         if reply.status != 200:
             if reply.status in (400, 404, 405, 410):
                 absent.append(reply.problem)
+            elif reply.status in (401, 403):
+                refusal = refusal or f"{reply.problem}; {_NEEDS_KEY}"
             else:
                 failure = url, reply.problem
         elif reply.content.lstrip().startswith(b"<"):  # as some sites answer any unknown path
             absent.insert(0, "it sent a web page, not a card")
-        elif urlsplit(url).path.endswith(".json") or _is_card(reply.content):
+        elif refusal and url in at_root and not _may_stand_for(source, reply.content):
+            break
+        elif urlsplit(url).path.endswith(".json") or _records_in(reply.content):
             return reply.content, _validators(reply, scope)
         else:
             absent.append("it sent something that is not a card")
-    raise InputError(failure[1] if failure else absent[0])
+    raise InputError(failure[1] if failure else refusal or absent[0])
 
 
 def _addresses(url: str) -> tuple[list[str], list[str]]:
@@ -76,11 +83,24 @@ def _addresses(url: str) -> tuple[list[str], list[str]]:
     return own, [address for address in under("") if address != url]
 
 
-def _is_card(content: bytes) -> bool:
+def _may_stand_for(source: Source, card: bytes) -> bool:
+    """Tell whether the root's card is this agent's, when the agent's own paths refuse us."""
+    own = urlsplit(source.url or "")
+    for record in _records_in(card):
+        assert isinstance(record.detail, AgentDetail)
+        with suppress(ValueError):
+            named = urlsplit(record.detail.endpoint or "")
+            if named.netloc == own.netloc:
+                return named.path.rstrip("/") == own.path.rstrip("/")
+    # It does not say. A key that has expired must not let another agent take this one's place.
+    return not (source.token_env or source.headers_env or own.path.endswith(".json"))
+
+
+def _records_in(content: bytes) -> list[Record]:
     try:
-        return bool(read_records("", "cards", "", content)[0])
+        return read_records("", "cards", "", content)[0]
     except InputError:
-        return False
+        return []
 
 
 def _conditions(known: Validators | None, scope: str) -> dict[str, str]:

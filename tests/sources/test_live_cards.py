@@ -159,3 +159,40 @@ def test_signing_a_card_again_is_no_change(kb):
         assert kb.catalog.sync().updated == 0
         shown = kb.catalog.show("cards:a.json#Billing")
         assert (shown.digest, shown.stale, signature in shown.text) == (unsigned, False, True)
+
+
+@pytest.mark.parametrize(
+    ("path", "open_path", "status"),
+    [("/a2a", "/.well-known/agent-card.json", 401), ("", "/.well-known/agent.json", 403)],
+)
+def test_a_public_card_is_found_beside_paths_that_need_a_key(kb, path, open_path, status):
+    def respond(asked):
+        return asked.reply(200, CARD) if asked.path == open_path else asked.reply(status)
+
+    with scripted_server(respond) as server:
+        add_source(kb, "cards", url=server.url + path)
+        assert kb.catalog.sync().outcome == "ok"
+    assert kb.ids("发票") == [ID]
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "keys", "is_found"),
+    [
+        ("/other", {}, False),
+        ("", {"token_env": "KEY"}, False),
+        ("/a2a/", {"token_env": "KEY"}, True),
+    ],
+)
+def test_another_agents_card_does_not_stand_in_for_one_that_needs_a_key(
+    kb, monkeypatch, endpoint, keys, is_found
+):
+    def respond(asked):
+        card = CARD | ({"url": server.url + endpoint} if endpoint else {})
+        return asked.reply(200, card) if asked.path.startswith("/.well") else asked.reply(401)
+
+    monkeypatch.setenv("KEY", "expired")
+    with scripted_server(respond) as server:
+        add_source(kb, "cards", url=f"{server.url}/a2a", **keys)
+        run = kb.catalog.sync()
+    assert run.added == is_found
+    assert is_found or "give the card's own address" in run.problems[0].message
