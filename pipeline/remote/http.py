@@ -1,5 +1,6 @@
 """HTTP with a bound on everything: time, size, attempts and where a redirect may lead."""
 
+import ssl
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -166,7 +167,9 @@ def _follow(message: httpx2.Request, limits: Limits, deadline: float) -> Reply:
 def _exchange(message: httpx2.Request, limits: Limits, deadline: float) -> Reply:
     url = message.url
     try:
-        client = _client(url.scheme == "https", uses_proxy=not is_loopback(url.host))
+        client = _client(
+            tls_context() if url.scheme == "https" else None, uses_proxy=not is_loopback(url.host)
+        )
         return _loop().run(_send(client, message, limits.max_bytes, deadline))
     except TimeoutError:
         raise InputError("it did not answer in time") from None
@@ -197,10 +200,10 @@ async def _send(
 
 
 @cache
-def _client(is_secure: bool, uses_proxy: bool) -> httpx2.AsyncClient:
+def _client(tls: ssl.SSLContext | None, uses_proxy: bool) -> httpx2.AsyncClient:
     """Return a client that keeps its connections open for the life of the process."""
     return httpx2.AsyncClient(
-        verify=tls_context() if is_secure else context_without_authorities(),
+        verify=tls or context_without_authorities(),
         trust_env=uses_proxy,
         timeout=None,
         limits=httpx2.Limits(max_connections=None),

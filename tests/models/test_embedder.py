@@ -66,6 +66,17 @@ def test_a_rate_limit_that_names_no_time_is_waited_out_within_the_timeout(endpoi
         embed(endpoint, ["cat"], timeout_s=1.4)
 
 
+@pytest.mark.parametrize("code", ["1113", 1112, "insufficient_quota"])
+def test_a_spent_balance_is_not_waited_out(endpoint, code):
+    endpoint.retry_after = None
+    endpoint.script = [
+        (429, {"error": {"code": each, "message": "欠费"}}) for each in ("1302", code)
+    ]
+    with pytest.raises(EndpointError, match=r"欠费.*balance"):
+        embed(endpoint, ["cat"])
+    assert len(endpoint.requests) == 2
+
+
 @pytest.mark.parametrize(("for_query", "attempts"), [(False, 4), (True, 2)])
 def test_retries_are_bounded(endpoint, for_query, attempts):
     endpoint.usual = failure(503, "overloaded\x1b[2J")

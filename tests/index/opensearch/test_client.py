@@ -74,6 +74,17 @@ def test_refused_credentials_give_an_error_without_them(kb, monkeypatch, keys, h
     assert header.split()[1] not in done.stderr + done.stdout
 
 
+def test_a_missing_permission_is_named_with_the_rights_that_are_needed(kb):
+    reason = f"no permissions for [indices:data/read/msearch] and User [name={SECRET}]"
+    with serving(
+        lambda _: (403, {"error": {"type": "security_exception", "reason": reason}})
+    ) as url:
+        kb.configure(after=engine_table([url], "mulu"))
+        with pytest.raises(IndexUnavailableError, match="`indices:data/read/msearch`") as caught:
+            kb.paths("x")
+    assert "`cluster_composite_ops_ro`" in str(caught.value) and SECRET not in str(caught.value)
+
+
 def test_a_cluster_that_is_down_is_named(kb):
     with closed_port() as url:
         kb.configure(after=engine_table([url], "mulu"))
