@@ -146,8 +146,3 @@ def _is_navigation(file_name: str, parsed: Parsed) -> bool:
         return False
     lines = sum(1 for line in parsed.body.split("\n") if line.strip()) - len(parsed.sections)
     return links * 2 >= lines if is_index else links >= lines * 0.8
-
-
-def read_page(source: str, path: str, text: str, warn: Warn) -> Record:
-    """The record of a Markdown text."""
-    return page_record(source, path, Extracted(text, [], {}), warn)

@@ -80,6 +80,6 @@ def _written_title(record: Record) -> str:
     """Return the author's own title, never a file's name, so that a rename costs nothing."""
     if record.kind != "page":
         return record.title
-    from ..formats.page import read_page  # slow to import, and most syncs do without it
+    from ..formats.page import extracted_from, page_record  # most syncs do without the parser
 
-    return read_page(record.source, "", record.text, lambda warning: None).title
+    return page_record(record.source, "", extracted_from(record), lambda warning: None).title
