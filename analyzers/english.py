@@ -25,6 +25,7 @@ _MODEL_CODE = re.compile(r"([a-z]{0,8})([0-9]{2,6})[a-z]{0,5}")  # RTX4090, iPho
 # The F103 and the 103 of STM32F103C8. Hexadecimal is no code, and base64 has small letters.
 _CODE_IN_CAPITALS = re.compile(r"(?=.*[G-Z])(?=.*[0-9])[A-Z0-9]{4,16}")
 _CODE_PIECES = re.compile(r"[A-Z]+[0-9]+"), re.compile(r"[0-9]{3,}")
+_JOINED_WORDS = re.compile(r"[a-z]++(?:(?:[_-]|\.(?!net$))[a-z]++)++")
 _DIGIT = re.compile("[0-9]")
 _VERSION = re.compile(r"[0-9]+(?:\.[0-9]+)+")
 # British and American endings, each after as many letters as keep `prise` and `four` out.
@@ -65,12 +66,14 @@ class Token(NamedTuple):
 def read_token(token: str) -> Token:
     """Split one match of `TOKEN` into the terms that it is found by."""
     lower = token.lower()
-    if token.isalpha() and token[1:] == lower[1:]:
+    if token.isdigit() or (token.isalpha() and (token[1:] == lower[1:] or token.isupper())):
         whole = stem(lower[:_MAX_TERM_CHARS])
         return Token(whole, [whole], [lower[:_MAX_TERM_CHARS]], [])
     runs = RUN.findall(token)
     if len(token) > _MAX_TERM_CHARS:
         runs = [run[:_MAX_TERM_CHARS] for run in runs]
+    elif _JOINED_WORDS.fullmatch(token):  # most identifiers, which the rest would leave as they are
+        return Token(stem("".join(runs)), list(map(stem, runs)), runs, [])
     also = _VERSION.findall(lower) if "." in lower else []
     if lower[0] == "." or lower[-1] in "+#":
         whole = lower

@@ -10,7 +10,7 @@ _LANGUAGE_SUFFIX = re.compile(
 )
 
 
-@lru_cache(maxsize=64)  # asked several times for each page
+@lru_cache(maxsize=512)  # asked for each page in several steps, each of which takes a whole batch
 def without_language(path: str) -> str:
     """Return the path that `en/a.md`, `zh_TW/a.md` and `a.zh.md` have in common."""
     folder, slash, name = path.rpartition("/")

@@ -33,7 +33,7 @@ def _stem(path: str) -> str:
     return _EXTENSION.sub("", without_language(path))
 
 
-@lru_cache(maxsize=64)  # asked several times for each page
+@lru_cache(maxsize=512)  # asked for each page in several steps, each of which takes a whole batch
 def path_parts(path: str) -> tuple[str, ...]:
     """Split a page's path into its folders and its name. A folder's own page takes its name."""
     parts = tuple([part for part in _stem(path).split("/") if part not in ("", ".", "..")])

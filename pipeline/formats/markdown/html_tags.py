@@ -39,10 +39,12 @@ _LINK_TEXT = lazy_regex(r"((?:[^<]{1,1000}+|<(?!/?(?:a|Link)\b)){0,50}+)</(?:a|L
 _ENTITY = re.compile(r"&(?:#?\w{1,30};|nbsp)", re.ASCII)
 _CLOSING_TAG = re.compile(r"</([\w.:-]++)")
 HEADING = lazy_regex(r"<h([1-6])\b[^<>]*+>((?:(?!<h[1-6]).){0,2000}?)</h\1>", re.S | re.I)
+# The line end before a line that opens a block, or after one that closes a heading, table or list.
 _BLOCK = lazy_regex(
-    r"^[ \t]*+<(?:(?P<header>tr\b[^<>]*+>\s*+<th\b(?!(?:(?!</?tr\b).){0,2000}?<td\b))"
-    r"|(?P<row>tr\b)|(?P<item>li\b)|(?P<heading>h[1-6]\b)|p\b)|</(?:h[1-6]|table|[ou]l)>[ \t]*+\n",
-    re.M | re.S | re.I,
+    r"\n[ \t]*+<(?:(?P<header>tr\b[^<>]*+>\s*+<th\b(?!(?:(?!</?tr\b).){0,2000}?<td\b))"
+    r"|(?P<row>tr\b)|(?P<item>li\b)|(?P<heading>h[1-6]\b)|p\b)"
+    r"|</(?:h[1-6]|table|[ou]l)>[ \t]*+(?=\n)",
+    re.S | re.I,
 )
 _BLOCK_KINDS = {
     "header": passages.TABLE_HEADER,
@@ -55,10 +57,8 @@ _BLOCK_KINDS = {
 
 def block_starts(fragment: str) -> Iterator[tuple[int, int]]:
     """Yield the kind and the line, from 0, of each row, item, heading and paragraph in HTML."""
-    line = counted_to = 0
-    in_row = False
+    fragment, line, counted_to, in_row = "\n" + fragment, 0, 0, False
     for found in _BLOCK.finditer(fragment):
-        is_end = found[0].endswith("\n")
         kind = _BLOCK_KINDS[found.lastgroup]
         if kind in (passages.TABLE_HEADER, passages.ROW):
             in_row = True
@@ -66,9 +66,8 @@ def block_starts(fragment: str) -> Iterator[tuple[int, int]]:
             continue  # a cell's paragraphs and lists belong to its row
         else:
             in_row = False
-        start = found.end() if is_end else found.start()
-        line += fragment.count("\n", counted_to, start)
-        counted_to = start
+        line += fragment.count("\n", counted_to, found.start())
+        counted_to = found.start()
         yield kind, line
 
 

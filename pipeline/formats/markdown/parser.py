@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import pyromark
@@ -102,17 +103,14 @@ def _display_lines(text: str, lines: list[str]) -> str:
     """Return the lines of `text` that have URLs or cells, and put each in its place in `lines`."""
     if "://" not in text and _CELL_END not in text:
         return ""
-    shown = [""] * len(lines)
-    for index, line in enumerate(text.split("\n")):
-        if _CELL_END in line:
-            cells = " | ".join(
-                map(str.strip, line.rstrip().removesuffix(_CELL_END).split(_CELL_END))
-            )
-            line = cells if cells.strip("| ") else ""
-        elif "://" not in line:
-            continue
-        lines[index] = shown[index] = dialects.strip_markers(strip_data_uris(line))
-    return "\n".join(shown).rstrip("\n")
+    shown = [line if "://" in line or _CELL_END in line else "" for line in text.split("\n")]
+    for index in compress(range(len(shown)), shown):
+        if _CELL_END in shown[index]:
+            cells = shown[index].rstrip().removesuffix(_CELL_END).split(_CELL_END)
+            row = " | ".join(map(str.strip, cells))
+            shown[index] = row if row.strip("| ") else ""
+        lines[index] = shown[index]
+    return dialects.strip_markers(strip_data_uris("\n".join(shown).rstrip("\n")))
 
 
 class _Reader:

@@ -16,21 +16,25 @@ def cut_passages(starts: list[BlockStart], lines: list[str]) -> Passages:
     prose = colon = table_header = 0
     # By the depth of a list, the first line of what introduces it.
     list_headers: dict[int, int] = {}
-    for (kind, first, depth), (_, end, _) in pairwise([*starts, (0, len(lines) + 1, 0)]):
+    texts = ["", *map(str.rstrip, lines)]  # by line number
+    for (kind, first, depth), (_, end, _) in pairwise([*starts, (0, len(texts), 0)]):
         last = end - 1
-        while last >= first and not (last_text := lines[last - 1].rstrip()):
+        while last >= first and not texts[last]:
             last -= 1
-        if kind == TABLE_HEADER:
-            table_header = 0
         if last < first:
+            table_header = 0 if kind == TABLE_HEADER else table_header
             continue
-        while first < last and not lines[first - 1].strip():
+        while not texts[first]:
             first += 1
-        if kind in (PARAGRAPH, ITEM):
-            header = list_headers.get(depth, 0) if kind == ITEM else colon
-            prose, colon = first, first if last_text[-1] in ":：" else 0
-            if kind == ITEM or colon or not depth:
-                list_headers[depth + 1] = first if kind == ITEM else colon
+        if kind == ITEM:
+            header = list_headers.get(depth, 0)
+            prose = list_headers[depth + 1] = first
+            colon = first if texts[last][-1] in ":：" else 0
+        elif kind == PARAGRAPH:
+            header, prose = colon, first
+            colon = first if texts[last][-1] in ":：" else 0
+            if colon or not depth:
+                list_headers[depth + 1] = colon
         else:
             header = table_header if kind == ROW else 0 if kind == HEADING else prose
             prose = colon = 0
