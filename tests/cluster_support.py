@@ -8,7 +8,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import httpx2
 import pytest
 
 
@@ -30,7 +30,7 @@ class Indexes:
 
     def __init__(self, url):
         self.url, self.name = url, f"test-{secrets.token_hex(4)}"
-        self.http = httpx.Client(base_url=url, trust_env=False, timeout=60)
+        self.http = httpx2.Client(base_url=url, trust_env=False, timeout=60)
 
     def table(self, **keys):
         return engine_table(keys.pop("urls", [self.url]), self.name, **keys)

@@ -27,7 +27,7 @@ LAYERS = [
 SEARCH_STAGES = ["searcher", "results", "ranking", "query"]
 SHELLS = ("pipeline.cli", "pipeline.server")
 BEHIND_CATALOG = ("pipeline.search", "pipeline.sync", "pipeline.index", "pipeline.sources")
-HEAVY = {"pydantic", "numpy", "httpx", "yaml", "jieba", "rjieba", "mcp", "chardet", "rich"}
+HEAVY = {"pydantic", "numpy", "httpx2", "yaml", "jieba", "rjieba", "mcp", "chardet", "rich"}
 
 
 def imports_of(path):
@@ -121,4 +121,4 @@ def test_a_sync_of_one_page_loads_no_heavy_library(kb):
     kb.write("wiki/a.md", "backup, café")
     printed, loaded = loaded_by(kb, "sync")
     assert "1 updated" in printed
-    assert not loaded & {"pydantic", "numpy", "httpx", "chardet", "rich"}
+    assert not loaded & {"pydantic", "numpy", "httpx2", "chardet", "rich"}

@@ -12,7 +12,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...schemas import fields
 from ...schemas.errors import WriteError
@@ -20,9 +19,7 @@ from ...schemas.query import Prefix
 from ...schemas.record import Record
 from ...schemas.settings import APPROVALS_NAME, STATE_NAME, Settings
 from ..files.sealed import read_sealed, replace_file, seal, unseal
-
-if TYPE_CHECKING:
-    from ..index.opensearch.approvals import ClusterApprovals
+from ..index.shared_approvals import shared_approvals
 
 # By the id of a listing, such as `mcp:github`, then by a tool's id: its digest and definition.
 Listings = dict[str, dict[str, list[str]]]
@@ -78,7 +75,7 @@ def pinned_versions(settings: Settings, approvals: Approvals) -> tuple[Prefix, .
 
 def load_approvals(settings: Settings) -> Approvals:
     """Return the approvals as they are now: the same object for as long as they are unchanged."""
-    copies, shared = _copies(settings.folder), _shared_copy(settings)
+    copies, shared = _copies(settings.folder), shared_approvals(settings)
     return _load(shared.read() if shared else None, copies, tuple(map(_version, copies)))
 
 
@@ -88,7 +85,7 @@ def save_approvals(settings: Settings, approvals: Approvals) -> None:
     Raises WriteError for a file that cannot be written, once the others have been.
     """
     content, failure = seal(approvals.listings), None
-    if (shared := _shared_copy(settings)) and shared.read() != content:
+    if (shared := shared_approvals(settings)) and shared.read() != content:
         shared.write(content)
     for path in _copies(settings.folder):
         with suppress(OSError):
@@ -105,15 +102,6 @@ def save_approvals(settings: Settings, approvals: Approvals) -> None:
 @lru_cache(maxsize=4)
 def _copies(folder: Path) -> tuple[Path, Path]:
     return folder / APPROVALS_NAME, folder / STATE_NAME / "approvals.json"
-
-
-def _shared_copy(settings: Settings) -> "ClusterApprovals | None":
-    if not settings.engine:
-        return None
-    from ..index.opensearch.approvals import ClusterApprovals
-    from ..index.opensearch.client import connect
-
-    return ClusterApprovals(connect(settings.engine, settings.folder))
 
 
 def _version(path: Path) -> tuple[int, ...] | None:

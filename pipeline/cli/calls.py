@@ -22,7 +22,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red"}
 @click.argument("id")
 @click.option("--args", "arguments", metavar="JSON", help="An object, or - to read it from stdin.")
 @click.option("--digest", help="Refuse unless the tool still has this digest.")
-@click.option("--timeout", type=float, metavar="S", help="Default: the source's timeout_s.")
+@click.option("--timeout", type=float, metavar="S", help="Default: the server's own setting.")
 @click.option("--budget", type=int, metavar="N", help="Cut the result to this many tokens.")
 @tokenizer_option
 @caller_options

@@ -28,7 +28,7 @@ from pathlib import Path
 from statistics import mean, median, quantiles
 from typing import NamedTuple
 
-import httpx
+import httpx2
 import psutil
 from corpora import generate_catalog, short_lines
 from mulu.pipeline import Catalog
@@ -60,7 +60,7 @@ class Nodes:
         return '\n[engine]\nkind = "opensearch"\n' + "".join(lines)
 
     def ask(self, method, path):
-        return httpx.request(method, self.urls[0] + path, trust_env=False, timeout=120).json()
+        return httpx2.request(method, self.urls[0] + path, trust_env=False, timeout=120).json()
 
     def cpu_s(self):
         pids = [int(file.read_text()) for file in self.folder.glob("*.pid")]

@@ -2,7 +2,7 @@
 
 import shutil
 
-import httpx
+import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from server.serving import hashed, http_server, owner_token, web_server
@@ -46,7 +46,7 @@ HTML = {"Accept": "text/html"}
 
 def client_of(url, token=None):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60)
+    return httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=60)
 
 
 @pytest.fixture(scope="module")

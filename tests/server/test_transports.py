@@ -3,7 +3,7 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import pytest
 from mcp import MCPError
 from mulu.pipeline.context.tokens import load_tokenizer
@@ -92,7 +92,7 @@ async def ana(request, served, anyio_backend):
 def post(url, token=None, message=PING, **headers):
     headers["Accept"] = "application/json, text/event-stream"
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
-    return httpx.post(url, json=message, headers=headers, trust_env=False, timeout=60)
+    return httpx2.post(url, json=message, headers=headers, trust_env=False, timeout=60)
 
 
 async def test_three_read_only_tools_take_no_caller(ana):

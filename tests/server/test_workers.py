@@ -4,7 +4,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 
-import httpx
+import httpx2
 import psutil
 import pytest
 from server.serving import owner_token
@@ -32,7 +32,7 @@ def serving(kb, workers):
     headers = {"Accept": "application/json, text/event-stream"}
     with (
         psutil.Popen([*MULU, "-C", kb.folder, "serve", *options], stdout=subprocess.PIPE) as server,
-        httpx.Client(headers=headers, trust_env=False, timeout=60) as client,
+        httpx2.Client(headers=headers, trust_env=False, timeout=60) as client,
     ):
         url = json.loads(server.stdout.readline())["url"]
         client.headers["Authorization"] = f"Bearer {owner_token(kb.folder)}"

@@ -62,7 +62,7 @@ def test_a_sync_with_no_change_loads_no_client(kb, endpoint):
         "assert Catalog.open(sys.argv[1]).sync().outcome == 'ok'; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, kb.folder], text=True).split()
-    assert not {"httpx", "numpy", "mulu.pipeline.models.embedder"} & set(loaded)
+    assert not {"httpx2", "numpy", "mulu.pipeline.models.embedder"} & set(loaded)
 
 
 def test_keywords_commit_while_the_endpoint_is_down_and_the_next_sync_catches_up(kb, endpoint):

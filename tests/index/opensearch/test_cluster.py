@@ -8,7 +8,7 @@ import sys
 import time
 from contextlib import ExitStack
 
-import httpx
+import httpx2
 import pytest
 from cluster_support import serving, temporary_indexes
 from endpoints import Endpoint
@@ -151,9 +151,9 @@ def test_a_machine_with_no_files_searches_and_calls_nothing_stale(clustered):
 def test_the_web_page_is_served_from_a_machine_with_no_files(clustered):
     clustered.index({"a.md": "# Orchard\n\napple [[b]]", "b.md": "pear"})
     other = other_machine(clustered, with_files=False)
-    with web_server(other.folder) as url, httpx.Client(trust_env=False, timeout=60) as http:
+    with web_server(other.folder) as url, httpx2.Client(trust_env=False, timeout=60) as http:
         http.headers["Authorization"] = f"Bearer {owner_token(other.folder)}"
-        home = httpx.URL(url)
+        home = httpx2.URL(url)
         for route in ("/?q=apple", "/page?id=wiki:a.md", "/page?id=wiki:b.md"):
             assert "Orchard" in http.get(home.join(route)).raise_for_status().text
         assert http.get(home.join("/status")).is_success
