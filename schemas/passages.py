@@ -69,6 +69,12 @@ class Passages:
         kind, first_line, last_line, header_line = self._numbers[4 * index : 4 * index + 4]
         return Passage(PASSAGE_KINDS[kind], first_line, last_line, header_line)
 
+    def ranges_of(self, kind: int) -> list[tuple[int, int]]:
+        """List the first and last line of each passage of one kind, such as `CODE`."""
+        numbers = self._numbers
+        starts = [at for at in range(0, len(numbers), 4) if numbers[at] == kind]
+        return [(numbers[at + 1], numbers[at + 2]) for at in starts]
+
     def __iter__(self) -> Iterator[Passage]:
         numbers = self._numbers
         kinds = map(PASSAGE_KINDS.__getitem__, numbers[::4])

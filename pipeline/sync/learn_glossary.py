@@ -4,8 +4,8 @@ Each page keeps the pairs that it teaches, so an edit relearns only that page, a
 pair from a page that it may not see. Some pairs are wrong. A search trusts those that most pages
 agree on.
 
-Twins give short titles and headings, and words that keep meeting in paragraphs that translate each
-other; only their titles, if their outlines differ.
+A page and its original give short titles and headings, and words that keep meeting in paragraphs
+that translate each other; only their titles, if their outlines differ.
 """
 
 import re
@@ -23,7 +23,7 @@ from ...analyzers.english import stem
 from ...analyzers.folding import HAN_RUN, fold_han, is_han
 from ...analyzers.language import is_chinese
 from ...analyzers.lexicon.word_lists import COMMON_WORDS, STOP_WORDS
-from ...schemas.passages import Passages
+from ...schemas.passages import CODE, Passages
 from ...schemas.record import PageDetail, Record, Section
 
 # A Chinese term and an English one.
@@ -70,33 +70,40 @@ class Learner:
         # Copies in version folders are read one after another.
         self._taught_by = lru_cache(maxsize=4)(partial(_taught_by, analyzer=analyzer))
 
-    def learn(self, record: Record, twin: Record | None) -> None:
-        """Note in a freshly parsed page the pairs that it teaches, alone or with its twin.
+    def learn(self, record: Record, original_page: Record | None) -> None:
+        """Note in a freshly parsed page the pairs that it teaches, alone or with its original.
 
-        Each is stored as the Chinese, the English, and `page` or `twin`.
+        Each is stored as the Chinese, the English, and where it was found: `page`, or `twin`
+        for a comparison with the original.
         """
         if not isinstance(record.detail, PageDetail) or record.body.isascii():
             return
         original = None
-        # A policy is asked about a twin's own path only, so a symlink must not be one.
-        if twin and is_chinese(record.lang) and twin.lang == "en" and not twin.target:
-            original = _Page.of(twin)
-            record.detail = record.detail._replace(original_page=twin.path)
+        if original_page and is_chinese(record.lang) and _is_english_file(original_page):
+            original = _Page.of(original_page)
+            record.detail = record.detail._replace(original_page=original_page.path)
         if learned := self._taught_by(_Page.of(record), original):
             record.detail = record.detail._replace(learned=list(map(list, learned)))
 
 
-def _taught_by(page: _Page, twin: _Page | None, analyzer: Analyzer) -> list[tuple[str, str, str]]:
+def _is_english_file(page: Record) -> bool:
+    # A policy is asked about an original's own path only, so a symlink must not be one.
+    return page.lang == "en" and not page.target
+
+
+def _taught_by(
+    page: _Page, original: _Page | None, analyzer: Analyzer
+) -> list[tuple[str, str, str]]:
     learned = [(*pair, "page") for pair in dict.fromkeys(_in_brackets(page, analyzer))]
-    if twin is None:
+    if original is None:
         return learned
-    names = [(page.names[0], twin.names[0])]
-    outlines_agree = [s.level for s in page.sections] == [s.level for s in twin.sections]
+    names = [(page.names[0], original.names[0])]
+    outlines_agree = [s.level for s in page.sections] == [s.level for s in original.sections]
     if outlines_agree:
-        names += [(a.name, b.name) for a, b in zip(page.sections, twin.sections, strict=True)]
+        names += [(a.name, b.name) for a, b in zip(page.sections, original.sections, strict=True)]
     pairs = list(_from_names(names, analyzer))
     if outlines_agree:
-        pairs += _from_prose(page, twin, analyzer)
+        pairs += _from_prose(page, original, analyzer)
     return learned + [(*pair, "twin") for pair in dict.fromkeys(pairs)]
 
 
@@ -198,9 +205,8 @@ def _from_prose(chinese: _Page, english: _Page, analyzer: Analyzer) -> list[Pair
 def _blocks(page: _Page, analyzer: Analyzer) -> Iterator[list[str]]:
     """For each section, list the terms of each paragraph, item or row. Code is left out."""
     terms, lines = analyzer.recent_terms(page.body).words.split("\n"), page.body.split("\n")
-    for kind, first, last, _ in page.passages:
-        if kind == "code":
-            terms[first - 1 : last] = [""] * len(terms[first - 1 : last])
+    for first, last in page.passages.ranges_of(CODE):
+        terms[first - 1 : last] = [""] * len(terms[first - 1 : last])
     for first, end in pairwise([1, *[section.line for section in page.sections], len(lines) + 1]):
         blocks, block = [], ""
         for number in range(first - 1, end - 1):

@@ -93,6 +93,13 @@ def test_prose_keeps_written_addresses_and_loses_markup():
     assert "example" not in record_of(text).body
 
 
+def test_highlights_lose_their_marks_and_comparisons_keep_theirs():
+    assert (
+        passages("见==重点==API, ==a=b==. if a==b or c==d")[0][1]
+        == "见重点API, a=b. if a==b or c==d"
+    )
+
+
 def test_skills_and_parameters_are_passages():
     skills = [{"id": "a", "name": "Scan", "description": "Reads https://a.example/x"}, {"id": "b"}]
     card = {"name": "OCR", "skills": skills, "provider": {"organization": "Acme"}}

@@ -11,8 +11,8 @@ IMAGE_FILE = lazy_regex(r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|ico)$", re.IGNORE
 HEADING_ATTRIBUTES = lazy_regex(r"\{ ?(?:#(?P<id>[^\s{}]*+)|[.:]|[\w-]++=)[^{}\n]*+\} *+$")
 # `==text==`. In code and sums, the signs have other neighbours.
 HIGHLIGHT = (
-    r"""(?<![A-Za-z0-9)\]'"=])==(?P<highlight>[^\s='"][^\n]{0,500}?)(?<![\s=])=="""
-    r"""(?![A-Za-z0-9='"])"""
+    r"""(?<![A-Za-z0-9)\]'"=])==(?P<highlight>[^\s='"](?:[^=\n]|=(?!=)){0,500}+)(?<=\S)=="""
+    r"""(?:(?![A-Za-z0-9='"])|(?<=[^\x00-\x7f]==)(?!=))"""
 )
 # Obsidian's ` ^id` at the end of a block.
 BLOCK_ID = r" \^(?P<block_id>[A-Za-z0-9-]{4,40})(?= *+$)"

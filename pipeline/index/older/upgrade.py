@@ -10,15 +10,13 @@ from . import format1, format2
 
 def to_record(values: dict[str, Any]) -> Record:
     """Make a `Record` of the values that format 2 stored, with passages from its stored text."""
-    record = Record(
-        **values
-        | {
-            "sections": [Section(*row) for row in values["sections"]],
-            "links": [Link(*row) for row in values["links"]],
-            "detail": _detail(values["kind"], values["detail"]),
-            "target": values["detail"].get("target", ""),
-        }
-    )
+    converted: dict[str, Any] = {
+        "sections": [Section(*row) for row in values["sections"]],
+        "links": [Link(*row) for row in values["links"]],
+        "detail": _detail(values["kind"], values["detail"]),
+        "target": values["detail"].get("target", ""),
+    }
+    record = Record(**values | converted)
     record.passages, record.display_lines = _passages(record)
     return record
 
