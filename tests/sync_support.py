@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from mulu.pipeline import Catalog
-from mulu.pipeline.files.sealed import read_sealed
 from mulu.pipeline.index.engine import all_records
 from mulu.pipeline.index.tantivy.generations import load_generation, read_pointer
 from mulu.pipeline.index.tantivy.reader import current_reader
@@ -74,8 +73,7 @@ def index_bytes(state):
 
 def litter(state):
     current = generation(state)
-    known = {*current.manifest.checksums, "manifest.json", ".tantivy-meta.lock"}
-    known |= {part[0] for part in read_sealed(current.folder / "files.json")}
+    known = {*current.every_checksum, "manifest.json", "manifest-copy.json", ".tantivy-meta.lock"}
     stray = set(os.listdir(state)) - _KEPT - {current.folder.name}
     return sorted(stray | (set(os.listdir(current.folder)) - known))
 

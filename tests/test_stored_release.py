@@ -36,7 +36,7 @@ def best(catalog, query, **options):
 
 
 def test_it_answers_before_any_sync(stored):
-    catalog, _, _ = stored
+    catalog, _, release = stored
     assert catalog.check().ok
     page = best(catalog, "云枢网关")
     assert (page.id, page.line, page.stale) == ("wiki:firewall.md", 3, False)
@@ -46,7 +46,7 @@ def test_it_answers_before_any_sync(stored):
     tool = best(catalog, "get_weather")
     assert catalog.authorize(tool.id, tool.digest, caller="ana").allowed
     runs = catalog.runs().runs
-    kinds = ["build", "sync", "migration"]
+    kinds = ["build", "sync", "migration"] if release == "0.1.0" else ["build", "sync"]
     assert [(run.kind, run.outcome, run.records) for run in runs] == [(k, "ok", 8) for k in kinds]
 
 

@@ -46,7 +46,7 @@ def _perform(method: Callable[..., Run], as_json: bool, quiet: bool, **options: 
     urgent = [p for p in run.problems if p in run.new_problems or p.path == APPROVALS_NAME]
     print_problems(urgent if silent else run.problems)
     if silent and run.recovery and run.recovery.damage:
-        warn(f"recovered from damage: {'; '.join(run.recovery.damage)}")
+        warn(f"recovered from damage: {'; '.join(run.recovery.damage)}. {run.recovery.summary}")
     if as_json:
         print_json(run)
     elif not silent:

@@ -30,6 +30,7 @@ from ..files.globs import folders_above
 from ..files.languages import without_language
 from ..formats.addresses import link_addresses, page_addresses, path_parts
 from .record_terms import Facts, code_parts, pack_terms
+from .store import file_key
 
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _SERVER_PREFIX = re.compile(r".*(?:[/.:]|__)(?=.)", re.DOTALL)
@@ -49,11 +50,6 @@ class Document(NamedTuple):
     numbers: dict[str, int]
     record: bytes
     analysis: bytes
-
-
-def file_key(source: str, file: str) -> str:
-    """Return the `FILE` term of the records of one file."""
-    return digest_of(source, ascii(file))
 
 
 def key_of(digest: str) -> int:

@@ -29,9 +29,9 @@ class CarriedIndex(StoredIndex):
         """Read from the old engine."""
         return self._old.records(files)
 
-    def repair(self) -> None:
-        """Mend the new engine only."""
-        self._new.repair()
+    def repair(self) -> list[str]:
+        """Repair the new engine only."""
+        return self._new.repair()
 
     def writer(self, run: int, from_scratch: bool) -> AbstractContextManager[IndexWriter]:
         """Write to the new engine."""
@@ -62,9 +62,9 @@ class Handover:
             else:
                 note.unlink(missing_ok=True)
 
-    def remove_leftovers(self) -> list[Problem]:
+    def remove_leftovers(self, with_parts: bool = False) -> list[Problem]:
         """Tidy the new engine, and say if the old one could not be read."""
-        return self._new.remove_leftovers() + self._problems
+        return self._new.remove_leftovers(with_parts) + self._problems
 
     def last_run_id(self) -> int:
         """Ask the new engine."""

@@ -9,10 +9,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...schemas.errors import IndexUnavailableError
-from ...schemas.record import Record
+from ...schemas.record import Record, digest_of
 from ...schemas.runs import Problem, Run
 from ...schemas.settings import IndexAnalysis, Settings
 from .facts import IndexFacts
@@ -55,6 +56,11 @@ FileTable = dict[str, dict[str, FileEntry]]
 InSource = tuple[str, str]
 
 
+def file_key(source: str, file: str) -> str:
+    """Return the `FILE` term of the records of one file."""
+    return digest_of(source, ascii(file))
+
+
 def record_hash(record: Record) -> tuple[str, str]:
     """Return the record's item in its file's `record_hashes`."""
     _, mark, name = record.id.partition("#")
@@ -67,6 +73,16 @@ def add_to_table(table: FileTable, records: Iterable[Record]) -> None:
         files = table.setdefault(record.source, {})
         entry = files.setdefault(record.file, NO_FILE._replace(record_hashes={}))
         entry.record_hashes.update([record_hash(record)])
+
+
+def files_lacking_records(table: FileTable, counts: dict[str, int]) -> set[InSource]:
+    """Return the files whose records are not all there, given a count for each `FILE` term."""
+    return {
+        (source, file)
+        for source, files in table.items()
+        for file, entry in files.items()
+        if counts.get(file_key(source, file), 0) != len(entry.record_hashes)
+    }
 
 
 class OlderFormat(NamedTuple):
@@ -87,6 +103,9 @@ class StoredRecords(Protocol):
 class PartWriter(Protocol):
     """One process's share of the new documents. It can be pickled until it is first used."""
 
+    # Where its files are, if a later run can take them over. The caller may add files there.
+    folder: Path | None
+
     def add(self, documents: Sequence["Document"]) -> None:
         """Write the documents. Raises WriteError."""
 
@@ -97,11 +116,17 @@ class PartWriter(Protocol):
 class IndexWriter(Protocol):
     """The next state of the index. Readers see none of it until `publish`, and then all of it."""
 
+    # The folders of the parts that killed runs left.
+    left_parts: Sequence[Path]
+
     def new_part(self) -> PartWriter:
         """Return a writer for documents. What it writes counts only once it is included."""
 
     def include(self, part: PartWriter) -> None:
         """Take in a part that some process has finished."""
+
+    def adopt(self, folder: Path) -> bool:
+        """Take in a left part, if possible. The caller has seen that it is finished and valid."""
 
     def remove(self, source: str, file: str) -> None:
         """Drop the records that the file had before this run."""
@@ -124,7 +149,7 @@ class StoredIndex(ABC):
     """The last good index as a run finds it, which may be damaged or not there at all."""
 
     exists: bool = False
-    # None unless the index is sound, and in a format that can be read or migrated.
+    # None unless the next state can start from this one, or migrate it.
     facts: IndexFacts | None = None
     # Set if it is in an earlier format, so that its records are as that release read them.
     older: OlderFormat | None = None
@@ -133,14 +158,16 @@ class StoredIndex(ABC):
     files: FileTable = field(default_factory=dict)
     damage: list[Problem] = field(default_factory=list)
     parts_checked: int = 0
+    # Despite damage, the next state can start from the records of all files but these.
+    lost_files: set[InSource] = field(default_factory=set)
 
     @abstractmethod
     def records(self, files: Collection[InSource]) -> StoredRecords:
         """Return what can still be read of those files' records."""
 
     @abstractmethod
-    def repair(self) -> None:
-        """Mend what needs no rewriting of the records. The caller holds the lock."""
+    def repair(self) -> list[str]:
+        """Restore the files that need no source, and return their names. It needs the lock."""
 
     @abstractmethod
     def writer(self, run: int, from_scratch: bool) -> AbstractContextManager[IndexWriter]:
@@ -201,8 +228,11 @@ class Store(Protocol):
     def lock(self, wait_s: float) -> AbstractContextManager[None]:
         """Become the only writer. Raises BusyError if another one outlasts the wait."""
 
-    def remove_leftovers(self) -> list[Problem]:
-        """Delete what earlier runs left behind, and name what cannot be deleted."""
+    def remove_leftovers(self, with_parts: bool = False) -> list[Problem]:
+        """Delete what earlier runs left behind, and name what cannot be deleted.
+
+        The parts that a run may take over stay, unless `with_parts` is set.
+        """
 
     def last_run_id(self) -> int:
         """Return the latest run that committed an index, or 0. It does not depend on the ledger."""
@@ -218,7 +248,8 @@ class Store(Protocol):
 
         `thorough` verifies every stored byte. With `had_index`, a missing index is damage.
         `prefixes` limits the file table to the translation keys that start with one of them, at a
-        cost that follows their number. `salvage` makes a lost file table again from the records.
+        cost that follows their number. `salvage` finds `lost_files`, or makes a lost file table
+        again from the records.
         """
 
 

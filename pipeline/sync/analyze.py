@@ -23,6 +23,7 @@ from ..sources.local import read_file
 from ..sources.paths import tidy_path
 from ..sources.reader import read_records
 from .jobs import AnalyzedFile, Job, reading_settings
+from .journal import Journal, read_documents
 from .learn_glossary import Learner
 
 _SOURCE_KINDS = {"agent": "cards", "tool": "tools"}
@@ -51,6 +52,13 @@ def _or_failure(step: Callable[..., _File], *arguments: object) -> _File:
     return _File(AnalyzedFile.failure(cause), has_failed=True)
 
 
+def _resumed(job: Job) -> _File | None:
+    """Return the file as a killed run analyzed it, if a journal still has its documents."""
+    if job.saved and (saved := read_documents(job.saved)) is not None:
+        return _File(job.saved.result, documents=list(map(Document._make, saved)))
+    return None
+
+
 class FileAnalyzer:
     """Runs jobs, and writes their documents to one part of the index."""
 
@@ -58,15 +66,20 @@ class FileAnalyzer:
         self,
         analysis: IndexAnalysis,
         stored: StoredRecords | None,
+        run_key: str | None,
         part: PartWriter | None,
         little_text: bool = False,
     ) -> None:
-        """`part` is None in a dry run. `little_text` spares loading the whole dictionary."""
+        """`part` is None in a dry run, and gets a journal if there is a `run_key`.
+
+        `little_text` spares loading the whole dictionary.
+        """
         load = load_query_cut if little_text else load_cut
         self._analyzer = Analyzer(lambda: load(analysis.segmenter, analysis.user_words))
         self._learner = Learner(self._analyzer)
         self._max_signals = analysis.max_signals
         self._stored, self._part = stored, part
+        self._journal = Journal(part.folder, run_key) if part and part.folder and run_key else None
         # The last page that was parsed for a job with no twin. The next jobs may translate it.
         self._original: tuple[Job, Record | None] | None = None
 
@@ -76,12 +89,22 @@ class FileAnalyzer:
         Each step is done for all the files before the next. That keeps its code in the processor's
         cache, and wakes the engine's thread once rather than for every file.
         """
-        parsed = [_or_failure(self._parse, job) for job in jobs]
+        parsed = [_resumed(job) or _or_failure(self._parse, job) for job in jobs]
         analyzed = [_or_failure(self._analyze, *pair) for pair in zip(jobs, parsed, strict=True)]
         documents = [document for file in analyzed for document in file.documents]
         if self._part and documents:
             self._part.add(documents)
+        if self._journal and documents:
+            pairs = zip(jobs, analyzed, strict=True)
+            self._journal.add([(job, file.result, file.documents) for job, file in pairs])
         return [file.result for file in analyzed]
+
+    def finish(self) -> None:
+        """Make the part ready to be included."""
+        if self._part:
+            self._part.finish()
+        if self._journal:
+            self._journal.finish()
 
     def _parse(self, job: Job) -> _File:
         """Get the records of the job's file, and that of its twin."""
@@ -93,7 +116,7 @@ class FileAnalyzer:
 
     def _analyze(self, job: Job, file: _File) -> _File:
         """Make a parsed file's documents, unless it is not to be written."""
-        if file.has_failed:
+        if file.has_failed or file.result.resumed:
             return file
         for record in file.records if job.action in ("read", "reparse") else ():
             self._learner.learn(record, file.twin)
@@ -103,7 +126,8 @@ class FileAnalyzer:
             shrinks = job.known.record_hashes.keys() - entry.record_hashes.keys()
             if not entry.confirmed or (shrinks and not job.may_shrink):
                 return file
-        return _File(file.result._replace(written=True), documents=documents)
+        twin_hash = file.twin.file_hash if file.twin else ""
+        return _File(file.result._replace(written=True, twin_hash=twin_hash), documents=documents)
 
     def _load(self, job: Job) -> tuple[AnalyzedFile, list[Record]]:
         """Take the job's records from the index. The entry names those that were found."""

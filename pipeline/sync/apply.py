@@ -52,7 +52,7 @@ def settle(changes: Changes, results: dict[str, AnalyzedFile], verdict: Verdict)
         changes, dict(changes.refreshed), [], kept, [*changes.problems], changes.partial
     )
     for job in changes.jobs:
-        entry, signature, written = results[job.file]
+        entry, signature, written, *_ = results[job.file]
         if written and job.known.record_hashes:
             update.replaced.append(job.file)
         if job.action != "read" or job.file in verdict.kept:

@@ -7,7 +7,7 @@ from ..formats import table
 from ..index.store import FileEntry
 
 _FILE_OVERHEAD_BYTES = 1_000
-_BATCH_BYTES = 200_000
+BATCH_BYTES = 200_000
 
 
 class Job(NamedTuple):
@@ -33,6 +33,8 @@ class Job(NamedTuple):
     twin: "Job | None" = None
     # Unless this is set, a file that has lost records is not written: the guards decide first.
     may_shrink: bool = False
+    # Set if a killed run has analyzed the file as it is now.
+    saved: "SavedDocuments | None" = None
 
     @property
     def weight(self) -> int:
@@ -47,11 +49,24 @@ class AnalyzedFile(NamedTuple):
     entry: FileEntry
     signature: str | None = None
     written: bool = False
+    # The hash of the file that the page was paired with, if any.
+    twin_hash: str = ""
+    # Whether a killed run did the work.
+    resumed: bool = False
 
     @classmethod
     def failure(cls, cause: str) -> "AnalyzedFile":
         """Return the result for a file that must be tried again by the next sync."""
         return cls(FileEntry("", 0, {}, [cause], confirmed=False))
+
+
+class SavedDocuments(NamedTuple):
+    """A job's result, and where a `journal` has its documents: the file, batch and place."""
+
+    result: AnalyzedFile
+    path: str
+    offset: int
+    place: int
 
 
 # By source and file.
@@ -64,7 +79,7 @@ def batches(jobs: list[Job]) -> Iterator[list[Job]]:
     batch: list[Job] = []
     weight = 0
     for job in jobs:
-        if weight >= _BATCH_BYTES and not job.twin:
+        if weight >= BATCH_BYTES and not job.twin:
             yield batch
             batch, weight = [], 0
         batch.append(job)

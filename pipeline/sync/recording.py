@@ -11,7 +11,7 @@ from ...schemas.settings import Settings
 from ..index.store import PastRuns, Store
 from .joining import joinable, joined
 from .meter import Meter
-from .recovery import FINISHED, work_of
+from .recovery import FINISHED, note_cost
 
 
 class Recording(NamedTuple):
@@ -103,8 +103,8 @@ def _finish(recording: Recording) -> None:
     last = last_full_scan(earlier)
     known: set[Problem] = set(last.problems if last else ())
     run.new_problems = [problem for problem in run.problems if problem not in known]
-    if run.recovery and not run.dry_run:
-        run.recovery.redone = work_of([run])
+    if not run.dry_run:
+        note_cost(run)
 
 
 def _describe_failure(settings: Settings, error: BaseException) -> str:

@@ -13,20 +13,22 @@ from ..sources.local import locate, target_of
 from . import stat_cache
 from .apply import with_key
 from .jobs import Job, stored_job
-from .meter import Meter
+from .recording import Recording
+from .recovery import likely_time_limit
 from .runner import JobRunner
 from .twins import with_twins
 
 
-def rewrite(settings: Settings, index: StoredIndex, run_id: int, meter: Meter) -> IndexFacts:
-    """Publish a copy of a sound index, in today's format and without its replaced records."""
+def rewrite(settings: Settings, index: StoredIndex, recording: Recording) -> IndexFacts:
+    """Publish a copy of an undamaged index, in today's format and without its replaced records."""
     assert index.facts
     analysis = index.facts.analysis
     if index.older:
         analysis = replace(analysis, analyzer=analyzer_fingerprint(), migrated=True)
     jobs = copy_jobs(settings, index, {name: list(files) for name, files in index.files.items()})
-    with index.writer(run_id, from_scratch=True) as writer:
-        copies = JobRunner(index, writer, analysis, meter).run(jobs)
+    with index.writer(recording.run.id, from_scratch=True) as writer:
+        limit_s = likely_time_limit(recording.past)
+        copies = JobRunner(index, writer, analysis, recording.meter, True, limit_s).run(jobs)
         for job in jobs:
             if copies[job.source][job.file].entry.record_hashes != job.known.record_hashes:
                 raise IndexDamagedError(f"its copy of {job.source}:{job.file}", "cannot be read")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from os import PathLike
-from threading import Event, Thread
+from threading import Thread
 from typing import NamedTuple
 
 from ...analyzers.lexicon.store import compile_for
@@ -70,11 +70,12 @@ def migrate(settings: Settings) -> None:
             raise IndexDamagedError(index.damage[0].path, index.damage[0].message)
         if not index.older:
             return
-        with recorded(settings, store, "migration", "lookup") as (_, run, meter, _):
+        with recorded(settings, store, "migration", "lookup") as recording:
+            _, run, meter, _ = recording
             run.cause = "the index format changed"
             run.records = sum(_record_counts(index).values())
             with meter.stage("analyze"):
-                run.cost.index_bytes = rewrite(settings, index, run.id, meter).size_bytes
+                run.cost.index_bytes = rewrite(settings, index, recording).size_bytes
             run.outcome = "ok"
 
 
@@ -82,7 +83,7 @@ def _run_stages(
     settings: Settings, options: Options, scope: Scope | None, recording: Recording
 ) -> None:
     """Fill in the run. Until `publish`, a failure changes nothing that a reader sees."""
-    store, run, meter, _ = recording
+    store, run, meter, past = recording
     with meter.stage("check"):
         index, survey = _check(settings, options, scope, recording)
         had = _record_counts(index)
@@ -106,20 +107,21 @@ def _run_stages(
     analysis = facts.analysis if facts else configured_analysis(settings)
     with nullcontext() if run.dry_run else index.writer(run.id, run.full) as writer:
         with meter.stage("analyze"):
-            runner = JobRunner(index, writer, analysis, meter)
+            runner = JobRunner(
+                index, writer, analysis, meter, run.full, recovery.likely_time_limit(past)
+            )
             updates = _analyze_and_guard(runner, changes, had, options)
-            if writer and run.full:
-                kept = {update.changes.name: list(update.kept) for update in updates}
-                copies = runner.run(copy_jobs(settings, index, kept))
-                for update in updates:
-                    apply.note_copies(update, copies.get(update.changes.name, {}))
+            if writer and (run.full or index.lost_files):
+                _copy_kept_records(settings, runner, updates)
         if writer:
             with meter.stage("commit"):
-                is_new = _commit(writer, updates, facts, analysis)
+                is_new = _commit(writer, updates, None if run.full else index, analysis)
             with meter.stage("publish"):
                 facts = writer.publish() if is_new else facts
                 _pin_first_listings(settings, updates)
     _report(settings, run, updates, options.strict)
+    lost = sum(update.lost_records for update in updates)
+    recovery.note_kept(run, runner.records_analyzed, runner.files_resumed, lost)
     if run.dry_run and settings.embedding:
         from .embedding_reports import estimate
 
@@ -139,7 +141,7 @@ def _run_stages(
                 stat_cache.save(settings.state, cache)
         remember_validation(settings.folder)
         compile_for(run.records)
-        run.problems = run.problems + store.remove_leftovers()
+        run.problems = run.problems + store.remove_leftovers(with_parts=True)
     if settings.embedding:
         from .embedding import embed_missing
 
@@ -167,42 +169,46 @@ def _check(
         runs = store.ledger.read(has_lock=False) if run.dry_run else past
         return recovery.starting_state(index, runs, store.ledger.name, settings)
 
-    start, survey = None, None
+    start, survey, cause = None, None, run.cause
     if scope is not None:
         start = start_from(store.examine(False, had_index, key_prefixes(scope)))
     if start is None or not start.is_routine:
         trusts_cache = not (options.verify or options.rebuild)
         cache = stat_cache.load(settings.state) if trusts_cache else stat_cache.EMPTY
-        with _verifying(store, had_index) as is_sound:
-            survey = scan.survey(settings, store, cache, salvage=True)
-        if not is_sound.is_set():
-            damaged = store.examine(True, had_index, salvage=True)
-            survey = survey._replace(stored=damaged, suspects=None)
-        start = start_from(survey.stored)
-    recovery.classify(run, start, options.rebuild)
+        with _verifying(store, had_index) as verified:
+            survey = scan.survey(settings, store, cache)
+        stored = verified[0] if verified else store.examine(True, had_index, prefixes=[])
+        start = start_from(stored if stored.damage else survey.stored)
+    recovery.classify(run, start, options.rebuild, cause)
+    if not start.is_routine:
+        meter.save()  # record the damage first, because the repair removes the evidence
     if not run.dry_run and (start.damage or not start.stored.exists):
-        meter.save()  # so that the damage is on record before its traces go
         store.ledger.repair()
-        start.stored.repair()
-    elif not start.is_routine:
-        meter.save()
+        start = start._replace(restored=start.stored.repair())
+    if survey and (start.stored.damage or start.stored.refusal):
+        # Look again, for what is still damaged and for all that can be kept.
+        stored = recovery.with_lost_files_unread(store.examine(True, had_index, salvage=True))
+        survey = survey._replace(stored=stored, suspects=None)
+        start = start._replace(
+            stored=stored, reason_to_rebuild=recovery.reason_to_rebuild(stored, settings)
+        )
+        recovery.classify(run, start, options.rebuild, cause)
     return start.stored, survey
 
 
 @contextmanager
-def _verifying(store: Store, had_index: bool) -> Iterator[Event]:
-    """Verify the index on another core meanwhile. Afterwards, the event is set if it is sound."""
-    is_sound = Event()
+def _verifying(store: Store, had_index: bool) -> Iterator[list[StoredIndex]]:
+    """Verify the index on another core meanwhile. Unless that fails, the list then has it."""
+    verified: list[StoredIndex] = []
 
     def verify() -> None:
         with suppress(Exception):  # the caller looks again, and then meets the same error
-            if not store.examine(True, had_index, prefixes=[]).damage:
-                is_sound.set()
+            verified.append(store.examine(True, had_index, prefixes=[]))
 
     thread = Thread(target=verify)
     thread.start()
     try:
-        yield is_sound
+        yield verified
     finally:
         thread.join()
 
@@ -222,6 +228,8 @@ def _pair_twins(changes: list[scan.Changes], index: StoredIndex, run: Run) -> No
     for each in changes:
         if each.source and each.source.kind == "wiki" and not run.dry_run:
             known = {} if run.full else index.files.get(each.name, {})
+            if index.lost_files:  # their stored records cannot serve as twins
+                known = {f: e for f, e in known.items() if (each.name, f) not in index.lost_files}
             kept = index.facts.unconfirmed.get(each.name, []) if index.facts else []
             returned = {f for f in kept if f in each.before and each.before[f].confirmed}
             returned -= {*each.gone, *each.out_of_reach}
@@ -245,12 +253,26 @@ def _analyze_and_guard(
     return updates
 
 
+def _copy_kept_records(settings: Settings, runner: JobRunner, updates: list[Update]) -> None:
+    """Write the stored records of each file that was not read and is not in the next state yet."""
+    index, kept = runner.index, {}
+    for update in updates:
+        name = update.changes.name
+        kept[name] = [
+            f for f in update.kept if runner.from_scratch or (name, f) in index.lost_files
+        ]
+    copies = runner.run(copy_jobs(settings, index, kept))
+    for update in updates:
+        apply.note_copies(update, copies.get(update.changes.name, {}))
+
+
 def _commit(
-    writer: IndexWriter, updates: list[Update], base: IndexFacts | None, analysis: IndexAnalysis
+    writer: IndexWriter, updates: list[Update], index: StoredIndex | None, analysis: IndexAnalysis
 ) -> bool:
-    """Commit the updates on top of `base`. Returns False if they change nothing."""
+    """Commit the updates on top of `index`, or of nothing. Returns False if they change nothing."""
+    base = index.facts if index else None
     unconfirmed = apply.unconfirmed_files(updates, base.unconfirmed if base else {})
-    if base is None:
+    if not (index and base):
         table = {update.changes.name: update.after for update in updates}
         writer.commit({}, table, analysis, unconfirmed)
         return True
@@ -263,7 +285,9 @@ def _commit(
         for file in update.replaced:
             writer.remove(name, file)
     edits = [*old.values(), *new.values(), *(update.replaced for update in updates)]
-    if not any(edits) and unconfirmed == base.unconfirmed:
+    for source, file in index.lost_files:
+        writer.remove(source, file)
+    if not (any(edits) or index.damage) and unconfirmed == base.unconfirmed:
         return False
     writer.commit(old, new, analysis, unconfirmed)
     return True
@@ -292,10 +316,6 @@ def _report(settings: Settings, run: Run, updates: list[Update], strict: bool) -
     for update in updates:
         problems += update.problems + apply.file_problems(update.changes.name, update.after)
     run.problems = problems + _settings_problems(settings, run, updates)
-    if run.recovery:
-        lost = sum(update.lost_records for update in updates)
-        # A new dict, because the heartbeat may be reading the old one.
-        run.recovery.lost = {**run.recovery.lost, "records": lost}
     is_partial = any(update.partial for update in updates) or (strict and run.problems)
     run.outcome = "partial" if is_partial else "ok"
 
@@ -324,7 +344,7 @@ def _compact(settings: Settings, recording: Recording) -> IndexFacts | None:
     if not index.facts:
         return None  # damage that only a sync of everything looks for, and repairs
     with suppress(OSError, WriteError):
-        facts = rewrite(settings, index, run.id, meter)
+        facts = rewrite(settings, index, recording)
         run.compacted = True
         return facts
     message = "the index is up to date, but a compacted copy could not be written. Make room"

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 
 from ...schemas.settings import IndexAnalysis
 from ..index.store import IndexWriter, StoredIndex, StoredRecords
-from .jobs import Finished, Job, Results, batches
+from .jobs import BATCH_BYTES, AnalyzedFile, Finished, Job, Results, batches
 from .meter import Meter
 
 Progress = Callable[[int, int], None]
@@ -25,44 +26,78 @@ class JobRunner:
     writer: IndexWriter | None
     analysis: IndexAnalysis
     meter: Meter
+    from_scratch: bool
+    # See `recovery.likely_time_limit`.
+    time_limit_s: float | None = None
+    # How many records the jobs so far have made from their files' bytes.
+    records_analyzed: int = 0
+    # How many of their files a killed run had done.
+    files_resumed: int = 0
 
     def run(self, jobs: list[Job], progress: Progress | None = None) -> Results:
         """Run the jobs, have the writer include their documents, and add their cost to the run."""
         results: Results = {}
         if not jobs:
             return results
+        key, adopted, left = self._resume(jobs)
+        done, cost = 0, self.meter.cost
+        with closing(self._start(left, key)) as finished:
+            for job, result in chain(adopted, finished):
+                of_source = results.setdefault(job.source, {})
+                is_new, of_source[job.file] = job.file not in of_source, result
+                done += is_new  # a dead worker's jobs are done twice
+                if result.resumed:
+                    self.files_resumed += is_new
+                elif job.action == "read":
+                    cost.files_analyzed += is_new and not job.may_shrink and bool(result.entry.hash)
+                    cost.bytes_read += result.entry.size
+                if is_new and progress:
+                    progress(done, len(jobs))
+        read = (results[job.source][job.file] for job in left if job.action == "read")
+        self.records_analyzed += sum(
+            len(each.entry.record_hashes) for each in read if each.written and not each.resumed
+        )
+        return results
+
+    def _resume(
+        self, jobs: list[Job]
+    ) -> tuple[str | None, list[tuple[Job, AnalyzedFile]], list[Job]]:
+        """Return the key of the run's journals, the jobs that killed runs finished, and the rest.
+
+        The key is None if there is too little work to keep a journal.
+        """
+        writer = self.writer
+        if not writer or sum(job.weight for job in jobs) <= BATCH_BYTES:
+            return None, [], jobs
+        from .resume import run_key, take_over
+
+        key = run_key(self.index, self.analysis, self.from_scratch)
+        if not writer.left_parts:
+            return key, [], jobs
+        return key, *take_over(jobs, writer, key, self.meter.cost)
+
+    def _start(self, jobs: list[Job], key: str | None) -> Finished:
         wanted = [job for job in (*jobs, *(j.twin for j in jobs)) if job and job.action != "read"]
         stored = self.index.records({(j.source, j.file) for j in wanted}) if wanted else None
         size = sum(job.weight for job in jobs)
         # Copies of a page have one size, and so meet the same warm caches. Twins come together.
         jobs = sorted(jobs, key=lambda j: (j.source, -(o := j.twin or j).size, o.file, o is not j))
-        if size >= _WORKERS_FROM_BYTES and len(jobs) > 1:
-            from .workers import run_in_workers
+        if size < _WORKERS_FROM_BYTES or len(jobs) <= 1:
+            return self._run_here(jobs, stored, key, size < _DICTIONARY_FROM_BYTES)
+        from .workers import run_in_workers
 
-            finished = run_in_workers(jobs, self.analysis, stored, self.writer, self.meter)
-        else:
-            finished = self._run_here(jobs, stored, size < _DICTIONARY_FROM_BYTES)
-        done = 0
-        with closing(finished):
-            for job, result in finished:
-                of_source = results.setdefault(job.source, {})
-                is_new, of_source[job.file] = job.file not in of_source, result
-                done += is_new  # a dead worker's jobs are done twice
-                if is_new and job.action == "read" and not job.may_shrink:
-                    self.meter.cost.files_analyzed += bool(result.entry.hash)
-                if job.action == "read":
-                    self.meter.cost.bytes_read += result.entry.size
-                if is_new and progress:
-                    progress(done, len(jobs))
-        return results
+        setup = self.analysis, stored, key
+        return run_in_workers(jobs, setup, self.writer, self.meter, self.time_limit_s)
 
-    def _run_here(self, jobs: list[Job], stored: StoredRecords | None, little: bool) -> Finished:
+    def _run_here(
+        self, jobs: list[Job], stored: StoredRecords | None, key: str | None, little: bool
+    ) -> Finished:
         from .analyze import FileAnalyzer
 
         part = self.writer.new_part() if self.writer else None
-        analyzer = FileAnalyzer(self.analysis, stored, part, little)
+        analyzer = FileAnalyzer(self.analysis, stored, key, part, little)
         for batch in batches(jobs):
             yield from zip(batch, analyzer.run(batch), strict=True)
+        analyzer.finish()
         if self.writer and part:
-            part.finish()
             self.writer.include(part)

@@ -19,15 +19,14 @@ def serve() -> None:
         with suppress(OSError):  # so that the engine's thread does not interrupt for each document
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with parent_pipes() as (receive, send):
-        analysis, stored, part = receive()
-        analyzer = FileAnalyzer(analysis, stored, part)
+        analyzer = FileAnalyzer(*receive())
         while True:
             batch = receive()
             answer: object
             try:
                 answer = analyzer.run(batch)
-                if part and not batch:
-                    part.finish()
+                if not batch:
+                    analyzer.finish()
             except (WriteError, OSError) as error:
                 answer = error
             except MuluError as error:

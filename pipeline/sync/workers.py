@@ -7,6 +7,7 @@ parent, one death breaks its whole pool, and it cannot ask each worker to finish
 """
 
 import select
+import time
 from collections import Counter, deque
 from itertools import cycle
 
@@ -20,8 +21,13 @@ from .meter import Meter
 _MAX_WORKERS = 8
 _MAX_DEATHS = 10
 _DEATHS_FOR_A_FILE = 3
+# A part ends at this much text, which bounds its journal, but a run has only about so many parts.
+_PART_BYTES = 64_000_000
+_MOST_PARTS = 16
 # A worker mostly looks things up in large tables. With glibc, this saves it about 3% of its time.
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+# The settings, the stored records and the key of the journals, as `FileAnalyzer` takes them.
+Setup = tuple[IndexAnalysis, StoredRecords | None, str | None]
 
 
 def worker_count() -> int:
@@ -31,25 +37,39 @@ def worker_count() -> int:
 
 def run_in_workers(
     jobs: list[Job],
-    analysis: IndexAnalysis,
-    stored: StoredRecords | None,
+    setup: Setup,
     writer: IndexWriter | None,
     meter: Meter,
+    time_limit_s: float | None,
 ) -> Finished:
-    """Yield results as they come. A dead worker is replaced, and all its jobs are redone."""
+    """Yield results as they come. A dead worker is replaced, and all its jobs are redone.
+
+    With a likely time limit, parts end well within it, so that each attempt finishes some.
+    """
+    began, part_bytes = (
+        time.monotonic(),
+        max(sum(j.weight for j in jobs) / _MOST_PARTS, _PART_BYTES),
+    )
+
+    def is_due(worker: _Worker) -> bool:
+        """Tell whether the worker should finish its part, and give way to a new one."""
+        if time_limit_s is not None and worker.done:
+            # Parts grow as the run goes on, in case the limit is no longer there.
+            part_s = max(time_limit_s / 3, (worker.began - began) / 2)
+            return time.monotonic() - worker.began > part_s
+        return worker.done_bytes > part_bytes
+
     waiting = deque(batches(jobs))
     workers: list[_Worker] = []
     deaths: Counter[InSource | None] = Counter()
     try:
         while waiting or workers:
             while len(workers) < min(worker_count(), len(waiting)):
-                workers.append(
-                    _Worker(analysis, stored, writer.new_part() if writer else None, meter)
-                )
+                workers.append(_Worker(setup, writer.new_part() if writer else None, meter))
             # From both ends: neighbouring jobs are alike, so they share one worker's caches.
             for worker, take in zip(workers, cycle([waiting.popleft, waiting.pop])):
                 if worker.batch is None:
-                    worker.give(take() if waiting else [])
+                    worker.give(take() if waiting and not is_due(worker) else [])
             for worker in select.select(workers, [], [])[0]:
                 try:
                     yield from worker.results()
@@ -72,20 +92,15 @@ def run_in_workers(
 class _Worker(PipedProcess):
     """A worker process. It has one batch at a time, so neither side can block the other."""
 
-    def __init__(
-        self,
-        analysis: IndexAnalysis,
-        stored: StoredRecords | None,
-        part: PartWriter | None,
-        meter: Meter,
-    ) -> None:
+    def __init__(self, setup: Setup, part: PartWriter | None, meter: Meter) -> None:
         super().__init__(f"{__package__}.worker", _HUGE_PAGES)
         self.part = part
         self._meter = meter
         self.batch: list[Job] | None = None
         self.done: list[Job] = []
+        self.done_bytes, self.began = 0, time.monotonic()
         self.has_finished = False
-        self.send((analysis, stored, self.part))
+        self.send((*setup, part))
 
     def give(self, batch: list[Job]) -> None:
         """Send jobs, or with none ask the worker to finish its part."""
@@ -100,6 +115,7 @@ class _Worker(PipedProcess):
             raise answer
         batch, self.batch = self.batch or [], None
         self.done += batch
+        self.done_bytes += sum(job.weight for job in batch)
         self.has_finished = not batch
         return list(zip(batch, answer, strict=True))
 

@@ -1,12 +1,13 @@
 import random
 import shutil
+from contextlib import suppress
 
 import pytest
 from mulu.pipeline import Catalog
-from mulu.pipeline.index.tantivy import reader
+from mulu.pipeline.index.tantivy import parity, reader
 from mulu.pipeline.index.tantivy.salvage import stored_records
 from mulu.schemas.errors import IndexDamagedError, IndexMissingError
-from sync_support import DAMAGE, damage, generation, ids, litter, pages, records
+from sync_support import DAMAGE, damage, generation, ids, litter, pages, records, tools, undated
 
 SEGMENT = ("*.idx", "*.pos", "*.term", "*.store", "*.fast", "*.fieldnorm", "*.del", "*.terms")
 FILES = (*SEGMENT, "meta.json", "files.json", "manifest.json", "../current.json")
@@ -22,6 +23,72 @@ def built(kb):
 
 def largest(kb, pattern):
     return max(generation(kb.state).folder.glob(pattern), key=lambda path: path.stat().st_size)
+
+
+def remove_parity(kb):
+    for path in kb.state.glob("gen-*/*.parity"):
+        path.unlink()
+
+
+def contents(kb):
+    return {path.name: path.read_bytes() for path in generation(kb.state).folder.iterdir()}
+
+
+def test_each_file_is_restored_byte_for_byte_after_merges_and_a_compaction(built, monkeypatch):
+    monkeypatch.setattr(parity, "_PIECE_BYTES", 1000)
+    monkeypatch.setattr(parity, "_LARGE_FROM_BYTES", 3000)
+    runs = [built.index(pages(12, "twice"))]
+    runs += [built.index({f"new{number}.md": "common"}) for number in range(9)]
+    built.index({"p20.md": "edited"})
+    assert runs[0].compacted and len(generation(built.state).manifest.engine["segments"]) < 8
+    before, rng = contents(built), random.Random(1)
+    folder = generation(built.state).folder
+    for name in sorted(name for name, content in before.items() if content):
+        damage(folder / name, rng.choice(DAMAGE), rng)
+        assert [p.path for p in built.catalog.check().problems] == [f"{folder.name}/{name}"]
+        run = built.catalog.sync()
+        assert (run.kind, run.full, run.cost.files_analyzed) == ("recovery", False, 0)
+        assert contents(built) == before
+    assert run.recovery.summary.startswith(
+        "Kept 39 of 39 records. Restored 1 damaged file of the index. Analyzed no file. It took"
+    )
+
+
+@pytest.mark.parametrize("pattern", ["*.parity", "manifest-copy.json", "files-*"])
+def test_damage_to_what_only_a_sync_reads_stops_no_lookup(built, pattern):
+    damage(largest(built, pattern), "remove", None)
+    assert Catalog.open(built.folder).search("topic7").hits and not built.catalog.check().ok
+
+
+@pytest.mark.parametrize("lost", ["segment", "pack"])
+def test_damage_beyond_parity_redoes_only_the_files_that_it_hit(kb, lost, monkeypatch):
+    monkeypatch.setattr("mulu.pipeline.index.tantivy.writer._SMALL_PACK_BYTES", 0)
+    kb.index(pages(30))
+    old = set(contents(kb))
+    kb.write("tools/s.json", tools("away"))
+    kb.index({"zh/p1.md": "# 第一页\n\n常见", "new.md": "new"})
+    before, folder = records(kb.state), generation(kb.state).folder
+    for name in contents(kb).keys() - old:
+        if name.endswith((".idx", ".term", ".pos") if lost == "segment" else ".terms"):
+            (folder / name).unlink()
+    remove_parity(kb)
+    shutil.rmtree(kb.folder / "tools")
+    run = kb.catalog.sync()
+    assert (run.full, run.cost.files_analyzed, run.recovery.kept["records"]) == (False, 2, 31)
+    assert (records(kb.state), litter(kb.state)) == (before, []) and kb.catalog.check().ok
+    assert kb.paths("topic7") == ["p7.md"] and kb.ids("away")
+
+
+def test_rot_never_enters_a_parity_file(built):
+    before = records(built.state)
+    damage(largest(built, "*.fieldnorm"), "rot", random.Random(1))
+    for number in range(12):  # until one of them has to read that file
+        page = built.write("wiki/p0.md", f"edit {number}")
+        with suppress(IndexDamagedError):
+            built.catalog.sync(paths=[page])
+    built.index({"p0.md": "common edited"})
+    assert undated(records(built.state)) == undated(before) and built.catalog.check().ok
+    assert max(run.cost.files_analyzed for run in built.catalog.runs().runs[1:]) == 1
 
 
 @pytest.mark.parametrize("pattern", FILES)
@@ -43,15 +110,19 @@ def test_damage_is_named_refused_and_recovered_from(built, pattern, capfd):
         run = catalog.sync()
         assert (run.kind, run.outcome) == ("recovery", "ok")
         assert path.name in run.recovery.damage[0]
+        assert (run.cost.files_analyzed, run.recovery.redone["index_files"]) == (0, 1)
         assert catalog.check().ok
         assert (records(built.state), litter(built.state)) == (before, [])
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("pattern", [name for name in FILES if name != "*.store"])
-def test_the_records_of_a_missing_source_outlive_damage(built, pattern):
+@pytest.mark.parametrize("has_parity", [True, False])
+@pytest.mark.parametrize("pattern", FILES)
+def test_the_records_of_a_missing_source_outlive_damage(built, pattern, has_parity):
     before = records(built.state)
     shutil.rmtree(built.folder / "wiki")
+    if not has_parity and pattern != "*.store":  # which has the only other copy of the records
+        remove_parity(built)
     damage(largest(built, pattern), "remove", None)
     run = built.catalog.sync()
     assert (run.outcome, run.recovery.lost["records"]) == ("partial", 0)
@@ -64,6 +135,7 @@ def test_records_outlive_a_list_of_deletions_whose_checksum_holds_but_not_its_fo
     path.unlink()
     path.write_bytes(content.replace(b'"version"', b'"vErsion"'))
     shutil.rmtree(built.folder / "wiki")
+    remove_parity(built)
     assert built.catalog.sync().recovery.lost["records"] == 0
     assert records(built.state) == before
 
@@ -71,6 +143,7 @@ def test_records_outlive_a_list_of_deletions_whose_checksum_holds_but_not_its_fo
 def test_a_loss_is_reported_when_the_stored_copy_and_the_source_are_both_gone(built):
     (built.folder / "wiki").rename(built.folder / "away")
     damage(largest(built, "*.store"), "cut", random.Random(1))
+    remove_parity(built)
     run = built.catalog.sync()
     assert (run.outcome, run.records, run.recovery.lost["records"]) == ("partial", 1, 29)
     assert sum("were lost" in problem.message for problem in run.problems) == 29

@@ -4,16 +4,12 @@ Everything here goes by numbers that were given out before the writer last wrote
 writer that stalls and wakes up cannot delete its successor's work.
 """
 
-import re
 import secrets
-from typing import TYPE_CHECKING
 
 from .client import WRITE_PATIENCE_S, Cluster, Json, TemporaryError
+from .lease import Lease
 from .mapping import ENTRY_PART, FILE_VERSION, PART
-from .pointer import GRACE_S, Pointer, cluster_time
-
-if TYPE_CHECKING:
-    from .lease import Lease
+from .pointer import GRACE_S, Pointer, cluster_time, index_numbers
 
 
 def new_index_name(cluster: Cluster, number: int) -> str:
@@ -21,31 +17,23 @@ def new_index_name(cluster: Cluster, number: int) -> str:
     return f"{cluster.settings.name}.records-{number}-{secrets.token_hex(4)}"
 
 
-def index_numbers(cluster: Cluster) -> dict[str, int]:
-    """Return the number of each index of records that this catalog has in the cluster."""
-    start = f"{cluster.settings.name}.records-"
-    ours = re.compile(re.escape(start) + r"(\d+)-[0-9a-f]{8}")
-    listed = cluster.request("GET", f"/{start}*/_alias")
-    return {name: int(match[1]) for name in listed if (match := ours.fullmatch(name))}
-
-
-def remove_leftovers(cluster: Cluster, lease: "Lease") -> None:
+def remove_leftovers(cluster: Cluster, lease: Lease) -> None:
     """Delete unpublished work, and what was replaced more than `GRACE_S` ago."""
     cutoff = cluster_time(cluster) - GRACE_S
 
-    def raise_floor(pointer: Pointer) -> None:
+    def give_up_old_states(pointer: Pointer) -> None:
         due = (
             [each.by for each in pointer.state.retired if each.at <= cutoff]
             if pointer.state
             else []
         )
-        pointer.floor = max([pointer.floor, *due])
+        pointer.oldest_whole_state = max([pointer.oldest_whole_state, *due])
 
     # First, so that a slow reader can tell that its state is no longer whole.
-    pointer = lease.update(raise_floor)
-    state, floor, last = pointer.state, pointer.floor, pointer.next - 1
+    pointer = lease.update(give_up_old_states)
+    state, oldest, last = pointer.state, pointer.oldest_whole_state, pointer.next - 1
     retired = state.retired if state else []
-    waiting = [each for each in retired if each.by > floor]
+    waiting = [each for each in retired if each.by > oldest]
     needed = {state and state.index_name, *(each.index_name for each in waiting)}
     indexes = index_numbers(cluster)
     for index, number in indexes.items():
@@ -53,15 +41,19 @@ def remove_leftovers(cluster: Cluster, lease: "Lease") -> None:
             cluster.request("DELETE", f"/{index}", allow=[404], patience_s=WRITE_PATIENCE_S)
     if not state:
         return
-    versions = [v for each in retired if each.by <= floor for v in each.records + each.entries]
-    parts = [n for n in (*state.void, *range(state.number + 1, last + 1)) if n > pointer.swept]
+    versions = [v for each in retired if each.by <= oldest for v in each.records + each.entries]
+    parts = [
+        n
+        for n in (*state.unpublished_parts, *range(state.number + 1, last + 1))
+        if n > pointer.cleaned_up_to
+    ]
     if (versions or parts) and state.index_name in indexes:
         sets = {FILE_VERSION: versions, PART: parts, ENTRY_PART: parts}
         any_set = [{"terms": {name: values}} for name, values in sets.items()]
         _delete(cluster, state.index_name, {"bool": {"should": any_set}})
 
     def forget(pointer: Pointer) -> None:
-        pointer.state, pointer.swept = state._replace(retired=waiting), last
+        pointer.state, pointer.cleaned_up_to = state._replace(retired=waiting), last
 
     if parts or waiting != retired:
         lease.update(forget)

@@ -15,10 +15,16 @@ from pathlib import Path
 
 from ....schemas.errors import BusyError, MuluError
 from ....schemas.record import digest_of
-from ..tantivy.lock import is_writing, writer_lock
-from .cleanup import index_numbers
+from ..lock import is_writing, writer_lock
 from .client import Cluster
-from .pointer import Pointer, cluster_time, create_control_index, read_pointer, write_pointer
+from .pointer import (
+    Pointer,
+    cluster_time,
+    create_control_index,
+    index_numbers,
+    read_pointer,
+    write_pointer,
+)
 
 LEASE_S = 30.0
 _RENEWALS_IN_A_LEASE = 6

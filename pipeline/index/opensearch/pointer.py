@@ -3,9 +3,13 @@
 Documents never change. Each belongs to a numbered part, and a published state names the parts and
 the versions of files that count. So one conditional write of the pointer publishes a whole sync.
 The lease is in the same document, so a writer that has lost it cannot publish.
+
+The pointer has the format of the state that it names. So an earlier release goes on searching while
+a migration runs or after one is killed, and is told to upgrade once the new state is published.
 """
 
 import json
+import re
 import zlib
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
@@ -14,14 +18,16 @@ from typing import Any, NamedTuple
 from ....schemas.errors import IndexMissingError, IndexUnavailableError
 from ....schemas.settings import IndexAnalysis
 from ..facts import GroupTotals, IndexFacts
+from ..store import OlderFormat
 from .client import WRITE_PATIENCE_S, Cluster, Json
 
-FORMAT = 2
+FORMAT = 3
+_FIRST_FORMAT = 2
 # What a sync replaces stays this long, for the readers that are still using it.
 GRACE_S = 300.0
 # Past these, the filter of live records slows every search, so the index is written afresh.
 _MAX_RETIRED_FILES = 10_000
-_MAX_VOID_PARTS = 1_000
+_MAX_UNPUBLISHED_PARTS = 1_000
 
 
 class Retired(NamedTuple):
@@ -44,7 +50,7 @@ class State(NamedTuple):
     # The highest part that counts. No two states have the same one, so it numbers them too.
     number: int
     # Lower parts that were never published.
-    void: list[int]
+    unpublished_parts: list[int]
     retired: list[Retired]
     # The number of entries in the file table.
     entries: int
@@ -53,6 +59,16 @@ class State(NamedTuple):
     groups: list[Any]
     unconfirmed: dict[str, list[str]]
     size_bytes: int
+    format: int = FORMAT
+
+    @property
+    def older(self) -> OlderFormat | None:
+        """Its format, if that is an earlier one."""
+        if self.format == FORMAT:
+            return None
+        from ..older.upgrade import OLDER_FORMATS
+
+        return OLDER_FORMATS[self.format]
 
     @property
     def token(self) -> str:
@@ -69,7 +85,8 @@ class State(NamedTuple):
             list(map(GroupTotals._make, self.groups)),
             self.unconfirmed,
             self.size_bytes,
-            is_wasteful=retired > _MAX_RETIRED_FILES or len(self.void) > _MAX_VOID_PARTS,
+            is_wasteful=retired > _MAX_RETIRED_FILES
+            or len(self.unpublished_parts) > _MAX_UNPUBLISHED_PARTS,
             shared_as=self.token,
         )
 
@@ -82,9 +99,9 @@ class Pointer:
     # The next number for a part or an index.
     next: int = 1
     # States numbered below this may have lost documents.
-    floor: int = 0
+    oldest_whole_state: int = 0
     # Parts up to this one have been published or deleted.
-    swept: int = 0
+    cleaned_up_to: int = 0
     # The holder's `owner` token, its `place`, and the cluster's time when it `expires`.
     lease: Json = field(default_factory=dict)
     # The query string that makes a write conditional on nobody else having written.
@@ -99,6 +116,14 @@ def control_index(cluster: Cluster) -> str:
 def write_alias(index: str) -> str:
     """Return the alias to write through. A late write to a deleted index would create it again."""
     return f"{index}.write"
+
+
+def index_numbers(cluster: Cluster) -> dict[str, int]:
+    """Return the number of each index of records that this catalog has in the cluster."""
+    start = f"{cluster.settings.name}.records-"
+    ours = re.compile(re.escape(start) + r"(\d+)-[0-9a-f]{8}")
+    listed = cluster.request("GET", f"/{start}*/_alias")
+    return {name: int(match[1]) for name in listed if (match := ours.fullmatch(name))}
 
 
 def create_index(cluster: Cluster, index: str, definition: Json) -> None:
@@ -123,11 +148,13 @@ def read_pointer(cluster: Cluster) -> Pointer:
     if not reply.get("found"):
         return Pointer()
     stored = reply["_source"]
-    if stored["format"] != FORMAT:
+    if not _FIRST_FORMAT <= stored["format"] <= FORMAT:
         raise IndexUnavailableError(f"A newer mulu wrote the index in {cluster}. Upgrade mulu.")
-    state = State(**unpack(stored["state"])) if stored["state"] else None
-    if state:
-        state = state._replace(retired=list(map(Retired._make, state.retired)))
+    state = None
+    if stored["state"]:
+        values = unpack(stored["state"])
+        values["retired"] = list(map(Retired._make, values["retired"]))
+        state = State(unpublished_parts=values.pop("void"), format=stored["format"], **values)
     condition = f"if_seq_no={reply['_seq_no']}&if_primary_term={reply['_primary_term']}"
     counters = stored["next"], stored["floor"], stored["swept"]
     return Pointer(state, *counters, stored["lease"], condition)
@@ -142,11 +169,16 @@ def current_token(cluster: Cluster) -> str | None:
 def write_pointer(cluster: Cluster, pointer: Pointer) -> bool:
     """Write the pointer if it is still as it was read, and tell whether it was."""
     state = pointer.state
+    values = state._asdict() if state else {"unpublished_parts": [], "format": FORMAT}
+    values["void"] = values.pop("unpublished_parts")
     stored = {
-        "format": FORMAT,
+        "format": values.pop("format"),
         "token": state and state.token,
-        "state": state and pack(state._asdict()),
-        **{name: getattr(pointer, name) for name in ("next", "floor", "swept", "lease")},
+        "state": state and pack(values),
+        "next": pointer.next,
+        "floor": pointer.oldest_whole_state,
+        "swept": pointer.cleaned_up_to,
+        "lease": pointer.lease,
     }
     path = f"/{write_alias(control_index(cluster))}/_doc/pointer?require_alias=true"
     reply = cluster.request(

@@ -9,7 +9,6 @@ from ....schemas.errors import IndexDamagedError, IndexUnavailableError
 from ....schemas.fields import EngineField
 from ....schemas.query import EVERYTHING, Node, Prefix
 from ....schemas.record import Record
-from ..documents import unpack_record
 from ..engine import IndexReader, Search, Soon
 from ..facts import GroupTotals
 from ..record_terms import DocKey, RecordTerms
@@ -118,7 +117,7 @@ class ClusterReader:
         hits = self._fetch([k for k in keys if k not in kept], loading(RECORD), _STORED_AT_A_TIME)
         fetched: dict[DocKey, bytes] = {key_of_hit(hit): stored_bytes(hit, RECORD) for hit in hits}
         with _checksums_as_damage():
-            return [unpack_record(kept.get(key) or fetched[key]) for key in keys]
+            return [self.snapshot.unpack_record(kept.get(key) or fetched[key]) for key in keys]
 
     def totals(self, within: Node = EVERYTHING) -> list[GroupTotals]:
         """See `IndexReader`."""
@@ -182,6 +181,6 @@ def open_cluster_reader(cluster: Cluster, held: IndexReader | None = None) -> Cl
             return held
     if (state := read_pointer(cluster).state) is None:
         raise missing(cluster)
-    if state.fingerprint != FINGERPRINT:
+    if state.fingerprint != FINGERPRINT and not state.older:
         raise other_format()
     return ClusterReader(Snapshot(cluster, state))

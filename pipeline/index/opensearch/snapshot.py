@@ -6,6 +6,8 @@ from base64 import b64decode
 from collections.abc import Iterator, Sequence
 
 from ....schemas.errors import IndexDamagedError, IndexUnavailableError
+from ....schemas.record import Record
+from ..documents import unpack_record
 from .client import Cluster, Json, NoSuchIndexError, TemporaryError, to_line
 from .mapping import ENTRY_PART, FILE_VERSION, KEY, PART
 from .pointer import GRACE_S, State, read_pointer
@@ -56,11 +58,16 @@ class Snapshot:
         self._live_records = self._live(PART, self.retired)
 
     def _live(self, part: str, retired: list[str]) -> Json:
-        hidden = {part: self.state.void, FILE_VERSION: retired}
+        hidden = {part: self.state.unpublished_parts, FILE_VERSION: retired}
         return {
             "filter": {"range": {part: {"lte": self.state.number}}},
             "must_not": [{"terms": {name: values}} for name, values in hidden.items() if values],
         }
+
+    def unpack_record(self, packed: bytes) -> Record:
+        """Read a stored record, in this state's format. Raises ValueError if it is damaged."""
+        older = self.state.older
+        return older.unpack_record(packed) if older else unpack_record(packed)
 
     def records(self, query: Json) -> Json:
         """Narrow a query to this state's records."""
@@ -86,7 +93,7 @@ class Snapshot:
 
     def _check_still_whole(self) -> None:
         asked_at, pointer = time.time(), read_pointer(self.cluster)
-        if pointer.floor > self.state.number:
+        if pointer.oldest_whole_state > self.state.number:
             raise IndexUnavailableError(
                 "A sync replaced the index while this command was reading it. Run it again."
             )

@@ -1,5 +1,6 @@
 """The store in a cluster: the published state as a run finds it, and whatever is wrong with it."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
@@ -9,13 +10,15 @@ from ....schemas import fields
 from ....schemas.errors import IndexDamagedError, MuluError
 from ....schemas.record import Record
 from ....schemas.runs import Problem
-from ..documents import file_key, unpack_record
 from ..store import (
+    FileTable,
     IndexWriter,
     InSource,
     StoredIndex,
     StoredRecords,
     add_to_table,
+    file_key,
+    files_lacking_records,
 )
 from . import cleanup, file_table
 from .client import Cluster, Json
@@ -24,7 +27,7 @@ from .ledger import ClusterLedger
 from .mapping import FINGERPRINT, RECORD
 from .pointer import control_index, missing, read_pointer
 from .reader import other_format
-from .snapshot import Snapshot, stored_bytes
+from .snapshot import MAX_HITS, Snapshot, stored_bytes
 from .writer import StateWriter
 
 _EVERYTHING: Json = {"match_all": {}}
@@ -44,7 +47,7 @@ class ClusterRecords:
         """Yield the matching records, but for those that fail their checksum."""
         for hit in self.snapshot.scan(self.snapshot.records(query), RECORD):
             with suppress(ValueError):
-                yield unpack_record(stored_bytes(hit, RECORD))
+                yield self.snapshot.unpack_record(stored_bytes(hit, RECORD))
 
 
 @dataclass(eq=False)
@@ -60,8 +63,9 @@ class ExaminedState(StoredIndex):
         assert self.snapshot
         return ClusterRecords(self.snapshot)
 
-    def repair(self) -> None:
-        """Do nothing: any damage here takes a rebuild."""
+    def repair(self) -> list[str]:
+        """Restore nothing: the cluster's own replicas are its spare copies."""
+        return []
 
     def writer(self, run: int, from_scratch: bool) -> AbstractContextManager[IndexWriter]:
         """Draft the next state. `remove_leftovers` deletes a draft that is not published."""
@@ -81,7 +85,7 @@ class ClusterStore:
         """Take the lease."""
         return self._lease.held(wait_s)
 
-    def remove_leftovers(self) -> list[Problem]:
+    def remove_leftovers(self, with_parts: bool = False) -> list[Problem]:
         """Delete unpublished and long-replaced documents. They are hidden if that fails."""
         try:
             cleanup.remove_leftovers(self._cluster, self._lease)
@@ -123,12 +127,27 @@ class ClusterStore:
                 index.damage.append(
                     Problem(state.index_name, f"has {has} {name} in place of {had}")
                 )
-        index.snapshot, index.parts_checked = snapshot, len(found)
+        index.snapshot, index.parts_checked, index.older = snapshot, len(found), state.older
         index.files = file_table.load(snapshot, prefixes)
-        if salvage and found[1] != expected[1]:
-            add_to_table(index.files, ClusterRecords(snapshot).matching(_EVERYTHING))
-        if state.fingerprint != FINGERPRINT:
+        if salvage and index.damage:
+            index.lost_files = _find_lost_files(snapshot, index.files)
+            index.snapshot = Snapshot(self._cluster, state._replace(entries=found[1]))
+        if state.fingerprint != FINGERPRINT and not state.older:
             index.refusal = other_format()
-        elif not index.damage:
+        elif salvage or not index.damage:
             index.facts = state.facts
         return index
+
+
+def _find_lost_files(snapshot: Snapshot, table: FileTable) -> set[InSource]:
+    """Return the files that have lost records or their entries, and enter the latter again."""
+    hits = snapshot.scan(snapshot.records(_EVERYTHING), docvalue_fields=[fields.FILE.name])
+    counts = Counter(hit["fields"][fields.FILE.name][0] for hit in hits)
+    lost = files_lacking_records(table, counts)
+    unknown = list(counts.keys() - {file_key(s, f) for s, files in table.items() for f in files})
+    for at in range(0, len(unknown), MAX_HITS):
+        query = {"terms": {fields.FILE.name: unknown[at : at + MAX_HITS]}}
+        records = list(ClusterRecords(snapshot).matching(query))
+        add_to_table(table, records)
+        lost |= {(record.source, record.file) for record in records}
+    return lost

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterable, Sequence
 from itertools import count
+from pathlib import Path
 
 from ....schemas import fields
 from ....schemas.errors import WriteError
 from ....schemas.settings import IndexAnalysis
-from ..documents import Document, file_key
+from ..documents import Document
 from ..facts import IndexFacts
-from ..store import FileTable, PartWriter
+from ..store import FileTable, PartWriter, file_key
 from . import file_table, mapping
 from .cleanup import new_index_name, refresh
 from .client import RETRIED_STATUSES, WRITE_PATIENCE_S, Cluster, Json, to_line
@@ -25,6 +26,8 @@ _BULK_BYTES = 4_000_000
 
 class BulkWriter:
     """Implements `PartWriter`. Ids follow from the part's number, so sending twice is harmless."""
+
+    folder: Path | None = None
 
     def __init__(self, cluster: Cluster, index: str, number: int) -> None:
         self._cluster, self._index, self.number = cluster, index, number
@@ -89,6 +92,8 @@ class BulkWriter:
 class StateWriter:
     """Implements `IndexWriter`: in the index of `base`, or with none in a new index."""
 
+    left_parts: Sequence[Path] = ()
+
     def __init__(self, cluster: Cluster, lease: Lease, base: State | None, run: int) -> None:
         self._cluster, self._lease, self._base, self._run = cluster, lease, base, run
         self._included: set[int] = set()
@@ -109,6 +114,10 @@ class StateWriter:
         assert isinstance(part, BulkWriter)
         self._included.add(part.number)
 
+    def adopt(self, folder: Path) -> bool:
+        """Take in nothing: what a killed run sent to the cluster has been deleted."""
+        return False
+
     def remove(self, source: str, file: str) -> None:
         """Note the file, for `commit` to retire its records."""
         self._removed.append(file_key(source, file))
@@ -126,13 +135,13 @@ class StateWriter:
         part.finish()
         self.include(part)
         retired = Retired(part.number, 0.0, *self._replaced(old_entries, new_entries))
-        void = [n for n in range(self._settled + 1, part.number) if n not in self._included]
+        unpublished = sorted(set(range(self._settled + 1, part.number)) - self._included)
         added = sum(map(len, new_entries.values())) - len(retired.entries)
         state = State(
             index_name=self._index,
             fingerprint=mapping.FINGERPRINT,
             number=part.number,
-            void=(base.void if base else []) + void,
+            unpublished_parts=(base.unpublished_parts if base else []) + unpublished,
             retired=[*(base.retired if base else ()), retired],
             entries=(base.entries if base else 0) + added,
             run=self._run,

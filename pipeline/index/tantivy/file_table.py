@@ -58,10 +58,10 @@ def load(folder: Path, prefixes: Sequence[InSource] | None, verify_all: bool) ->
     return table
 
 
-def write(folder: Path, base: Path | None, old: FileTable, new: FileTable) -> tuple[int, int]:
+def write(folder: Path, base: Path | None, old: FileTable, new: FileTable) -> tuple[list[str], int]:
     """Write the table of `base`, with the `new` entries in place of the `old` ones.
 
-    Returns the size of its parts, and that of the source files that have records.
+    Returns the names of its parts, and the size of the source files that have records.
     """
     base_parts = _list_parts(base) if base else []
     firsts = [part.first for part in base_parts]
@@ -77,7 +77,7 @@ def write(folder: Path, base: Path | None, old: FileTable, new: FileTable) -> tu
             link_or_copy(base / part.name, folder / part.name)
             parts.append(part)
     replace_file(folder / FILE_TABLE, seal(parts))
-    return sum(part.size for part in parts), sum(part.source_bytes for part in parts)
+    return [part.name for part in parts], sum(part.source_bytes for part in parts)
 
 
 def _write_parts(folder: Path, number: int, entries: dict[_Key, Any]) -> list[_Part]:

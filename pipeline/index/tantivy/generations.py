@@ -12,12 +12,14 @@ generation's folder holds:
   fields of `schemas/fields.py` and the layout of `index/documents.py`.
 - `<n>.terms`, the ranking data. See `packs`.
 - `files.json` and `files-*.json`, the file table. See `file_table`.
-- `manifest.json`, which is written last: a folder without it is an unfinished draft.
+- `*.parity`, from which a damaged file is restored. See `parity`.
+- `manifest.json`, which is written last: a folder without it is an unfinished draft. No parity file
+  covers it, so `manifest-copy.json` has the same bytes.
 """
 
 import os
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,11 +33,15 @@ from ....schemas.errors import (
 from ....schemas.settings import IndexAnalysis
 from ...files.sealed import file_crc, read_sealed, replace_file, seal
 from ..facts import GroupTotals, IndexFacts
+from ..store import OlderFormat
 from . import schema as engine
 
 FORMAT_VERSION = 3
 POINTER = "current.json"
+PARTS = "parts"
 MANIFEST = "manifest.json"
+MANIFEST_COPY = "manifest-copy.json"
+PARITY_SUFFIX = ".parity"
 FILE_TABLE = "files.json"
 ENGINE_META = "meta.json"
 _NAME = re.compile(r"gen-\d{6,}")
@@ -55,9 +61,9 @@ class Manifest(NamedTuple):
     """What `manifest.json` holds.
 
     `run` made the generation. Queries use its `analysis`, not today's settings. `unconfirmed` has
-    each source's files whose records were kept and are stale. `checksums` covers every other file
-    but the lock and the file table's parts. `table_bytes` is the size of those parts, and
-    `source_bytes` that of the files that have records.
+    each source's files whose records were kept and are stale. `checksums` covers the files that
+    lookups need, and `sync_checksums` the file table's parts and the parity files. `table_bytes`
+    is the size of those parts, and `source_bytes` that of the files that have records.
     """
 
     format: int
@@ -72,6 +78,9 @@ class Manifest(NamedTuple):
     source_bytes: int = 0
     # The fewest index bytes per source byte since the last full build, which tells when to compact.
     fresh_ratio: float = 0.0
+    sync_checksums: Mapping[str, Checksum] = {}
+    # For each parity file, the files that it covers.
+    parity: Mapping[str, list[str]] = {}
 
 
 class Generation(NamedTuple):
@@ -82,8 +91,22 @@ class Generation(NamedTuple):
 
     @property
     def size(self) -> int:
-        """The bytes of its files, without the manifest."""
+        """The bytes of its files, without the manifest and the parity files."""
         return self.manifest.table_bytes + sum(c.size for c in self.manifest.checksums.values())
+
+    @property
+    def every_checksum(self) -> dict[str, Checksum]:
+        """The checksum of each file but the manifest."""
+        return {**self.manifest.checksums, **self.manifest.sync_checksums}
+
+    @property
+    def older(self) -> OlderFormat | None:
+        """Its format, if that is an earlier one."""
+        if self.manifest.format == FORMAT_VERSION:
+            return None
+        from ..older.upgrade import OLDER_FORMATS
+
+        return OLDER_FORMATS[self.manifest.format]
 
     @property
     def records(self) -> int:
@@ -109,15 +132,15 @@ class Generation(NamedTuple):
             manifest.analysis,
             manifest.groups,
             manifest.unconfirmed,
-            self.size,
+            self.size + sum(manifest.sync_checksums[name].size for name in manifest.parity),
             is_wasteful,
         )
 
     def damage(self, thorough: bool, names: Iterable[str] | None = None) -> list[tuple[str, str]]:
         """List the damaged files and their faults. Unless thorough, trust sizes and mtimes."""
-        found = []
-        for name in self.manifest.checksums if names is None else names:
-            expected = self.manifest.checksums[name]
+        found, checksums = [], self.every_checksum
+        for name in checksums if names is None else names:
+            expected = checksums[name]
             fault = None
             try:
                 info = os.stat(f"{self.folder}/{name}")
@@ -171,26 +194,28 @@ def read_pointer(state: Path) -> Path:
     return state / str(name)
 
 
-def load_generation(folder: Path, to_migrate: bool = False) -> Generation:
-    """Read a generation's manifest. An earlier format is refused unless `to_migrate`."""
+def load_generation(folder: Path, to_migrate: bool = False, name: str = MANIFEST) -> Generation:
+    """Read a generation's manifest, or its copy. Format 1 is refused unless it is `to_migrate`."""
     try:
-        stored = read_sealed(folder / MANIFEST)
+        stored = read_sealed(folder / name)
     except (OSError, ValueError) as error:
-        raise IndexDamagedError(f"{folder.name}/{MANIFEST}", unreadable(error)) from None
-    if stored["format"] < FORMAT_VERSION:
+        raise IndexDamagedError(f"{folder.name}/{name}", unreadable(error)) from None
+    if stored["format"] == 1:
         if not to_migrate:
             raise IndexOutdatedError
         from ..older import format1
 
-        if stored["format"] == 1:
-            stored = {**format1.manifest(stored), "groups": []}
-    elif stored["format"] != FORMAT_VERSION or not engine.has_our_schema(stored["engine"]):
+        stored = {**format1.manifest(stored), "groups": []}
+    elif stored["format"] != 2 and not (
+        stored["format"] == FORMAT_VERSION and engine.has_our_schema(stored["engine"])
+    ):
         raise IndexUnavailableError(
             "The index has a format that this mulu does not read. "
             "Upgrade mulu, or run `mulu sync` to rebuild the index."
         )
     stored["groups"] = [GroupTotals(*group) for group in stored["groups"]]
-    stored["checksums"] = {name: Checksum(*row) for name, row in stored["checksums"].items()}
+    for key in ("checksums", "sync_checksums"):
+        stored[key] = {file: Checksum(*row) for file, row in stored.get(key, {}).items()}
     stored["analysis"] = IndexAnalysis(**stored["analysis"])
     return Generation(folder, Manifest(**stored))
 

@@ -17,8 +17,8 @@ from typing import Any
 
 from ....schemas.runs import Cost, Problem, Run
 from ...files.sealed import LINE_START, read_sealed, replace_file, seal, unseal
+from ..lock import is_writing
 from ..store import LEDGER_VERSION, PastRuns, check_ledger_version
-from .lock import is_writing
 
 RUNNING = "running.json"
 _QUARANTINE = "ledger.damaged"

@@ -24,6 +24,16 @@ def pack_name(number: int) -> str:
     return f"{number}{SUFFIX}"
 
 
+def pack_number(name: str) -> int:
+    """Return the number of a pack's file."""
+    return int(name.removesuffix(SUFFIX))
+
+
+def locations_in(number: int) -> tuple[int, int]:
+    """Return the first and the last location that a pack can have."""
+    return number << _OFFSET_BITS, (number + 1 << _OFFSET_BITS) - 1
+
+
 class PackWriter:
     """Appends entries to one pack, which must not be shared with a published generation."""
 
@@ -53,7 +63,7 @@ class PackReader:
             if name.endswith(SUFFIX) and os.path.getsize(folder / name):
                 with open(folder / name, "rb") as file:
                     mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                self._packs[int(name.removesuffix(SUFFIX))] = mapped
+                self._packs[pack_number(name)] = mapped
 
     def read(self, location: int) -> bytes:
         """Return the entry at a location. If that is damaged, the bytes fail their checksum."""

@@ -6,7 +6,7 @@ from functools import lru_cache
 from os.path import commonprefix
 from typing import assert_never
 
-from tantivy import FieldType, Occur, Query, Searcher
+from tantivy import FieldType, Occur, Query, Schema, Searcher
 
 from ....schemas import fields
 from ....schemas.fields import EngineField
@@ -25,7 +25,6 @@ from ....schemas.query import (
     any_of,
 )
 from ...files.globs import any_glob_matcher, fixed_start, folders_above
-from .schema import schema
 
 # A set query first builds an automaton, which takes longer than looking a few terms up.
 _FEW_VALUES = 64
@@ -37,9 +36,9 @@ _REGEX_SYNTAX = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
 class QueryCompiler:
     """Compiles nodes for one searcher, and keeps the filters, whose globs are slow to resolve."""
 
-    def __init__(self, searcher: Searcher, documents: int) -> None:
+    def __init__(self, searcher: Searcher, schema: Schema, documents: int) -> None:
         """`documents` is the count that Tantivy's IDF uses, which includes the deleted ones."""
-        self._searcher, self._documents, self._schema = searcher, documents, schema()
+        self._searcher, self._documents, self._schema = searcher, documents, schema
         self._filters: dict[Node, Query] = {}
         # A term's documents, deleted ones too. A search asks when it counts, and for each list.
         self.frequency = lru_cache(_CACHED_FREQUENCIES)(searcher.doc_freq)

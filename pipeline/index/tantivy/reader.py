@@ -6,7 +6,7 @@ from pathlib import Path
 from ....schemas.errors import IndexDamagedError, IndexUnavailableError
 from .generations import ENGINE_META, Generation, load_generation, read_pointer, unreadable
 from .packs import PackReader
-from .schema import failures_as_damage, open_index
+from .schema import failures_as_damage, open_index, with_our_fields
 from .search import TantivySearch
 
 # Up to here, checking every byte on opening takes a few milliseconds.
@@ -21,32 +21,36 @@ class TantivyReader(TantivySearch):
         self.generation, self.manifest = generation, generation.facts
         self._stamp = self._stamp_files()
         is_small = generation.size <= _VERIFIED_UP_TO_BYTES
-        _raise_first(generation.damage(thorough=is_small))
+        # Damage to the files that only a sync reads does not stop a lookup.
+        needed, older = generation.manifest.checksums, generation.older
+        _raise_first(generation.damage(is_small, needed))
         if not is_small:
             _raise_first(generation.damage(thorough=True, names=[ENGINE_META]))
         try:
             with failures_as_damage():
-                searcher = open_index(generation.folder).searcher()
-                packs = PackReader(generation.folder, self.generation.manifest.checksums)
+                meta = with_our_fields(generation.manifest.engine) if older else None
+                index = open_index(generation.folder, meta)
+                packs = PackReader(generation.folder, needed)
+                super().__init__(index, packs, generation.slots, older)
         except (IndexDamagedError, OSError) as error:
-            _raise_first(generation.damage(thorough=True))
+            _raise_first(generation.damage(thorough=True, names=needed))
             cause = error.fault if isinstance(error, IndexDamagedError) else unreadable(error)
             raise IndexUnavailableError(
                 f"{generation.folder} is intact but {cause}. Check that this user can read it, "
                 "and can write either to it or to the temporary folder."
             ) from None
-        super().__init__(searcher, packs, generation.slots)
         # The engine opens a segment that lacks some files, as one does while a sync removes it.
         if not self.is_untouched():
-            _raise_first(generation.damage(thorough=False))
+            _raise_first(generation.damage(thorough=False, names=needed))
 
-    def _stamp_files(self) -> list[tuple[int, int]] | None:
+    def _stamp_files(self) -> list[tuple[int, int, int]] | None:
         folder = self.generation.folder
         try:
             stats = [os.stat(f"{folder}/{name}") for name in self.generation.manifest.checksums]
         except OSError:
             return None
-        return [(info.st_size, info.st_mtime_ns) for info in stats]
+        # A restored file has its old size and time, while this reader maps the damaged one.
+        return [(info.st_size, info.st_mtime_ns, info.st_ino) for info in stats]
 
     def is_untouched(self) -> bool:
         """Tell whether the files are as they were. Reading one that was cut would kill us."""

@@ -15,12 +15,13 @@ import tantivy
 from ....schemas import fields
 from ....schemas.record import Record
 from ...files.sealed import read_sealed
-from ..documents import file_key, unpack_record
+from ..documents import unpack_record
 from ..older import format1
 from ..older.upgrade import OLDER_FORMATS
-from ..store import FileTable, InSource, OlderFormat, add_to_table
+from ..store import FileTable, InSource, OlderFormat, add_to_table, file_key, files_lacking_records
+from . import packs
 from . import schema as engine
-from .generations import ENGINE_META, FILE_TABLE, MANIFEST
+from .generations import ENGINE_META, FILE_TABLE, MANIFEST, PARITY_SUFFIX, Generation
 from .writer import Segment, failures_as_write_errors, read_meta, segment_files
 
 _HEAP_BYTES = 1_000_000_000  # a limit, never reached: the blank documents must make one segment
@@ -62,6 +63,34 @@ class SalvagedRecords:
         return self._found[source, file]
 
 
+def undamaged_rest(
+    generation: Generation, damaged: set[str], table: FileTable
+) -> tuple[Generation, set[InSource]]:
+    """Return a generation without its damaged segments and packs, and the files that it lost."""
+    manifest = generation.manifest
+    segments = [s for s in manifest.engine["segments"] if damaged.isdisjoint(segment_files(s))]
+    meta = manifest.engine | {"segments": segments}
+    with engine.failures_as_damage():
+        index = engine.open_index(generation.folder, meta)
+        clauses = [(tantivy.Occur.Must, tantivy.Query.all_query())]
+        for name in (name for name in damaged if name.endswith(packs.SUFFIX)):
+            in_pack = tantivy.Query.range_query(
+                index.schema,
+                packs.LOCATION_FIELD,
+                tantivy.FieldType.Unsigned,
+                *packs.locations_in(packs.pack_number(name)),
+            )
+            clauses.append((tantivy.Occur.MustNot, in_pack))
+        whole = tantivy.Query.boolean_query(clauses)
+        counts = dict(index.searcher().terms_with_prefix(fields.FILE.name, "", whole))
+    rest = manifest._replace(
+        engine=meta,
+        checksums={name: c for name, c in manifest.checksums.items() if name not in damaged},
+        parity={name: files for name, files in manifest.parity.items() if name not in damaged},
+    )
+    return generation._replace(manifest=rest), files_lacking_records(table, counts)
+
+
 def salvaged_table(folder: Path, older: OlderFormat | None) -> FileTable:
     """Make a file table from format 1's, or else from the stored records alone."""
     if older and older.number == 1:
@@ -73,11 +102,13 @@ def salvaged_table(folder: Path, older: OlderFormat | None) -> FileTable:
 
 
 def older_format(folder: Path) -> OlderFormat | None:
-    """Tell an earlier format by the manifest or, if that is damaged, by the fields."""
+    """Tell an earlier format by the manifest or, if that is damaged, by the fields and files."""
     with suppress(OSError, ValueError):
         return OLDER_FORMATS.get(read_sealed(folder / MANIFEST)["format"])
     names = [field["name"] for field in _engine_meta(folder).get("schema", ())]
-    return OLDER_FORMATS[1] if format1.has_its_fields(names) else None
+    if not names or any(folder.glob(f"*{PARITY_SUFFIX}")):
+        return None
+    return OLDER_FORMATS[1 if format1.has_its_fields(names) else 2]
 
 
 def stored_records(folder: Path) -> Iterator[Record]:

@@ -1,5 +1,6 @@
 """Tantivy's schema, opening an index, and its failures as ours."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,16 +48,32 @@ def has_our_schema(meta: dict[str, Any]) -> bool:
     return stored == [*ours, (STORED_RECORD, None), (LOCATION_FIELD, None)]
 
 
-def open_index(folder: Path) -> tantivy.Index:
-    """Open a generation for reading, even if this user may not write to it."""
+def with_our_fields(meta: dict[str, Any]) -> dict[str, Any] | None:
+    """Add the fields that an older index lacks to its `meta.json`, so that they match nothing.
+
+    Returns None if it lacks none. Each takes the options of a stored field of its kind.
+    """
+    stored = {field["name"]: field for field in meta["schema"]}
+    of_kind = {field[1:]: stored[field.name] for field in FIELDS if field.name in stored}
+    added = [of_kind[f[1:]] | {"name": f.name} for f in FIELDS if f.name not in stored]
+    return meta | {"schema": meta["schema"] + added} if added else None
+
+
+def open_index(folder: Path, meta: dict[str, Any] | None = None) -> tantivy.Index:
+    """Open a generation for reading, even if this user may not write to it.
+
+    With `meta`, that is read in place of its own `meta.json`.
+    """
     lock = folder / READER_LOCK
-    if os.access(lock if lock.exists() else folder, os.W_OK) or not folder.is_dir():
+    if not folder.is_dir() or (not meta and os.access(lock if lock.exists() else folder, os.W_OK)):
         return _open(folder)
     from tempfile import TemporaryDirectory
 
     # Tantivy writes a lock file while it opens an index, and then needs only what it has mapped.
     with TemporaryDirectory(prefix="mulu-read-") as links:
-        for name in set(os.listdir(folder)) - {READER_LOCK}:
+        if meta:
+            Path(links, "meta.json").write_text(json.dumps(meta))
+        for name in set(os.listdir(folder)) - {READER_LOCK, *os.listdir(links)}:
             os.symlink(folder.absolute() / name, f"{links}/{name}")
         return _open(Path(links))
 

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any, cast
 
-from tantivy import DocAddress, Query, Searcher
+from tantivy import DocAddress, Index, Query, Searcher
 
 from ....schemas import fields
 from ....schemas.fields import EngineField
@@ -15,6 +15,7 @@ from ..documents import unpack_record
 from ..engine import COPIES_PER_RECORD, TIED, Search, Soon
 from ..facts import GroupTotals
 from ..record_terms import DocKey, RecordTerms
+from ..store import OlderFormat
 from .packs import LOCATION_FIELD, PackReader
 from .queries import QueryCompiler
 from .schema import STORED_RECORD, failures_as_damage
@@ -29,10 +30,14 @@ _Hit = tuple[float, DocAddress]
 class TantivySearch:
     """Answers queries on one generation. A `DocKey` is a segment's number and a document's."""
 
-    def __init__(self, searcher: Searcher, packs: PackReader, documents: int) -> None:
+    def __init__(
+        self, index: Index, packs: PackReader, documents: int, older: OlderFormat | None
+    ) -> None:
         """`documents` includes the deleted ones."""
-        self._searcher, self._packs, self._documents = searcher, packs, documents
-        self._compiler = QueryCompiler(searcher, documents)
+        self._searcher = searcher = index.searcher()
+        self._packs, self._documents = packs, documents
+        self._unpack = older.unpack_record if older else unpack_record
+        self._compiler = QueryCompiler(searcher, index.schema, documents)
         self._has_deletions = documents != searcher.num_docs
         # A search meets its hits again as relatives, and the next search is often much like it.
         self._recent: dict[DocKey, RecordTerms] = {}
@@ -152,7 +157,7 @@ class TantivySearch:
         """See `IndexReader`."""
         with failures_as_damage():
             documents = map(self._searcher.doc, _addresses(keys))
-            return [unpack_record(each.get_first(STORED_RECORD) or b"") for each in documents]
+            return [self._unpack(each.get_first(STORED_RECORD) or b"") for each in documents]
 
     def totals(self, within: Node = EVERYTHING) -> list[GroupTotals]:
         """See `IndexReader`."""

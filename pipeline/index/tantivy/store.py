@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +13,12 @@ from ....schemas.errors import (
     IndexUnavailableError,
 )
 from ....schemas.runs import Problem
+from ...files.sealed import replace_file, verified_data
+from ..lock import writer_lock
 from ..store import IndexWriter, InSource, StoredIndex, StoredRecords
 from . import file_table, generations
-from .generations import POINTER, Generation
+from .generations import MANIFEST, MANIFEST_COPY, PARTS, POINTER, Generation
 from .ledger import RUNNING, LedgerFile
-from .lock import writer_lock
 
 
 @dataclass(eq=False)
@@ -27,35 +28,58 @@ class ExaminedGeneration(StoredIndex):
     state: Path
     # Where the last good records are, whether or not they can be built on.
     folder: Path | None = None
-    # Set only when no damage was found in it.
+    # What the next generation can start from: all of this one, or what is undamaged in it.
     generation: Generation | None = None
 
     def records(self, files: Collection[InSource]) -> StoredRecords:
-        """Look records up in a sound generation, or gather them from a damaged one."""
+        """Look records up in an undamaged generation, or gather them from a damaged one."""
         from .salvage import IndexedRecords, SalvagedRecords
 
         assert self.folder
-        if self.generation:
+        if self.generation and not self.damage:
             return IndexedRecords(self.folder, self.older)
         return SalvagedRecords(self.folder, files)
 
-    def repair(self) -> None:
-        """Write the pointer, if it is missing or damaged and there is nothing to choose."""
-        if not self.folder:
+    def repair(self) -> list[str]:
+        """Restore damaged files from parity, and the manifest or its copy from the other.
+
+        Rewrite a lost pointer to name the newest finished generation, or none if none exists.
+        """
+        from .parity import restore
+
+        folder, restored = self.folder, []
+        if not folder:
             generations.publish_nothing(self.state)
-        elif self.generation and self.damage:
-            generations.publish(self.generation)
+            return []
+        damaged = {problem.path.removeprefix(f"{folder.name}/") for problem in self.damage}
+        with suppress(OSError, IndexUnavailableError):  # what is left is redone from the sources
+            for name, other in ((MANIFEST, MANIFEST_COPY), (MANIFEST_COPY, MANIFEST)):
+                if name in damaged:
+                    generations.load_generation(folder, name=other)
+                    replace_file(folder / name, (folder / other).read_bytes())
+                    restored.append(name)
+            generation = generations.load_generation(folder, to_migrate=True)
+            restored += restore(generation, damaged)
+            if POINTER in damaged:
+                generations.publish(generation)
+                restored.append(POINTER)
+        return restored
 
     @contextmanager
     def writer(self, run: int, from_scratch: bool) -> Iterator[IndexWriter]:
-        """Draft the next generation, and remove the draft unless it is committed."""
+        """Draft the next generation, and remove the draft unless it is committed.
+
+        A run that is stopped leaves its parts. One that fails does not: they may fill the disk.
+        """
         from .writer import GenerationWriter
 
         writer = GenerationWriter(self.state, None if from_scratch else self.generation, run)
         try:
-            yield writer
-        finally:
-            writer.close()
+            with closing(writer):
+                yield writer
+        except Exception:
+            generations.remove_temporary(self.state / PARTS)
+            raise
 
 
 class TantivyStore:
@@ -69,8 +93,10 @@ class TantivyStore:
         """Take `writer.lock`, making the folder if need be."""
         return writer_lock(self._state, wait_s)
 
-    def remove_leftovers(self) -> list[Problem]:
+    def remove_leftovers(self, with_parts: bool = False) -> list[Problem]:
         """Delete temporary files and unused generations."""
+        if with_parts and (self._state / PARTS).exists():
+            generations.remove_temporary(self._state / PARTS)
         if (keep := self._generations_to_keep()) is not None:
             generations.remove_generations(self._state, keep)
         for path in self._state.glob("*.tmp"):
@@ -154,29 +180,51 @@ def _verify(
     salvage: bool,
 ) -> None:
     """Fill in what the generation in `folder` holds, and what is damaged in it."""
-    generation, faults, table = None, [], None
+    faults: dict[str, str] = {}
+    generation, table = None, None
     try:
-        generation = generations.load_generation(folder, to_migrate=True)
-        index.parts_checked = len(generation.manifest.checksums)
-        faults = generation.damage(thorough)
-        if generation.manifest.format != generations.FORMAT_VERSION:
-            from ..older.upgrade import OLDER_FORMATS
-
-            index.older = OLDER_FORMATS[generation.manifest.format]
-            index.refusal, prefixes = IndexOutdatedError(), None
-        if generation.manifest.format > 1:
-            table = file_table.load(folder, prefixes, verify_all=thorough)
+        generation = _load_manifests(folder, faults)
+        index.older, index.parts_checked = generation.older, len(generation.every_checksum)
+        faults |= generation.damage(thorough)
+        if generation.manifest.format == 1:
+            index.refusal = IndexOutdatedError()
+        else:
+            # Format 2's manifest has no checksums for the parts of its table.
+            table = file_table.load(folder, prefixes, verify_all=thorough and bool(index.older))
     except IndexDamagedError as error:
-        if all(part != error.part for part, _ in faults):
-            faults.append((error.part, error.fault))
+        faults.setdefault(error.part, error.fault)
     except IndexUnavailableError as error:
         index.refusal = error  # a format that only a rebuild can replace
-    index.damage += [Problem(*fault) for fault in faults]
+    index.damage += [Problem(*fault) for fault in faults.items()]
+    damaged = {part.removeprefix(f"{folder.name}/") for part in faults}
     if generation and not faults:
-        index.generation, index.facts = generation, generation.facts
-    if table is None:
+        index.generation = generation
+    elif generation and salvage and table is not None and not index.older:
+        from .salvage import undamaged_rest
+
+        index.generation, index.lost_files = undamaged_rest(generation, damaged, table)
+    if generation and index.generation:
+        index.facts = generation.facts
+    if table is None and salvage:
         from .salvage import older_format, salvaged_table
 
         index.older = older_format(folder)
-        table = salvaged_table(folder, index.older) if salvage else {}
-    index.files = table
+        table = salvaged_table(folder, index.older)
+    index.files = table or {}
+
+
+def _load_manifests(folder: Path, faults: dict[str, str]) -> Generation:
+    """Read the manifest and its copy. If only one of them is damaged, add that to `faults`."""
+    try:
+        generation = generations.load_generation(folder, to_migrate=True)
+    except IndexDamagedError as error:
+        faults[error.part] = error.fault
+        with suppress(IndexUnavailableError):
+            return generations.load_generation(folder, name=MANIFEST_COPY)
+        raise
+    try:
+        if not generation.older:
+            verified_data((folder / MANIFEST_COPY).read_bytes())
+    except (OSError, ValueError) as error:
+        faults[f"{folder.name}/{MANIFEST_COPY}"] = generations.unreadable(error)
+    return generation

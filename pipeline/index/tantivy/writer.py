@@ -1,7 +1,8 @@
 """Writing the next generation.
 
 New documents go into parts: small indexes of their own, which any process can write. A commit
-links the base's segments, applies the deletions to them, and moves the parts' segments in.
+links the base's segments, applies the deletions to them, and links the parts' segments in. Parts
+lie outside the draft, in `parts/`, so that the next run can take over those of a killed one.
 """
 
 import json
@@ -19,10 +20,10 @@ from ....schemas.errors import IndexDamagedError, WriteError
 from ....schemas.settings import IndexAnalysis
 from ...files.sealed import file_crc, flush_folder, replace_file, seal
 from ..facts import IndexFacts
-from ..store import FileTable, PartWriter
-from . import file_table, generations, packs
+from ..store import FileTable, PartWriter, file_key
+from . import file_table, generations, packs, parity
 from . import schema as engine
-from .generations import ENGINE_META, FILE_TABLE, Checksum, Generation, Manifest
+from .generations import ENGINE_META, FILE_TABLE, PARTS, Checksum, Generation, Manifest
 
 if TYPE_CHECKING:
     from ..documents import Document
@@ -136,37 +137,46 @@ class GenerationWriter:
         self._removed: list[str] = []
         base_files = base.manifest.checksums if base else {}
         self._base_packs = [name for name in base_files if name.endswith(packs.SUFFIX)]
-        self._linked: dict[str, Checksum] = {}
+        self.left_parts = sorted((state / PARTS).glob("*"))
+        # The CRC-32 that each file was made with, if it is known without reading the file.
+        self._crcs: dict[str, int] = {}
         self._meta: dict[str, Any] = {}
         self._committed: Generation | None = None
 
     def new_part(self) -> SegmentWriter:
-        """Make a part's folder inside the draft, so that it goes when the draft does."""
-        folder = self._folder / f"part-{len(self._parts)}"
+        """Make a part's folder, under a name that no part of a killed run has."""
+        folder = self._folder.parent / PARTS / os.urandom(6).hex()
         folder.mkdir(parents=True)
         self._parts.append(SegmentWriter(folder, self._choose_pack(folder)))
         return self._parts[-1]
 
     def _choose_pack(self, part_folder: Path) -> int:
         """Return a part's pack number. The first part extends a copy of a small last pack."""
-        last = max((int(name.removesuffix(packs.SUFFIX)) for name in self._base_packs), default=0)
+        last = max(map(packs.pack_number, self._base_packs), default=0)
         if self._base and last and not self._parts:
             name = packs.pack_name(last)
             is_small = self._base.manifest.checksums[name].size < _SMALL_PACK_BYTES
             if is_small and not self._base.damage(thorough=True, names=[name]):
                 shutil.copyfile(self._base.folder / name, part_folder / name)
                 return last
-        return last + 1 + len(self._parts)
+        return max([last, *(part.pack_number for part in self._parts)]) + 1
+
+    def adopt(self, folder: Path) -> bool:
+        """Include a part of a killed run, unless another part has the number of its pack."""
+        (number,) = (packs.pack_number(path.name) for path in folder.glob(f"*{packs.SUFFIX}"))
+        if any(part.pack_number == number for part in self._parts):
+            return False
+        self._parts.append(SegmentWriter(folder, number))
+        self.include(self._parts[-1])
+        return True
 
     def include(self, part: PartWriter) -> None:
-        """Note the part, for `commit` to move its segments in."""
+        """Note the part, for `commit` to link its segments in."""
         assert isinstance(part, SegmentWriter)
         self._included.append(part)
 
     def remove(self, source: str, file: str) -> None:
         """Note the file, for `commit` to delete its documents from the base's segments."""
-        from ..documents import file_key  # loads the analyzers, which an idle sync can spare
-
         self._removed.append(file_key(source, file))
 
     def commit(
@@ -182,7 +192,7 @@ class GenerationWriter:
         folder, base = self._folder, self._base
         folder.mkdir(exist_ok=True)
         with failures_as_write_errors(folder.parent):
-            segments = self._merge_small(self._inherit_segments() + self._move_parts_in())
+            segments = self._merge_small(self._inherit_segments() + self._link_parts())
             meta = {**self._meta, "segments": segments}
             replace_file(folder / ENGINE_META, json.dumps(meta).encode())
             groups = count_groups(engine.open_index(folder).searcher(), tantivy.Query.all_query())
@@ -191,10 +201,16 @@ class GenerationWriter:
         # Nothing will write here again, so Tantivy's bookkeeping goes with the dead segments.
         for name in set(os.listdir(folder)) - {*names, engine.READER_LOCK}:
             generations.remove_temporary(folder / name)
-        table_bytes, source_bytes = file_table.write(
+        table_parts, source_bytes = file_table.write(
             folder, base.folder if base else None, old_entries, new_entries
         )
+        if base:  # a part of the table that has the same name is the same file
+            self._crcs |= {name: c.crc for name, c in base.manifest.sync_checksums.items()}
         checksums = {name: self._checksum(name) for name in [*names, FILE_TABLE]}
+        sync_checksums = {name: self._checksum(name) for name in table_parts}
+        table_bytes = sum(checksum.size for checksum in sync_checksums.values())
+        parity_groups = self._write_parity(checksums | sync_checksums)
+        sync_checksums |= {name: self._checksum(name) for name in parity_groups}
         size = table_bytes + sum(checksum.size for checksum in checksums.values())
         # An index that was built nearly empty starts with a ratio that says nothing.
         ratio = size / max(source_bytes, 1)
@@ -209,17 +225,21 @@ class GenerationWriter:
             table_bytes=table_bytes,
             source_bytes=source_bytes,
             fresh_ratio=min(ratio, base.manifest.fresh_ratio) if base else ratio,
+            sync_checksums=sync_checksums,
+            parity=parity_groups,
         )
-        stored = manifest._asdict() | {"analysis": vars(analysis)}
-        replace_file(folder / generations.MANIFEST, seal(stored))
+        stored = seal(manifest._asdict() | {"analysis": vars(analysis)})
+        (folder / generations.MANIFEST_COPY).write_bytes(stored)
+        replace_file(folder / generations.MANIFEST, stored)
         flush_folder(folder.parent)
         self._committed = Generation(folder, manifest)
 
     def publish(self) -> IndexFacts:
-        """Swap the pointer, and remove the other generations."""
+        """Swap the pointer, and remove the other generations and all parts."""
         assert self._committed
         generations.publish(self._committed)
         generations.remove_generations(self._folder.parent, keep=[self._folder])
+        generations.remove_temporary(self._folder.parent / PARTS)
         return self._committed.facts
 
     def close(self) -> None:
@@ -239,18 +259,18 @@ class GenerationWriter:
         segments: list[Segment] = self._meta["segments"]
         for name in self._base_packs + [n for segment in segments for n in segment_files(segment)]:
             generations.link_or_copy(self._base.folder / name, self._folder / name)
-            self._linked[name] = self._base.manifest.checksums[name]
+            self._crcs[name] = self._base.manifest.checksums[name].crc
         if not self._removed:
             return segments
         # A commit copies the lists of deletions, so damage there would get a new checksum.
-        lists = [name for name in self._linked if name.endswith(".del")]
+        lists = [name for name in self._crcs if name.endswith(".del")]
         if damage := self._base.damage(thorough=True, names=lists):
             raise IndexDamagedError(*damage[0])
         step = _MERGED_FROM_SEGMENTS - 1
         groups = [segments[at : at + step] for at in range(0, len(segments), step)]
         return [segment for group in groups for segment in self._edit(group, self._removed)]
 
-    def _move_parts_in(self) -> list[Segment]:
+    def _link_parts(self) -> list[Segment]:
         segments = []
         for part in self._included:
             if not (part.folder / ENGINE_META).exists():
@@ -258,8 +278,9 @@ class GenerationWriter:
             written = read_meta(part.folder)["segments"]
             names = [name for segment in written for name in segment_files(segment)]
             for name in [*names, packs.pack_name(part.pack_number)]:
-                os.replace(part.folder / name, self._folder / name)
-                self._linked.pop(name, None)
+                if self._crcs.pop(name, None) is not None:  # a pack that the part has extended
+                    (self._folder / name).unlink()
+                generations.link_or_copy(part.folder / name, self._folder / name)
             segments += written
         return segments
 
@@ -271,7 +292,7 @@ class GenerationWriter:
         if len(small) < _MERGED_FROM_SEGMENTS:
             return segments
         # A merge would copy damage under a new checksum. The next full sync repairs it instead.
-        names = self._linked.keys() & {name for segment in small for name in segment_files(segment)}
+        names = self._crcs.keys() & {name for segment in small for name in segment_files(segment)}
         if self._base and self._base.damage(thorough=True, names=names):
             return segments
         return [segment for segment in segments if segment not in small] + self._edit(small, [])
@@ -289,8 +310,22 @@ class GenerationWriter:
         self._meta = read_meta(self._folder)
         return list(self._meta["segments"])
 
+    def _write_parity(self, files: dict[str, Checksum]) -> parity.Groups:
+        """Link the base's parity files whose groups are unchanged, and cover all other files."""
+        groups: parity.Groups = {}
+        for name, members in self._base.manifest.parity.items() if self._base else ():
+            if all(member in files and member in self._crcs for member in members):
+                assert self._base
+                generations.link_or_copy(self._base.folder / name, self._folder / name)
+                groups[name] = members
+        covered = {member for members in groups.values() for member in members}
+        others = {name: checksum for name, checksum in files.items() if name not in covered}
+        for name, members, crc in parity.write_groups(self._folder, others):
+            groups[name], self._crcs[name] = members, crc
+        return groups
+
     def _checksum(self, name: str) -> Checksum:
         """Return a file's checksum. A linked file keeps the one that it was made with."""
         info = (self._folder / name).stat()
-        crc = self._linked[name].crc if name in self._linked else file_crc(self._folder / name)
+        crc = self._crcs[name] if name in self._crcs else file_crc(self._folder / name)
         return Checksum(info.st_size, info.st_mtime_ns, crc)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ....schemas.errors import BusyError
-from ...files.state_folder import make_state_folder
+from ...schemas.errors import BusyError
+from ..files.state_folder import make_state_folder
 
 _LOCK = "writer.lock"
 _GRACE_S = 0.2  # `is_writing` holds the lock for an instant, and must not turn a writer away
