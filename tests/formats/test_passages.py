@@ -95,8 +95,7 @@ def test_prose_keeps_written_addresses_and_loses_markup():
 
 def test_highlights_lose_their_marks_and_comparisons_keep_theirs():
     assert (
-        passages("见==重点==API, ==a=b==. if a==b or c==d")[0][1]
-        == "见重点API, a=b. if a==b or c==d"
+        passages("见==重点==吧, ==a=b==. if a==b or c==d")[0][1] == "见重点吧, a=b. if a==b or c==d"
     )
 
 

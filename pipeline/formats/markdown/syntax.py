@@ -12,7 +12,7 @@ HEADING_ATTRIBUTES = lazy_regex(r"\{ ?(?:#(?P<id>[^\s{}]*+)|[.:]|[\w-]++=)[^{}\n
 # `==text==`. In code and sums, the signs have other neighbours.
 HIGHLIGHT = (
     r"""(?<![A-Za-z0-9)\]'"=])==(?P<highlight>[^\s='"](?:[^=\n]|=(?!=)){0,500}+)(?<=\S)=="""
-    r"""(?:(?![A-Za-z0-9='"])|(?<=[^\x00-\x7f]==)(?!=))"""
+    r"""(?![A-Za-z0-9='"])"""
 )
 # Obsidian's ` ^id` at the end of a block.
 BLOCK_ID = r" \^(?P<block_id>[A-Za-z0-9-]{4,40})(?= *+$)"
