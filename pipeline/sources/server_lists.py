@@ -113,16 +113,15 @@ class ServerList:
 
 def _client_of(path: Path, document: Table) -> type[Client]:
     """Tell whose file this is, by its name or else by its keys."""
-    if path.name in (claude_code.PROJECT_FILE, claude_code.USER_FILE):
-        return claude_code.ClaudeCode
     if "mcp_servers" in document:
         return Codex if path.suffix.lower() == ".toml" else Hermes
+    if path.name == claude_code.USER_FILE or ("projects" in document and path.suffix == ".json"):
+        return claude_code.ClaudeCode
     if "mcpServers" not in document:
         if "servers" in document or "servers" in table(document, "mcp"):
             return VsCode
-        if "projects" not in document or path.suffix.lower() != ".json":
-            raise InputError("it has no `mcp_servers`, `mcpServers` or `servers`")
-    if "projects" in document:  # a copy of ~/.claude.json
+        raise InputError("it has no `mcp_servers`, `mcpServers` or `servers`")
+    if path.name == claude_code.PROJECT_FILE:
         return claude_code.ClaudeCode
     entries = [entry for entry in table(document, "mcpServers").values() if isinstance(entry, dict)]
     if (

@@ -91,7 +91,7 @@ def test_lists_every_page_of_an_sdk_server_on_stdio(kb):
 def test_follows_an_sdk_server_over_http(kb, options):
     names = list(NAMES)
     with asgi_server(sdk_server(lambda: names).streamable_http_app(**options)) as url:
-        add_source(kb, "tools", url=f"{url}/mcp")
+        add_source(kb, "tools", pin=False, url=f"{url}/mcp")
         assert kb.catalog.sync().cost.failed_requests == 0
         assert listed(kb) == NAMES
         names.reverse()

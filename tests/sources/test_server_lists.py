@@ -106,6 +106,8 @@ def test_reads_claude(kb):
         ("a.yaml", "mcp_servers:\n  a: {env: [key-4711\n", "not valid YAML at line 3"),
         ("a.json", '{"mcpServers": {"a": "key-4711', "not valid JSON"),
         ("a.json", '{"tools": []}', "it has no `mcp_servers`"),
+        (".mcp.json", '{"a": {"command": "key-4711"}}', "it has no `mcp_servers`"),
+        ("a.toml", "[mcp_servers.a]\ncommand = key-4711\n", "not valid TOML at line 2"),
         ("a.json", "", "empty"),
     ],
 )

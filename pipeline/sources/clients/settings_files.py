@@ -128,7 +128,7 @@ def _is_absent(path: Path) -> bool:
     return False
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=12)
 def _parse(content: bytes, ending: str) -> Table | None:
     if not (text := decode(content)).strip():
         return None
