@@ -39,6 +39,19 @@ def counts(kb):
     return [(run.id, run.records, run.added, run.updated) for run in runs]
 
 
+def test_counts_go_past_the_ids_that_a_run_lists(kb):
+    kb.index(pages("one"))
+    kb.index(pages("two") | {"open/new.md": "new"})
+    assert counts(kb) == [(1, 210, 210, 0), (2, 211, 1, 210)]
+    for caller in ("ana", None):
+        changes = asdict(kb.catalog.runs(caller=caller).runs[-1])["changes"]
+        assert {name: len(ids) for name, ids in changes.items()} == {
+            "added": 1,
+            "updated": 200,
+            "removed": 0,
+        }
+
+
 def test_a_ledger_with_only_the_first_ids_gives_no_count_of_those(kb, monkeypatch):
     monkeypatch.setattr(Run, "to_dict", asdict)
     kb.index(pages("one"))

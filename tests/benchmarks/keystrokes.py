@@ -75,7 +75,7 @@ def main():
         with web_server(folder) as url, chromium() as browser:
             page = browser.new_page()
             page.goto(url)
-            sign_in(page, owner_token(folder))
+            sign_in(page, owner_token(Path(folder)))
             page.focus("#box")
             by_query = [list(type_query(page, catalog, query)) for query in queries]
         records = catalog.status().records

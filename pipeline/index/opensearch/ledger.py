@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from dataclasses import asdict
 
 from ....schemas.errors import MuluError
 from ....schemas.runs import Run
@@ -94,7 +93,7 @@ class ClusterLedger:
         self._noted_at, ended = time.monotonic(), first is not None
         target = f"_create/ended-{run.id}" if ended else f"_doc/started-{run.id}"
         path = f"/{write_alias(self.name)}/{target}?require_alias=true&refresh=true"
-        body = {"run": run.id, "ended": ended, "first": first, "entry": pack(asdict(run))}
+        body = {"run": run.id, "ended": ended, "first": first, "entry": pack(run.to_dict())}
         body["v"] = LEDGER_VERSION
         self._cluster.request("PUT", path, body, allow=[409], patience_s=patience_s)
 

@@ -128,7 +128,7 @@ class LedgerFile:
 
 def _to_entry(run: Run, previous: Run | None = None) -> dict[str, Any]:
     """Return a run as JSON, without default values, or problems that repeat the last run's."""
-    entry = asdict(run)
+    entry = run.to_dict()
     entry["cost"] = {key: v for key, v in entry["cost"].items() if v != _DEFAULTS[key]}
     entry = {key: value for key, value in entry.items() if value != _DEFAULTS[key]}
     if previous and run.problems and run.problems == previous.problems:

@@ -157,6 +157,15 @@ def test_a_view_that_has_not_changed_is_left_alone(tab):
     expect(page.locator("main")).to_have_js_property("isTheSame", True)
 
 
+def test_health_shows_a_run_that_changed_nothing_and_keeps_its_table_open(tab, kb):
+    page = tab("/status", "boss-token")
+    page.get_by_text("As a table").click()
+    rows = page.locator("details tbody tr:visible")
+    before = rows.count()
+    kb.catalog.sync()
+    expect(rows).to_have_count(before + 1)
+
+
 def test_signing_in_keeps_the_section_and_holds_for_a_link_from_another_site(tab):
     page = tab(f"{TEAM}#s-rota", "ana-token")
     address = page.url

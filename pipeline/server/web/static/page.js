@@ -41,11 +41,14 @@ export async function load(address) {
   return next !== null;
 }
 
-/** Put another view in place of this one. Focus stays on the same link. */
+/** Put another view in place of this one. Focus stays on the same link, and folds stay open. */
 function show(next, title) {
   const shown = document.querySelector("main");
   received = inert.importNode(next, true);
   const focused = shown.contains(document.activeElement) && document.activeElement.href;
+  const summaries = (view, state) => [...view.querySelectorAll(`details${state} > summary`)];
+  const opened = new Set(summaries(shown, "[open]").map((summary) => summary.textContent));
+  for (const summary of summaries(next, "")) summary.parentElement.open ||= opened.has(summary.textContent);
   shown.replaceWith(next);
   document.title = title;
   foldPanels();
