@@ -1,10 +1,11 @@
 """The fault campaign: real SIGKILLs with a reader running, damaged files, a full disk, wear.
 
-    python tests/benchmarks/faults.py [--kills 200] [--damages 200] [--full-disks 30]
-                                      [--small-syncs 500] [--seed 1]
+    python tests/benchmarks/faults.py [--kills 200] [--resumes 21] [--damages 200]
+                                      [--full-disks 30] [--small-syncs 500] [--seed 1]
 
 Every round is judged against the files that the campaign wrote, and the first lost record, wrong
 answer, leftover file or orphan process ends it. Nothing but `sync` ever repairs the index.
+Repairs and resumed builds are killed too, and each campaign ends equal to a fresh build.
 """
 
 import argparse
@@ -94,6 +95,11 @@ class Wiki:
         assert litter(self.state) == []
         return run
 
+    def compare_with_fresh_build(self):
+        self.set_archive(True)
+        self.recover()
+        assert_equals_fresh_build(self.catalog, ["anchor w1 w2", "全量备份"])
+
     def command(self, *arguments):
         return [*MULU, "-C", str(self.folder), *arguments]
 
@@ -153,7 +159,8 @@ def run_and_kill(wiki, command, delay_s):
 def kill_campaign(folder, kills, rng):
     small, wide = Wiki(folder / "small", SMALL, rng), None
     small.recover()
-    scenarios = ["sync", "first build", "compaction", "rebuild", "recovery"] * 3 + ["workers"]
+    scenarios = ["sync", "repair", "first build", "compaction", "rebuild", "repair with no parity"]
+    scenarios = scenarios * 3 + ["workers"]
     tally, stages, hit, lengths, costs = Counter(), Counter(), Counter(), {}, []
     while hit.total() < kills:
         scenario, wiki = scenarios[hit.total() % len(scenarios)], small
@@ -172,8 +179,15 @@ def kill_campaign(folder, kills, rng):
         last_id = max((run.id for run in wiki.catalog.runs().runs), default=0)
         # The first round of each scenario runs to its end, to learn how long that takes.
         delay_s = rng.uniform(0, lengths[scenario]) if scenario in lengths else 600
-        if scenario == "recovery":  # a reader is rightly refused until it is repaired
-            damage(rng.choice(sorted(wiki.state.glob("gen-*/*.idx"))), "flip", rng)
+        if scenario.startswith("repair"):  # a reader is rightly refused until it is repaired
+            kinds = ["*.idx", "*.terms", "files-*", "manifest.json"]
+            if scenario == "repair":
+                kinds.append("*.store")  # without parity, that is the archive's only copy
+            else:
+                for path in wiki.state.glob("gen-*/*.parity"):
+                    path.unlink()
+            path = rng.choice(sorted(wiki.state.glob(f"gen-*/{rng.choice(kinds)}")))
+            damage(path, rng.choice(DAMAGE), rng)
             took_s, workers = run_and_kill(wiki, command, delay_s)
         else:
             with reading(wiki, before, tally):
@@ -190,10 +204,43 @@ def kill_campaign(folder, kills, rng):
         assert run.kind == "recovery" and run.recovery.repairs_runs == [victim.id]
         lengths[scenario] *= 1.05  # so that a fast round does not keep later kills early
         hit[scenario] += 1
-        stages["after the swap" if not run.cost.files_analyzed else "before the swap"] += 1
+        is_redone = run.cost.files_analyzed or run.recovery.kept["files_resumed"]
+        stages["before the swap" if is_redone else "after the swap"] += 1
         tally["workers alive at a kill"] += workers
         costs.append(run.cost.wall_s)
+    for wiki in filter(None, (small, wide)):
+        wiki.compare_with_fresh_build()
     return {"kills": dict(hit), **stages, **tally, "median recovery s": statistics.median(costs)}
+
+
+def resume_campaign(folder, rounds, rng):
+    """Kill a long run, and then up to three that resume it. Files change and rot in between."""
+    wiki, tally = Wiki(folder / "resumed", WIDE, rng), Counter()
+    length_s, _ = run_and_kill(wiki, "sync", 600)
+    for number in range(rounds):
+        scenario = ("first build", "rebuild", "repair")[number % 3]
+        wiki.set_archive(scenario == "first build" or rng.random() < 0.5)
+        if scenario == "first build":
+            shutil.rmtree(wiki.state)
+        elif scenario == "repair":  # which then has to analyze every file
+            for path in wiki.state.glob("gen-*/manifest*"):
+                path.unlink()
+        for _ in range(rng.randint(2, 4)):
+            command = "rebuild" if scenario == "rebuild" else "sync"
+            took_s, _ = run_and_kill(wiki, command, rng.uniform(0.3, 0.9) * length_s)
+            tally["kills"] += took_s is None
+            wiki.change(rng.choice((0, 3)))
+            saved = [p for p in sorted(wiki.state.glob("parts/*/*")) if p.stat().st_size > 1]
+            if saved and rng.random() < 0.5:
+                damage(rng.choice(saved), rng.choice(DAMAGE), rng)
+                tally["damaged files in parts"] += 1
+        run = wiki.catalog.rebuild() if scenario == "rebuild" else wiki.recover()
+        if run.recovery:
+            tally["files that last attempts took over"] += run.recovery.kept["files_resumed"]
+        assert wiki.indexed() == wiki.expected()
+        wiki.compare_with_fresh_build()
+        tally[scenario] += 1
+    return dict(tally)
 
 
 def damage_campaign(folder, damages, rng):
@@ -206,16 +253,17 @@ def damage_campaign(folder, damages, rng):
         wiki.recover()
         answer = [hit.id for hit in wiki.catalog.search("anchor", k=5).hits]
         current = generation(wiki.state)
-        targets = [current.folder / name for name in (*current.manifest.checksums, "manifest.json")]
+        names = [*current.every_checksum, "manifest.json", "manifest-copy.json"]
+        targets = [current.folder / name for name in names]
         targets += [wiki.state / name for name in ("current.json", "ledger.jsonl", *CACHES)]
         by_type = {}
         for path in targets:
-            by_type.setdefault(path.name if "json" in path.suffix else path.suffix, []).append(path)
+            name = "files-*.json" if path.name.startswith("files-") else path.name
+            by_type.setdefault(name if "json" in path.suffix else path.suffix, []).append(path)
         kind, how = rng.choice(sorted(by_type)), rng.choice(DAMAGE)
         path = rng.choice(by_type[kind])
         damage(path, how, rng)
-        # A record whose stored copy and whose file are both gone cannot be kept by anything.
-        wiki.set_archive(kind == ".store")
+        wiki.set_archive(False)
 
         catalog = Catalog.open(wiki.folder)
         try:
@@ -227,11 +275,13 @@ def damage_campaign(folder, damages, rng):
         named = [Path(problem.path).name for problem in catalog.check().problems]
         assert named == ([] if path.name in CACHES else [path.name]), (path, how, named)
         run = wiki.recover()
+        assert run.cost.files_analyzed == 0, (path, how, run)
         if path.name not in CACHES:
             assert run.kind == "recovery" and path.name in run.recovery.damage[0]
             costs.append(run.cost.wall_s)
         files[kind] += 1
         ways[how] += 1
+    wiki.compare_with_fresh_build()
     return {
         "files": dict(sorted(files.items())),
         "ways": dict(ways),
@@ -318,6 +368,7 @@ def wear_campaign(folder, syncs, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--resumes", type=int, default=21)
     parser.add_argument("--damages", type=int, default=200)
     parser.add_argument("--full-disks", type=int, default=30)
     parser.add_argument("--small-syncs", type=int, default=500)
@@ -325,6 +376,7 @@ def main():
     options = parser.parse_args()
     campaigns = {
         kill_campaign: options.kills,
+        resume_campaign: options.resumes,
         damage_campaign: options.damages,
         full_disk_campaign: options.full_disks,
         wear_campaign: options.small_syncs,

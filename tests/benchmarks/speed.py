@@ -1,6 +1,7 @@
 """mulu's speed beside another commit and beside its peers, in one run.
 
-    python tests/benchmarks/speed.py DATA [main|ratios|paths|growth|million]... --release PYTHON
+    python tests/benchmarks/speed.py DATA [main|ratios|recovery|paths|growth|million]...
+                                          --release PYTHON
 
 `make bench` installs the commit and the peers, and runs this. `ratios` is `main` without the peers.
 qmd is looked for on PATH, and bm25s and jieba in the Python named by $PEER_PYTHON. A peer that
@@ -21,6 +22,7 @@ from statistics import median, quantiles
 import corpora
 from contenders import mulu, mulu_with_cache, python_peer, qmd, warm_seconds
 from mulu.pipeline import Catalog
+from recovery import recovery
 from tables import header, row
 from throughput import searches_a_second
 
@@ -248,7 +250,7 @@ def print_warm(title, contenders):
 
 def main():
     parts = {"main": main_table} | {
-        part.__name__: part for part in (ratios, paths, growth, million)
+        part.__name__: part for part in (ratios, recovery, paths, growth, million)
     }
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)

@@ -12,6 +12,10 @@ def test_kills_at_random_moments(tmp_path):
     assert sum(faults.kill_campaign(tmp_path, 3, random.Random(1))["kills"].values()) == 3
 
 
+def test_kills_of_a_build_and_of_the_runs_that_resume_it(tmp_path):
+    assert faults.resume_campaign(tmp_path, 1, random.Random(1))["kills"]
+
+
 def test_damaged_files(tmp_path):
     assert sum(faults.damage_campaign(tmp_path, 10, random.Random(1))["files"].values()) == 10
 

@@ -105,16 +105,34 @@ def test_a_kill_between_any_two_writes_needs_only_a_sync(kb, tmp_path, run):
     assert swap > 5 and seen == [before] * swap + [after] * (len(seen) - swap)
 
 
+def test_a_kill_between_any_two_writes_of_a_repair_loses_nothing(kb, tmp_path):
+    kb.index(pages(6))
+    shutil.rmtree(kb.folder / "wiki")
+    before = records(kb.state)
+    for pattern in ("gen-*/*.store", "gen-*/manifest.json", "current.json"):
+        next(kb.state.glob(pattern)).unlink()
+    (images := tmp_path / "images").mkdir()
+    subprocess.run([sys.executable, "-c", CRASH_IMAGES, kb.folder, images, "sync"], check=True)
+    assert kb.catalog.runs().runs[-1].recovery.redone["index_files"] == 3
+    for image in sorted(images.iterdir()):
+        shutil.rmtree(kb.state)
+        image.rename(kb.state)
+        kb.catalog.sync()
+        assert (records(kb.state), litter(kb.state)) == (before, [])
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_run_tidies_up_and_is_recorded(kb, number):
     kb.index(pages(5))
     write(kb, pages(200, "edited"))
     done = signalled(kb, "sync", number)
     assert done.returncode == 130 and "Traceback" not in done.stderr
-    assert (len(kb.paths("common")), litter(kb.state)) == (5, [])
+    assert (len(kb.paths("common")), litter(kb.state)) == (5, ["parts"])
     stopped = kb.catalog.runs().runs[-1]
     assert (stopped.outcome, stopped.cost.files_analyzed) == ("interrupted", 3)
-    assert kb.catalog.sync().recovery.repairs_runs == [stopped.id]
+    done = kb.cli("sync")
+    assert "with the finished work on" in done.stdout and litter(kb.state) == []
+    assert kb.catalog.runs().runs[-1].recovery.repairs_runs == [stopped.id]
 
 
 def test_a_rebuild_killed_midway_leaves_the_old_index_answering(kb):

@@ -25,7 +25,7 @@ def test_every_run_is_an_entry_with_its_cost(kb):
     assert {"check", "scan", "analyze", "commit", "publish"} <= cost.stages.keys()
     assert min(cost.wall_s, cost.cpu_s, cost.peak_rss_bytes) > 0
     manifest = generation(kb.state).folder / "manifest.json"
-    assert made[-1].cost.index_bytes == index_bytes(kb.state) - manifest.stat().st_size
+    assert made[-1].cost.index_bytes == index_bytes(kb.state) - 2 * manifest.stat().st_size
     assert "rebuild" in kb.cli("runs").stdout
 
 
@@ -57,6 +57,8 @@ def test_a_recovery_names_the_runs_it_repairs_and_the_work_lost(kb):
     assert (run.recovery.lost["files_analyzed"], run.recovery.redone["files_analyzed"]) == (3, 5)
     _, stopped, failed, _ = kb.catalog.runs().runs
     assert "Ctrl-C" in stopped.error and "words.txt" in failed.error
+    assert run.recovery.summary.startswith("Kept 0 of 5 records. Analyzed 5 files. It took")
+    assert f"run 3 failed. {run.recovery.summary}" in kb.cli("runs").stdout
     assert kb.catalog.sync().kind == "sync"
 
 

@@ -56,6 +56,8 @@ def describe_run(run: Run) -> str:
         lines.append("The index was compacted.")
     if run.cause not in ("requested", "watch") and run.kind != "build":
         lines.append(f"Cause: {plain(run.cause)}")
+    if run.recovery and run.recovery.summary:
+        lines.append(run.recovery.summary)
     return "\n".join(lines)
 
 
@@ -138,8 +140,9 @@ def _total_row(kind: str, total: dict[str, float]) -> list[object]:
 def _describe_trouble(run: Run) -> list[str]:
     if run.error or not run.recovery:
         return [plain(run.error)] if run.error else []
-    lost, redone = (w.get("files_analyzed", 0) for w in (run.recovery.lost, run.recovery.redone))
-    return [f"{plain(run.cause)}; files of work lost {lost}, done again {redone}"]
+    # Earlier releases wrote no summary.
+    summary = run.recovery.summary or f"Analyzed {run.cost.files_analyzed:,} files."
+    return [f"{plain(run.cause)}. {summary}"]
 
 
 def _describe_changes(run: Run) -> list[str]:

@@ -267,7 +267,7 @@ def test_what_was_replaced_goes_later_and_a_slow_reader_is_told(clustered, index
 @pytest.mark.parametrize("lost", ["a record", "the entries", "the index", "the pointer"])
 def test_a_sync_recovers_from_what_was_deleted_behind_its_back(clustered, indexes, lost):
     clustered.write("tools/t.json", {"tools": [{"name": "peel", "description": "Peel a fruit"}]})
-    clustered.index({"a.md": "apple"})
+    clustered.index({"a.md": "apple", "b.md": "pear"})
     shutil.rmtree(clustered.folder / "tools")
     (index,) = indexes.of_records()
     queries = {
@@ -279,7 +279,12 @@ def test_a_sync_recovers_from_what_was_deleted_behind_its_back(clustered, indexe
     else:
         indexes.http.delete(f"/{index}" if lost == "the index" else f"/{indexes.name}.control")
     assert lost == "the pointer" or not clustered.catalog.check().ok
-    assert clustered.catalog.sync().kind == ("build" if lost == "the pointer" else "recovery")
+    run = clustered.catalog.sync()
+    assert run.kind == ("build" if lost == "the pointer" else "recovery")
+    assert (run.full, run.cost.files_analyzed) == (
+        lost not in queries,
+        1 if lost == "a record" else 2,
+    )
     assert clustered.catalog.check().ok and clustered.paths("apple") == ["a.md"]
     assert bool(clustered.ids("peel")) == (lost in queries)
 
