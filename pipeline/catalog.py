@@ -127,13 +127,13 @@ class Catalog:
             The sorted paths, by the name of each source that has `gitignore = true` and can be
             listed. A sync reports the sources that cannot.
         """
-        from .sources.local import ignored_files
+        from .sources.listing import ignored_files
 
         settings, ignored = self._settings(), {}
         for source in settings.sources.values():
             if source.gitignore and source.path:
                 with suppress(OSError):
-                    ignored[source.name] = ignored_files(settings.resolve(source.path), source)
+                    ignored[source.name] = ignored_files(settings, source)
         return ignored
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """Who may discover or invoke what, as a filter for the engine."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,11 +22,6 @@ from ..files.globs import glob_matcher
 
 if TYPE_CHECKING:
     from ...schemas.policy import Policy, Rule
-
-_ADVICE = {
-    "paths": "Write one glob, as in .gitignore, from the folder of the source",
-    "ids": "Write the id just as `mulu search` gives it",
-}
 
 
 def load_policy(settings: Settings) -> "Policy | None":
@@ -95,17 +89,15 @@ class Access(NamedTuple):
         for rule in self._rules_on("deny", "discover", action):
             files = [glob for glob in rule.paths or () if not glob.endswith(("/", "/*", "/**"))]
             if rule.ids or files:
-                scopes.append(rule_scope(rule if rule.ids else _with(rule, paths=files)))
+                scopes.append(
+                    rule_scope(rule if rule.ids else rule.model_copy(update={"paths": files}))
+                )
         return scopes
 
     def _rules_on(self, effect: str, *actions: str) -> list["Rule"]:
         unstated = ["discover"] if effect == "allow" else ["discover", "invoke"]
         rules = (rule for rule in self.rules or () if rule.effect == effect)
         return [rule for rule in rules if {*actions} & {*(rule.actions or unstated)}]
-
-
-def _with(rule: "Rule", **conditions: list[str]) -> "Rule":
-    return rule.model_copy(update=conditions)
 
 
 def rule_scope(rule: "Rule") -> Node:
@@ -126,22 +118,6 @@ def _globs(rule: "Rule") -> tuple[str, ...]:
     """Return a rule's paths. Allowing `faq.md` must not also allow `private/faq.md`."""
     anchor, paths = rule.effect == "allow", rule.paths or ()
     return tuple(f"/{g}" if anchor and not {*"*?[/"} & {*g.rstrip("/")} else g for g in paths)
-
-
-def deny_scopes(policy: "Policy") -> Iterator[tuple[str, str, Node]]:
-    """Yield each path and id that is denied: its name, how to write one, and what it matches.
-
-    A deny that has neither is yielded whole.
-    """
-    for number, rule in enumerate(policy.rule, 1):
-        if rule.effect != "deny":
-            continue
-        if not (rule.paths or rule.ids):
-            yield f"rule {number}", "Check its `sources` and `kinds`", rule_scope(rule)
-        for key, advice in _ADVICE.items():
-            for entry in getattr(rule, key) or ():
-                scope = rule_scope(_with(rule, **{key: [entry]}))
-                yield f"`{entry}` in rule {number}", advice, scope
 
 
 def require_policy(settings: Settings) -> None:

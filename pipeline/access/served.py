@@ -4,8 +4,8 @@ Nothing here reads the index. `visibility` adds what only the index and the disk
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...schemas import fields
 from ...schemas.query import Combined, Node, OneOf, PathGlob, all_of, any_of, none_of
@@ -13,8 +13,16 @@ from ...schemas.record import Record, record_id
 from ...schemas.settings import Settings, Source
 from ..files.globs import literal_glob
 from ..sources.nesting import Nesting, nestings
-from .nodes import for_inner, matches
-from .policy import Access, every_access
+from .nodes import for_inner, for_target, matches
+from .policy import Access, every_access, rule_scope
+
+if TYPE_CHECKING:
+    from ...schemas.policy import Policy
+
+_ADVICE = {
+    "paths": "Write one glob, as in .gitignore, from the folder of the source",
+    "ids": "Write the id just as `mulu search` gives it",
+}
 
 
 class Filters(NamedTuple):
@@ -65,6 +73,24 @@ def in_any_source(node: Node, nested: Iterable[Nesting]) -> Node:
     return any_of([node, *(all_of([_in(n.inner), for_inner(node, n)]) for n in nested)])
 
 
+def deny_scopes(settings: Settings, policy: "Policy") -> Iterator[tuple[str, str, Node]]:
+    """Yield each path and id that is denied: its name, how to write one, and what it matches.
+
+    A deny that has neither is yielded whole.
+    """
+    nested = nestings(settings)
+    for number, rule in enumerate(policy.rule, 1):
+        parts = [
+            (f"`{entry}` in rule {number}", advice, rule.model_copy(update={key: [entry]}))
+            for key, advice in _ADVICE.items()
+            for entry in getattr(rule, key) or ()
+        ]
+        whole = f"rule {number}", "Check its `sources` and `kinds`", rule
+        for name, advice, part in parts or [whole] if rule.effect == "deny" else ():
+            scope = in_any_source(rule_scope(part), nested)
+            yield name, advice, any_of([scope, for_target(scope)])
+
+
 def served_to_anyone(settings: Settings) -> Callable[[Record], bool]:
     """Make the test for a record that some caller may see. No other text may leave the machine.
 
@@ -81,9 +107,8 @@ def served_to_anyone(settings: Settings) -> Callable[[Record], bool]:
             return False
         target = record.target
         if selection := selected.get(record.source):
-            if selection.leaves_out(record.file) or (
-                target and selection.leaves_out_target(target)
-            ):
+            is_target_left_out = target and selection.leaves_out_target(target)
+            if is_target_left_out or selection.leaves_out(record.file):
                 return False
             if settings.policy and not os.path.exists(locate(selection.root, record.file)):
                 return False

@@ -53,7 +53,7 @@ class Visibility:
         self._listings: dict[Node, RecordListing] = {}
         self._paths: dict[str, list[str]] = {}
         self._copies: list[tuple[str, str, str, str]] | None = None
-        self._gone: dict[tuple[str, str], GoneFiles] = {}
+        self._gone: dict[tuple[str, str | None], GoneFiles] = {}
 
     def visible(self, settings: Settings, access: Access, may_lag: bool = False) -> Node:
         """Match what a caller may see. With nothing to hide, this is `EVERYTHING` itself.
@@ -62,7 +62,8 @@ class Visibility:
         """
         nodes = [self.allowed(settings, access, "discover")]
         if access.restricted:
-            gone = [files.node(may_lag) for files in self._gone_files(settings, access)]
+            local = [n for n in access.sources if n in self._sources and settings.sources[n].path]
+            gone = [self.gone_files(settings, name).node(may_lag) for name in local]
             nodes.append(none_of(node for node in gone if node))
         if settings.has_pins:
             from .approvals import load_approvals, pinned_versions
@@ -83,10 +84,18 @@ class Visibility:
             known = self._allowed[key] = (settings, access), node
         return known[1]
 
+    def gone_files(self, settings: Settings, source: str) -> "GoneFiles":
+        """Return what watches the folders of a local source."""
+        if (key := (source, settings.sources[source].path)) not in self._gone:
+            from .gone_files import GoneFiles
+
+            self._gone[key] = GoneFiles(settings, source, self._reader, self._paths_of(source))
+        return self._gone[key]
+
     def may_have_gone(self, settings: Settings, records: Iterable[RecordTerms]) -> bool:
         """Tell whether `may_lag` may have let one of these records through."""
         for record in records:
-            files = self._gone.get((record.source, settings.sources[record.source].path or ""))
+            files = self._gone.get((record.source, settings.sources[record.source].path))
             if files and files.may_have_gone(record.path):
                 return True
         return False
@@ -144,18 +153,6 @@ class Visibility:
             self._copies = [(r.source, r.kind, r.path, r.id) for r in records]
         ids = sorted(copy[-1] for copy in self._copies if filters.is_copy_of_denied(*copy))
         return [OneOf(fields.ID, tuple(ids))] if ids else []
-
-    def _gone_files(self, settings: Settings, access: Access) -> list["GoneFiles"]:
-        found = []
-        for name in access.sources:
-            if (path := settings.sources[name].path) and name in self._sources:
-                if (name, path) not in self._gone:
-                    from .gone_files import GoneFiles
-
-                    paths = self._paths_of(name)
-                    self._gone[name, path] = GoneFiles(settings, name, self._reader, paths)
-                found.append(self._gone[name, path])
-        return found
 
     def _paths_of(self, source: str) -> list[str]:
         if source not in self._paths:

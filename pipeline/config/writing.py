@@ -15,15 +15,22 @@ from ...schemas.settings import CONFIG_NAME, Source
 from ..files.decoding import decode
 from .loading import load_settings, parse_toml, read_bytes
 
-_HEADER = "Paths are relative to this file. Run `mulu sync` after editing it."
+_HEADER = """\
+Each `path` is relative to this file, and each `exclude` to its source's folder.
+Run `mulu sync` after editing it.
+
+To say what each caller may see, write a policy and take the `#` off the next line.
+policy = "policy.toml"
+"""
 
 
 def config_text(tables: Mapping[str, Any], comment: str = "") -> str:
-    """Return the text of a mulu.toml that has these tables, under a comment of one line.
+    """Return the text of a mulu.toml that has these tables, under a comment.
 
     Keys whose value is None are left out, since TOML cannot write it.
     """
-    blocks = [f"# {comment}\n"] if comment else []
+    lines = [f"# {line}\n" if line else "\n" for line in comment.splitlines()]
+    blocks = ["".join(lines)] if lines else []
     rest = {
         name: _without_none(value) if isinstance(value, Mapping) else value
         for name, value in _without_none(tables).items()

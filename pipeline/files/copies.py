@@ -47,7 +47,6 @@ def originals(path: str) -> list[str]:
     if mark := _SYNOLOGY_MARK.search(name):
         cuts = [at for at in range(mark.start(), mark.end()) if name[at] == "_"]
         return [f"{folder}{slash}{name[:at]}{name[mark.end() :]}" for at in cuts]
-    if mark := _SERVICE_MARK.search(name) or COPY_MARK.search(name):
-        original = f"{folder}{slash}{name[: mark.start()]}{name[mark.end() :]}"
-        return [original, *originals(original)]
-    return []
+    marks = filter(None, (_SERVICE_MARK.search(name), COPY_MARK.search(name)))
+    found = {f"{folder}{slash}{name[: mark.start()]}{name[mark.end() :]}" for mark in marks}
+    return [each for original in found for each in (original, *originals(original))]

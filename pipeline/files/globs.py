@@ -87,7 +87,7 @@ def globs_inside(folder: str, glob: str) -> list[str]:
     `folder` is empty, or ends in `/`.
     """
     glob = re.sub(r"(?<!\\)\s+$", "", _tidy(glob))
-    end = "/" * glob.endswith("/")
+    end = "/" * (glob.endswith("/") and not glob.endswith("/**/"))  # as pathspec reads it
     parts = glob.strip("/").split("/")
     if not folder or parts == [""]:
         return [glob]

@@ -7,6 +7,7 @@ from ...analyzers.analyzer import Analyzer
 from ...analyzers.query_segmenter import load_query_cut
 from ...schemas.query import Node
 from ...schemas.record import Record
+from ...schemas.settings import Settings
 from ..access.visibility import Visibility
 from ..index.engine import IndexReader
 from ..index.record_terms import DocKey
@@ -14,7 +15,7 @@ from .query.statistics import Statistics
 from .results.staleness import Staleness
 
 if TYPE_CHECKING:
-    from .links.pages import Pages
+    from .links.pages import Nested, Pages
     from .ranking.similarity import VectorTable
 
 _CACHED_CALLERS = 32
@@ -35,7 +36,7 @@ class OpenIndex:
         self.visibility = Visibility(reader)
         self.vectors: VectorTable | None = None
         self._statistics: dict[Node, Statistics] = {}
-        self._pages: dict[Node, Pages] = {}
+        self._pages: dict[tuple[Node, Nested], Pages] = {}
         # The place of each title in the alphabet, for the records that have been sorted.
         self.title_keys: dict[DocKey, tuple[str, ...]] = {}
         self._shown: dict[DocKey, Record] = {}
@@ -59,14 +60,16 @@ class OpenIndex:
             statistics = self._statistics[visible] = Statistics(self.reader, visible)
         return statistics
 
-    def pages(self, visible: Node) -> "Pages":
+    def pages(self, visible: Node, settings: Settings) -> "Pages":
         """Return the pages that a filter lets through, as links find them."""
+        from ..sources.nesting import nestings
         from .links.pages import Pages
 
-        if (pages := self._pages.get(visible)) is None:
+        nested = tuple((n.outer.name, n.inner.name, n.folder) for n in nestings(settings))
+        if (pages := self._pages.get((visible, nested))) is None:
             if len(self._pages) >= _CACHED_CALLERS:
                 self._pages = {}
-            pages = self._pages[visible] = Pages(self.reader, visible)
+            pages = self._pages[visible, nested] = Pages(self.reader, visible, nested)
         return pages
 
     @cached_property

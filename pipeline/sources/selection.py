@@ -74,9 +74,9 @@ class Selection:
         except OSError:
             return unreadable
 
-    def leaves_out_target(self, target: str) -> bool:
+    def leaves_out_target(self, target: str, unreadable: bool = True) -> bool:
         """Tell whether a symlink to this real path must not be followed."""
-        return any(map(is_passed_over, target.split("/"))) or self.leaves_out(target)
+        return any(map(is_passed_over, target.split("/"))) or self.leaves_out(target, unreadable)
 
     def _rules_in(self, folder: str, has_file: bool | None = None) -> tuple[gitignore.Rule, ...]:
         """Return the .gitignore rules that hold in a folder, outermost first."""

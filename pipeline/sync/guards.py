@@ -45,13 +45,13 @@ def judge(changes: Changes, results: dict[str, AnalyzedFile], had: int) -> Verdi
         for file, result in results.items()
         if file not in before and result.entry.record_hashes
     )
-    # Nor does a server count that the owner took off the list, or disabled.
-    for file in () if changes.source and changes.source.servers else sorted(changes.gone):
+    for file in sorted(set(changes.gone) - changes.left_out):
         arrived[before[file].hash] -= 1
         if arrived[before[file].hash] < 0:
             losses[file] = len(before[file].record_hashes)
+    had -= sum(len(before[f].record_hashes) for f in changes.left_out & before.keys())
     losing = sum(losses.values())
-    held = [file for file, entry in before.items() if entry.held]
+    held = [file for file, entry in before.items() if entry.held and file not in changes.left_out]
     had_held = sum(len(before[file].record_hashes) for file in held)
     losing_held = sum(losses.get(file, 0) for file in held)
     is_mass = had >= _GUARDED_FROM_RECORDS and losing * 2 > had

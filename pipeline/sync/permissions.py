@@ -8,12 +8,14 @@ from ...schemas.errors import DeniedError, IndexUnavailableError, PolicyError, W
 from ...schemas.query import EVERYTHING, Prefix, any_of
 from ...schemas.record import record_id
 from ...schemas.runs import Problem
-from ...schemas.settings import APPROVALS_NAME, Settings
+from ...schemas.settings import APPROVALS_NAME, CONFIG_NAME, Settings
 from ..access.approvals import Approvals, load_approvals, pinned_versions, save_approvals
-from ..access.policy import deny_scopes, load_policy
+from ..access.policy import load_policy
+from ..access.served import deny_scopes
 from ..index.engine import IndexReader, all_records, open_reader
 from ..index.store import StoredIndex, record_hash
 from ..sources.paths import tidy_path
+from ..sources.unmatched import exclude_problems
 from .apply import Update
 from .scan import Changes
 
@@ -80,8 +82,8 @@ def held_tools(settings: Settings, reader: IndexReader, approvals: Approvals) ->
 
 
 def permission_problems(settings: Settings, with_index: bool = True) -> list[Problem]:
-    """Report a policy that cannot be read, each deny that matches nothing, and held tools."""
-    problems, reader = [], None
+    """Report a policy that cannot be read, each deny or `exclude` in vain, and held tools."""
+    problems, reader = exclude_problems(settings), None
     is_pinned = settings.has_pins
     with suppress(IndexUnavailableError):  # which is reported in its own right
         reader = open_reader(settings) if with_index and (settings.policy or is_pinned) else None
@@ -93,7 +95,7 @@ def permission_problems(settings: Settings, with_index: bool = True) -> list[Pro
 
 def is_about_permissions(problem: Problem, settings: Settings) -> bool:
     """Tell whether `permission_problems` would find a problem again, if it still held."""
-    return problem.source is None and problem.path in (settings.policy, APPROVALS_NAME)
+    return problem.source is None and problem.path in (settings.policy, APPROVALS_NAME, CONFIG_NAME)
 
 
 def _policy_problems(settings: Settings, reader: IndexReader | None) -> list[Problem]:
@@ -103,7 +105,7 @@ def _policy_problems(settings: Settings, reader: IndexReader | None) -> list[Pro
         return [Problem(settings.policy or "", str(error).rstrip("."))]
     if not (policy and reader):
         return []
-    denies = list(deny_scopes(policy))
+    denies = list(deny_scopes(settings, policy))
     try:
         counts = reader.count([node for _, _, node in denies])
     except DeniedError as error:  # the engine refuses a rule, so lookups are denied too

@@ -12,7 +12,8 @@ from contextlib import suppress
 from threading import Event
 
 from ...schemas.settings import Settings
-from ..sources.local import list_files
+from ..sources.listing import list_files
+from ..sources.selection import selections
 
 # The share of the time that listing may take, so that a large or slow source is listed less often.
 _MOST_BUSY = 0.2
@@ -55,10 +56,10 @@ def poll(settings: Settings, stop: Event, every_s: float) -> Generator[set[str],
 def _signatures(settings: Settings) -> dict[str, str]:
     """Return the signature of each file in the sources' folders, by its absolute path."""
     found: dict[str, str] = {}
-    for source in settings.sources.values():
-        if source.path and (root := settings.resolve(source.path)).is_dir():
+    for selection in selections(settings).values():
+        if (root := selection.root).is_dir():
             with suppress(OSError):  # its files then count as changed, and the sync says why
-                files = list_files(root, source).files
+                files = list_files(selection).files
                 found |= {f"{root}/{file}": signature for file, signature in files.items()}
     return found
 

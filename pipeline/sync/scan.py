@@ -11,8 +11,11 @@ from ...schemas.record import content_hash, record_id
 from ...schemas.runs import Cost, Problem
 from ...schemas.settings import Settings, Source
 from ..index.store import NO_FILE, FileEntry, FileTable, Store, StoredIndex
-from ..sources.local import Listing, cause_of, list_files, read_file
+from ..sources.listing import Listing, list_files
+from ..sources.local import cause_of, read_file
+from ..sources.mounts import is_there
 from ..sources.paths import tidy_path
+from ..sources.selection import Selection, selections
 from .jobs import Job, reading_settings
 from .recovery import reason_to_rebuild
 from .scope import Scope, covers, translation_key
@@ -36,6 +39,10 @@ class Changes:
     root: Path | None = None
     jobs: list[Job] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
+    # Those of them that the owner has left out, as by `exclude`. To remove them is no loss.
+    left_out: set[str] = field(default_factory=set)
+    # Whether the source is an empty folder that may be a mount point.
+    may_be_unmounted: bool = False
     # By server: the keys of its `record_hashes` that its client has switched off or not approved.
     switched_off: dict[str, set[str]] = field(default_factory=dict)
     # Files whose records stay because the source, or their folder, could not be read.
@@ -68,11 +75,7 @@ class Survey(NamedTuple):
 
 def survey(settings: Settings, store: Store, cache: StatCache, salvage: bool = False) -> Survey:
     """List the sources, and read the file table for the files that the cache cannot vouch for."""
-    listings = {
-        name: _list(settings, source)
-        for name, source in settings.sources.items()
-        if source.path is not None
-    }
+    listings = {name: _list(selection) for name, selection in selections(settings).items()}
     if cache.run is not None:
         suspects = {}
         for name in cache.sources.keys() | settings.sources.keys():
@@ -90,9 +93,9 @@ def survey(settings: Settings, store: Store, cache: StatCache, salvage: bool = F
     return Survey(store.examine(thorough=False, salvage=salvage), listings, cache)
 
 
-def _list(settings: Settings, source: Source, only: list[str] | None = None) -> Listing | OSError:
+def _list(selection: Selection, only: list[str] | None = None) -> Listing | OSError:
     try:
-        return list_files(settings.resolve(source.path or ""), source, only)
+        return list_files(selection, only)
     except OSError as error:
         return error
 
@@ -101,7 +104,7 @@ def scan_everything(
     settings: Settings, found: Survey, cost: Cost, read_all: bool = False, live: bool = True
 ) -> list[Changes]:
     """Compare all sources with the index. With `read_all`, each file that exists is a job."""
-    every, table = [], found.stored.files
+    every, table, selected = [], found.stored.files, selections(settings)
     for name, source in settings.sources.items():
         changes = _start(settings, source, table.get(name, {}))
         listing, signatures = found.listings.get(name), found.cache.of(name).signatures
@@ -116,6 +119,7 @@ def scan_everything(
                 listing = listing._replace(files=listed)
         if listing is not None:
             every.append(_compare(changes, listing, signatures, cost, read_all))
+            _explain_absences(changes, settings, selected[name])
         elif live:
             every.append(_compare_live(changes, source, settings, cost, read_all))
     dropped = sorted(table.keys() - settings.sources.keys())
@@ -129,13 +133,14 @@ def scan_paths(
 
     With `report_unknown`, a path that is neither on disk nor in the table is a problem.
     """
-    found = []
+    found, selected = [], selections(settings)
     for name, paths in scope.items():
         before = {f: entry for f, entry in table.get(name, {}).items() if covers(paths, f)}
         # The disk may spell a known file in another Unicode form than the caller does.
         spellings = paths + [file for file in before if not file.isascii()]
-        listing = _list(settings, settings.sources[name], spellings)
+        listing = _list(selected[name], spellings)
         changes = _compare(_start(settings, settings.sources[name], before), listing, {}, cost)
+        _explain_absences(changes, settings, selected[name])
         for path in paths if report_unknown and isinstance(listing, Listing) else ():
             is_known = any(covers([path], file) for file in before)
             if not is_known and not os.path.lexists(f"{changes.root}/{path}".rstrip("/")):
@@ -196,6 +201,18 @@ def _compare(
     return changes
 
 
+def _explain_absences(changes: Changes, settings: Settings, selection: Selection) -> None:
+    """Find the unlisted files that the owner has left out, which go even if out of reach."""
+    changes.may_be_unmounted = bool(changes.gone) and not is_there(settings, changes.name)
+    for file in (*changes.gone, *changes.out_of_reach):
+        target = changes.before[file].read_as.partition(" -> ")[2]
+        is_target_left_out = target and selection.leaves_out_target(target, unreadable=False)
+        if is_target_left_out or selection.leaves_out(file, unreadable=False):
+            changes.left_out.add(file)
+    changes.gone += [file for file in changes.out_of_reach if file in changes.left_out]
+    changes.out_of_reach = [file for file in changes.out_of_reach if file not in changes.left_out]
+
+
 def _has_same_bytes(changes: Changes, file: str, location: str, kind: str, cost: Cost) -> bool:
     """Hash a file whose signature is new, and remember the signature if the bytes are not."""
     with suppress(InputError):
@@ -225,11 +242,13 @@ def _compare_live(
     except InputError as error:
         return changes.give_up(describe_address(source), str(error))
     changes.gone = [file for file in changes.before if file not in listings]
+    # The owner took those servers off the list. One that turns empty may have been reset instead.
+    changes.left_out = set(changes.gone) if source.servers and listings else set()
     for file, listing in listings.items():
         known = changes.before.get(file, NO_FILE)
         if isinstance(listing, Withheld):
             changes.gone += [file] if file in changes.before else []
-            changes.switched_off[file] = set(known.record_hashes)
+            changes.left_out.add(file)
             if listing.notice:
                 message = f"it is not started: {listing.notice}"
                 changes.problems.append(Problem(file, message, source.name))

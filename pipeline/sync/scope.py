@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ...schemas.errors import UsageError
+from ...schemas.errors import IndexUnavailableError, UsageError
 from ...schemas.settings import CONFIG_NAME, Settings
 from ..files.languages import without_language
+from ..index.engine import open_reader
 from ..index.store import InSource
 from ..sources import gitignore
 from ..sources.paths import tidy_path
@@ -34,7 +35,23 @@ def scope_of(settings: Settings, paths: Iterable[str | os.PathLike[str]]) -> Sco
         existing = [each for each in found if os.path.lexists(each)]
         for source, inner in (place for each in existing[:1] or found for place in found[each]):
             scope.setdefault(source, []).append(inner)
+    if settings.engine and settings.policy:
+        for source in scope:
+            scope[source] += _gone_paths(settings, source)
     return {source: sorted(set(inner)) for source, inner in scope.items()}
+
+
+def _gone_paths(settings: Settings, source: str) -> list[str]:
+    """List the files that a policy hides here because they have gone.
+
+    A reader of the cluster may lack the folder, and then only a sync can tell it that they have.
+    """
+    from ..access.visibility import Visibility
+
+    try:
+        return Visibility(open_reader(settings)).gone_files(settings, source).paths()
+    except IndexUnavailableError:  # so the run will look at every file
+        return []
 
 
 def _way_out(settings: Settings, given: str) -> str:

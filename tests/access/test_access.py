@@ -256,7 +256,7 @@ def test_authorize_checks_again_at_the_time_of_the_call(kb):
         verdict = kb.catalog.authorize(id, digest, **ANA)
         return "" if verdict.allowed else verdict.reason
 
-    assert "no policy" in refusal()
+    assert "no policy" in kb.catalog.authorize(id).reason
     guard(kb, '[caller.ana]\n[[rule]]\neffect = "allow"')
     assert "does not grant `invoke`" in refusal()
     kb.write("policy.toml", INVOKE)

@@ -3,10 +3,11 @@ import shutil
 import subprocess
 
 import pytest
-from mulu.pipeline.sources.local import ignored_files, list_files
-from mulu.schemas.settings import Source
+from mulu.pipeline.sources.listing import ignored_files, list_files
+from mulu.pipeline.sources.selection import Selection
+from mulu.schemas.settings import AnalysisSettings, Settings, Source
 
-SOURCE = Source("wiki", "wiki", gitignore=True)
+SOURCE = Source("wiki", "wiki", ".", gitignore=True)
 
 
 def write(root, files):
@@ -15,8 +16,16 @@ def write(root, files):
         (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
+def settings(root):
+    return Settings(root, {"wiki": SOURCE}, None, AnalysisSettings(), None)
+
+
+def listing(root, source=SOURCE):
+    return list_files(Selection(settings(root), source, ()))
+
+
 def listed(root):
-    return sorted(list_files(root, SOURCE).files)
+    return sorted(listing(root).files)
 
 
 def test_nested_files_and_negations_are_obeyed(tmp_path):
@@ -24,8 +33,8 @@ def test_nested_files_and_negations_are_obeyed(tmp_path):
     rules = {".gitignore": "site/\n*.tmp.md\n!site/a.md\n", "x/.gitignore": "!keep*\n/y\n"}
     write(tmp_path, dict.fromkeys(pages, "") | rules)
     assert listed(tmp_path) == ["a.md", "x/keep.tmp.md", "y/a.md"]
-    assert ignored_files(tmp_path, SOURCE) == ["site/a.md", "x/b.tmp.md", "x/y/a.md"]
-    assert sorted(list_files(tmp_path, Source("wiki", "wiki")).files) == pages
+    assert ignored_files(settings(tmp_path), SOURCE) == ["site/a.md", "x/b.tmp.md", "x/y/a.md"]
+    assert sorted(listing(tmp_path, Source("wiki", "wiki", ".")).files) == pages
 
 
 def test_a_source_that_its_parent_ignores_is_read(tmp_path):
@@ -40,11 +49,10 @@ def test_a_file_saved_on_windows_is_obeyed(tmp_path, encoding):
     assert listed(tmp_path) == ["a.md"]
 
 
-def test_a_file_that_cannot_be_read_is_named(tmp_path):
-    write(tmp_path, {".gitignore": bytes(range(256)), "a.md": ""})
-    ((file, warning),) = list_files(tmp_path, SOURCE).warnings
-    assert (file, listed(tmp_path)) == (".gitignore", ["a.md"])
-    assert warning.startswith("not obeyed")
+def test_a_folder_whose_rules_cannot_be_read_is_not_read_either(tmp_path):
+    write(tmp_path, {"x/.gitignore": bytes(range(256)), "x/a.md": "", "b.md": ""})
+    assert listed(tmp_path) == ["b.md"]
+    assert ".gitignore is unusable" in listing(tmp_path).unreadable["x/"]
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")

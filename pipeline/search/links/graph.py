@@ -20,13 +20,13 @@ from .resolve import Resolver
 def page_links(searcher: Searcher, record: Record, neighbors: bool) -> Links:
     """Resolve a record's links. With `neighbors`, also find its backlinks and related pages."""
     reply = Links(record.id, record.title, [], [], [], [], [], {})
-    pages = searcher.index.pages(searcher.visible)
+    pages = searcher.index.pages(searcher.visible, searcher.settings)
 
     def refs(keys: Iterable[DocKey]) -> list[PageRef]:
         return list(map(ref_of, searcher.reader.records(list(dict.fromkeys(keys)))))
 
     if record.links:
-        resolver, linked = Resolver(pages.of(record.source), record), []
+        resolver, linked = Resolver(pages, record), []
         for link in record.links:
             if isinstance(found := resolver.resolve(link), Page):
                 reply.targets[link.target] = found.id
@@ -73,23 +73,22 @@ def _backlinks(pages: Pages, record: Record) -> list[PageRef]:
     found = []
     linking = all_of([pages.node_of(record.source), OneOf(fields.LINKS_TO, tuple(keys))])
     for other in all_records(pages.reader, linking):
-        source = pages.of(record.source)
-        resolver, page = Resolver(source, other), source.by_path[record.path]
         links = (link for link in other.links if may_lead_here(other, link))
-        if other.id != record.id and any(resolver.resolve(link) is page for link in links):
+        reached = (p.id for p in map(Resolver(pages, other).resolve, links) if isinstance(p, Page))
+        if other.id != record.id and record.id in reached:
             found.append(ref_of(other))
     return sorted(found, key=lambda ref: ref.id)
 
 
 def wiki_links(searcher: Searcher) -> WikiLinks:
     """Resolve every link of every visible page. The answer is kept until the index changes."""
-    pages = searcher.index.pages(searcher.visible)
+    pages = searcher.index.pages(searcher.visible, searcher.settings)
     if pages.upkeep is None:
         broken, every, linked = [], [], set()
         for record in all_records(pages.reader, pages.node):
             every.append(ref_of(record))
             if record.links:
-                resolver = Resolver(pages.of(record.source), record)
+                resolver = Resolver(pages, record)
                 broken += _broken(resolver, record)
                 found = map(resolver.resolve, record.links)
                 linked |= {page.id for page in found if isinstance(page, Page)} - {record.id}

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 
 from ....schemas import fields
-from ....schemas.query import Node, Prefix, Term, all_of, any_of
+from ....schemas.query import Node, OneOf, Prefix, Term, all_of, any_of
 from ....schemas.record import Record
 from ....schemas.replies import WikiLinks
 from ...files.globs import folders_above
@@ -17,6 +18,8 @@ from ...index.record_terms import DocKey
 _ADDRESS_KEYS = ("slug", "url", "permalink", "id", "aliases", "redirect_from")
 # The `01-` that orders a file, or the date of a post. Docusaurus and Jekyll leave them out.
 _NUMBER_PREFIX = re.compile(r"^(?:\d{4}-\d\d-\d\d|\d+)[-_.]+(?=\D)")
+# Each source that has another inside it, that other source, and the folder that it has there.
+Nested = tuple[tuple[str, str, str], ...]
 
 
 class Page:
@@ -32,15 +35,20 @@ class Page:
 
 
 class SourcePages:
-    """The visible pages of one source. A hidden page is not here, just as a missing one is not."""
+    """The visible pages in one source's folder. A hidden page is not here, as a missing one is not.
 
-    def __init__(self, reader: IndexReader, node: Node) -> None:
-        self._reader, self._node = reader, node
+    `starts` has what goes before the paths of that source, and of each source inside it.
+    """
+
+    def __init__(self, reader: IndexReader, visible: Node, starts: dict[str, str]) -> None:
+        node = all_of([visible, OneOf(fields.SOURCE, tuple(starts))])
+        self._reader, self._node, self.starts = reader, node, starts
         self.by_path: dict[str, Page] = {}
         # By the `name_key` of a title, an alias, a top heading or a file name.
         self.by_name: dict[str, list[Page]] = defaultdict(list)
         for record in reader.record_terms(reader.keys(node)):
-            page = self.by_path[record.path] = Page(record.key, record.id, record.path, record.lang)
+            path = starts[record.source] + record.path
+            page = self.by_path[path] = Page(record.key, record.id, path, record.lang)
             for name in record.exact.split("\n"):
                 self.by_name[name].append(page)
 
@@ -51,7 +59,8 @@ class SourcePages:
         routes += [(short, page) for route, page in routes if (short := unnumbered(route)) != route]
         addressed = any_of(Prefix(fields.PROPERTY, f"{key}:") for key in _ADDRESS_KEYS)
         for record in all_records(self._reader, all_of([self._node, addressed])):
-            routes += [(route, self.by_path[record.path]) for route in declared_routes(record)]
+            page = self.by_path[self.starts[record.source] + record.path]
+            routes += [(route, page) for route in declared_routes(replace(record, path=page.path))]
         ends = defaultdict(list)
         for route, page in routes:
             ends[route[-1] if route else ""].append((route, page))
@@ -98,19 +107,26 @@ def declared_routes(record: Record) -> list[Route]:
 class Pages:
     """Reads each source's pages when they are first needed, and keeps them."""
 
-    def __init__(self, reader: IndexReader, visible: Node) -> None:
-        self.reader = reader
+    def __init__(self, reader: IndexReader, visible: Node, nested: Nested) -> None:
+        self.reader, self._nested = reader, nested
         self.node = all_of([visible, Term(fields.KIND, "page")])
         # The upkeep list, once it has been worked out.
         self.upkeep: WikiLinks | None = None
         self._sources: dict[str, SourcePages] = {}
 
     def node_of(self, source: str) -> Node:
-        """Match the visible pages of a source."""
-        return all_of([self.node, Term(fields.SOURCE, source)])
+        """Match the visible pages whose links can lead to a source."""
+        outers = self._outers(source)
+        sources = {*outers, *(inner for outer, inner, _ in self._nested if outer in outers)}
+        return all_of([self.node, OneOf(fields.SOURCE, tuple(sorted(sources)))])
 
-    def of(self, source: str) -> SourcePages:
-        """Return the visible pages of a source."""
-        if source not in self._sources:
-            self._sources[source] = SourcePages(self.reader, self.node_of(source))
-        return self._sources[source]
+    def around(self, source: str) -> list[SourcePages]:
+        """Return the visible pages in a source's folder, and in those of the sources around it."""
+        for name in (outers := self._outers(source)):
+            if name not in self._sources:
+                starts = {inner: folder for outer, inner, folder in self._nested if outer == name}
+                self._sources[name] = SourcePages(self.reader, self.node, {name: ""} | starts)
+        return [self._sources[name] for name in outers]
+
+    def _outers(self, source: str) -> list[str]:
+        return [source, *(outer for outer, inner, _ in self._nested if inner == source)]

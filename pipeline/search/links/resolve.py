@@ -23,7 +23,7 @@ from ...formats.addresses import (
     note_file,
     url_route,
 )
-from .pages import Page, SourcePages, unnumbered
+from .pages import Page, Pages, SourcePages, unnumbered
 
 # A link that finds no page is `broken`, or `other`: an attachment, a folder, or outside the source.
 Destination = Page | Literal["broken", "other"]
@@ -45,11 +45,26 @@ _MAX_SITE_PREFIX = 2
 
 
 class Resolver:
-    """Resolves the links of one page."""
+    """Resolves the links of one page: in its own source, and then in each source around that."""
+
+    def __init__(self, pages: Pages, record: Record) -> None:
+        self._resolvers = [_SourceResolver(each, record) for each in pages.around(record.source)]
+
+    def resolve(self, link: Link) -> Destination:
+        """Return the page that a link leads to, or say why there is none."""
+        for resolver in self._resolvers:
+            if isinstance(found := resolver.resolve(link), Page):
+                break
+        return found
+
+
+class _SourceResolver:
+    """Resolves the links of one page among the pages in one source's folder."""
 
     def __init__(self, pages: SourcePages, record: Record) -> None:
-        self._pages, self._page, self._links = pages, pages.by_path[record.path], record.links
-        self._folder = posixpath.dirname(record.path)
+        path = pages.starts[record.source] + record.path
+        self._pages, self._page, self._links = pages, pages.by_path[path], record.links
+        self._folder = posixpath.dirname(path)
         self._folder_route = url_route((), self._folder) or ()
         self._known: dict[tuple[str, bool], Destination] = {}
 
