@@ -53,10 +53,10 @@ LINKS_TO = EngineField("links_to")
 # The `name_key` of a link's text, and an address that the link may mean.
 LINK_TEXT = EngineField("link_text")
 
-# A term's key, a translation that the page teaches, and "twin" if that took the page's twin too.
+# A term's key, a translation that the page teaches, and "twin" if that took its original too.
 LEARNED = EngineField("learned")
-TWIN_ID = EngineField("twin_id")
-TWIN_PATH = EngineField("twin_path")
+ORIGINAL_ID = EngineField("twin_id")
+ORIGINAL_PATH = EngineField("twin_path")
 
 # For a file that is reached through a symlink: the path and the id that it has where it really is.
 TARGET_PATH = EngineField("target_path")

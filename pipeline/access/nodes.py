@@ -23,7 +23,7 @@ from ..files.globs import any_glob_matcher, globs_inside
 if TYPE_CHECKING:
     from ..sources.nesting import Nesting
 
-_TWIN_FIELDS = {fields.ID: fields.TWIN_ID, fields.PATH: fields.TWIN_PATH}
+_ORIGINAL_FIELDS = {fields.ID: fields.ORIGINAL_ID, fields.PATH: fields.ORIGINAL_PATH}
 _TARGET_FIELDS = {fields.ID: fields.TARGET_ID, fields.PATH: fields.TARGET_PATH}
 
 
@@ -48,9 +48,9 @@ def matches(node: Node, source: str, kind: str, path: str, id: str) -> bool:
     return holds(node)
 
 
-def for_twin(node: Node) -> Node:
-    """Rewrite a filter to ask the same of each page's twin."""
-    return _with_fields(node, _TWIN_FIELDS)
+def for_original_page(node: Node) -> Node:
+    """Rewrite a filter to ask the same of each page's original."""
+    return _with_fields(node, _ORIGINAL_FIELDS)
 
 
 def for_target(node: Node) -> Node:

@@ -178,8 +178,8 @@ def _page_values(record: Record, page: PageDetail) -> dict[str, list[str]]:
             for term, other in ((chinese, english), (english, chinese))
         ]
         if page.original_page:
-            values[fields.TWIN_PATH.name] = [page.original_page]
-            values[fields.TWIN_ID.name] = [record_id(record.source, page.original_page)]
+            values[fields.ORIGINAL_PATH.name] = [page.original_page]
+            values[fields.ORIGINAL_ID.name] = [record_id(record.source, page.original_page)]
     return values
 
 

@@ -34,7 +34,7 @@ class _File(NamedTuple):
 
     result: AnalyzedFile
     records: Sequence[Record] = ()
-    twin: Record | None = None
+    original_page: Record | None = None
     documents: Sequence[Document] = ()
     has_failed: bool = False
 
@@ -80,7 +80,7 @@ class FileAnalyzer:
         self._max_signals = analysis.max_signals
         self._stored, self._part = stored, part
         self._journal = Journal(part.folder, run_key) if part and part.folder and run_key else None
-        # The last page that was parsed for a job with no twin. The next jobs may translate it.
+        # The last page that was parsed for a job with no original. The next jobs may translate it.
         self._original: tuple[Job, Record | None] | None = None
 
     def run(self, jobs: list[Job]) -> list[AnalyzedFile]:
@@ -107,27 +107,31 @@ class FileAnalyzer:
             self._journal.finish()
 
     def _parse(self, job: Job) -> _File:
-        """Get the records of the job's file, and that of its twin."""
+        """Get the records of the job's file, and that of its original."""
         result, records = read_job(job) if job.action == "read" else self._load(job)
-        twin = self._twin_record(job.twin) if job.twin and records else None
-        if records and not job.twin:
+        original = (
+            self._original_record(job.original_page) if job.original_page and records else None
+        )
+        if records and not job.original_page:
             self._original = job, records[0]
-        return _File(result, records, twin)
+        return _File(result, records, original)
 
     def _analyze(self, job: Job, file: _File) -> _File:
         """Make a parsed file's documents, unless it is not to be written."""
         if file.has_failed or file.result.resumed:
             return file
         for record in file.records if job.action in ("read", "reparse") else ():
-            self._learner.learn(record, file.twin)
+            self._learner.learn(record, file.original_page)
         documents = list(map(self._document, file.records))
         if job.action == "read":
             entry = file.result.entry
             shrinks = job.known.record_hashes.keys() - entry.record_hashes.keys()
             if not entry.confirmed or (shrinks and not job.may_shrink):
                 return file
-        twin_hash = file.twin.file_hash if file.twin else ""
-        return _File(file.result._replace(written=True, twin_hash=twin_hash), documents=documents)
+        original_hash = file.original_page.file_hash if file.original_page else ""
+        return _File(
+            file.result._replace(written=True, original_hash=original_hash), documents=documents
+        )
 
     def _load(self, job: Job) -> tuple[AnalyzedFile, list[Record]]:
         """Take the job's records from the index. The entry names those that were found."""
@@ -140,10 +144,10 @@ class FileAnalyzer:
         entry = job.known._replace(record_hashes=dict(map(record_hash, records)))
         return AnalyzedFile(entry), records
 
-    def _twin_record(self, twin: Job) -> Record | None:
-        if not self._original or self._original[0] != twin:
-            _, records = read_job(twin) if twin.action == "read" else self._load(twin)
-            self._original = twin, records[0] if records else None
+    def _original_record(self, original: Job) -> Record | None:
+        if not self._original or self._original[0] != original:
+            _, records = read_job(original) if original.action == "read" else self._load(original)
+            self._original = original, records[0] if records else None
         return self._original[1]
 
     def _document(self, record: Record) -> Document:

@@ -30,7 +30,7 @@ class Job(NamedTuple):
     content: bytes | None = None
     validators: dict[str, str] | None = None
     # For a Chinese page, how to get the page that it translates.
-    twin: "Job | None" = None
+    original_page: "Job | None" = None
     # Unless this is set, a file that has lost records is not written: the guards decide first.
     may_shrink: bool = False
     # Set if a killed run has analyzed the file as it is now.
@@ -50,7 +50,7 @@ class AnalyzedFile(NamedTuple):
     signature: str | None = None
     written: bool = False
     # The hash of the file that the page was paired with, if any.
-    twin_hash: str = ""
+    original_hash: str = ""
     # Whether a killed run did the work.
     resumed: bool = False
 
@@ -75,11 +75,11 @@ Finished = Generator[tuple[Job, AnalyzedFile], None, None]
 
 
 def batches(jobs: list[Job]) -> Iterator[list[Job]]:
-    """Cut jobs into runs of about equal weight. A page stays with the twin before it."""
+    """Cut jobs into runs of about equal weight. A page stays with the original before it."""
     batch: list[Job] = []
     weight = 0
     for job in jobs:
-        if weight >= BATCH_BYTES and not job.twin:
+        if weight >= BATCH_BYTES and not job.original_page:
             yield batch
             batch, weight = [], 0
         batch.append(job)

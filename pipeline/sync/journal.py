@@ -40,8 +40,10 @@ class Row(NamedTuple):
 
 def job_key(job: Job) -> str:
     """Return a hash of all that decides a job's documents, but for its files' bytes."""
-    twin = job.twin and job_key(job.twin)
-    return digest_of(ascii(job._replace(location="", twin=None, saved=None)), twin or "")
+    original = job.original_page and job_key(job.original_page)
+    return digest_of(
+        ascii(job._replace(location="", original_page=None, saved=None)), original or ""
+    )
 
 
 class Journal:
@@ -59,7 +61,7 @@ class Journal:
         for job, result, of_job in batch:
             if result.written:
                 place = None if result.resumed else len(documents)
-                rows.append((job_key(job), tuple(result.entry), result.twin_hash, place))
+                rows.append((job_key(job), tuple(result.entry), result.original_hash, place))
                 documents += [] if result.resumed else [list(map(tuple, of_job))]
         try:
             _append(self._rows, (_append(self._folder / _DOCUMENTS, documents), rows))
@@ -84,8 +86,8 @@ def read_rows(folder: Path, run_key: str) -> dict[str, Row]:
     with suppress(OSError, ValueError), open(_rows_file(folder, run_key), "rb") as file:
         while True:
             offset, rows = _read_batch(file)
-            for key, entry, twin_hash, place in rows:
-                result = AnalyzedFile(FileEntry(*entry), None, True, twin_hash, resumed=True)
+            for key, entry, original_hash, place in rows:
+                result = AnalyzedFile(FileEntry(*entry), None, True, original_hash, resumed=True)
                 is_saved = has_documents and place is not None
                 saved = SavedDocuments(result, str(documents), offset, place) if is_saved else None
                 found[key] = Row(result, saved)

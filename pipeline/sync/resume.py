@@ -43,10 +43,10 @@ def take_over(
         return None, None
 
     def if_current(job: Job | None, result: AnalyzedFile) -> AnalyzedFile | None:
-        """Return the result with its file's signature, unless the file or its twin has changed."""
+        """Return the result with its file's signature, unless it or its original has changed."""
         if not job:
             return None
-        for each, known in ((job.twin, result.twin_hash), (job, result.entry.hash)):
+        for each, known in ((job.original_page, result.original_hash), (job, result.entry.hash)):
             signature = None
             if each and each.action == "read" and each.content is None:
                 now, signature = hash_and_signature(each.location, each.kind)

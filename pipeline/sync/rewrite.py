@@ -13,10 +13,10 @@ from ..sources.local import locate, target_of
 from . import stat_cache
 from .apply import with_key
 from .jobs import Job, stored_job
+from .original_pages import with_original_pages
 from .recording import Recording
 from .recovery import likely_time_limit
 from .runner import JobRunner
-from .twins import with_twins
 
 
 def rewrite(settings: Settings, index: StoredIndex, recording: Recording) -> IndexFacts:
@@ -43,7 +43,7 @@ def rewrite(settings: Settings, index: StoredIndex, recording: Recording) -> Ind
 def copy_jobs(settings: Settings, index: StoredIndex, files: dict[str, list[str]]) -> list[Job]:
     """Return the jobs that bring those files' stored records into a new index.
 
-    Records of an earlier format are parsed again, and get their twins and their files' times.
+    Records of an earlier format are parsed again, and get their originals and their files' times.
     """
     cache = stat_cache.load(settings.state) if index.older else stat_cache.EMPTY
     every_job = []
@@ -57,7 +57,8 @@ def copy_jobs(settings: Settings, index: StoredIndex, files: dict[str, list[str]
                 root = settings.resolve(source.path)
                 jobs = [job._replace(target=target_of(root, job.file)) for job in jobs]
             if source and source.kind == "wiki":
-                jobs = [job for job in with_twins(name, jobs, known) if job.file in with_records]
+                paired = with_original_pages(name, jobs, known)
+                jobs = [job for job in paired if job.file in with_records]
         every_job += jobs
     return every_job
 

@@ -19,11 +19,11 @@ from ..sources.paths import tidy_path
 from . import apply, guards, recovery, scan, stat_cache
 from .apply import Update
 from .joining import WATCH
+from .original_pages import with_original_pages
 from .recording import Recording, locked, recorded, unrecorded
 from .rewrite import copy_jobs, rewrite
 from .runner import JobRunner, Progress
 from .scope import Scope, key_prefixes, scope_of
-from .twins import with_twins
 
 _MIGRATION_WAIT_S = 24 * 3600
 
@@ -99,7 +99,7 @@ def _run_stages(
             changes = scan.scan_paths(
                 settings, scope, index.files, run.cost, options.cause != WATCH
             )
-        _pair_twins(changes, index, run)
+        _pair_with_originals(changes, index, run)
         if survey and not run.dry_run:
             _pin_indexed_tools(settings, index, changes)
 
@@ -223,17 +223,17 @@ def _record_counts(index: StoredIndex) -> Counter[str]:
     return counts
 
 
-def _pair_twins(changes: list[scan.Changes], index: StoredIndex, run: Run) -> None:
-    """Give Chinese pages their twins, and add the jobs that a changed twin calls for."""
+def _pair_with_originals(changes: list[scan.Changes], index: StoredIndex, run: Run) -> None:
+    """Give Chinese pages their originals, and add the jobs that a changed original calls for."""
     for each in changes:
         if each.source and each.source.kind == "wiki" and not run.dry_run:
             known = {} if run.full else index.files.get(each.name, {})
-            if index.lost_files:  # their stored records cannot serve as twins
+            if index.lost_files:  # their stored records cannot serve as originals
                 known = {f: e for f, e in known.items() if (each.name, f) not in index.lost_files}
             kept = index.facts.unconfirmed.get(each.name, []) if index.facts else []
             returned = {f for f in kept if f in each.before and each.before[f].confirmed}
             returned -= {*each.gone, *each.out_of_reach}
-            each.jobs = with_twins(each.name, each.jobs, known, each.gone, returned)
+            each.jobs = with_original_pages(each.name, each.jobs, known, each.gone, returned)
 
 
 def _analyze_and_guard(

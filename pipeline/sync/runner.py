@@ -77,11 +77,15 @@ class JobRunner:
         return key, *take_over(jobs, writer, key, self.meter.cost)
 
     def _start(self, jobs: list[Job], key: str | None) -> Finished:
-        wanted = [job for job in (*jobs, *(j.twin for j in jobs)) if job and job.action != "read"]
+        originals = [job.original_page for job in jobs if job.original_page]
+        wanted = [job for job in jobs + originals if job.action != "read"]
         stored = self.index.records({(j.source, j.file) for j in wanted}) if wanted else None
         size = sum(job.weight for job in jobs)
-        # Copies of a page have one size, and so meet the same warm caches. Twins come together.
-        jobs = sorted(jobs, key=lambda j: (j.source, -(o := j.twin or j).size, o.file, o is not j))
+        # Copies of a page have one size, and so meet the same warm caches. A page follows its
+        # original.
+        jobs = sorted(
+            jobs, key=lambda j: (j.source, -(o := j.original_page or j).size, o.file, o is not j)
+        )
         if size < _WORKERS_FROM_BYTES or len(jobs) <= 1:
             return self._run_here(jobs, stored, key, size < _DICTIONARY_FROM_BYTES)
         from .workers import run_in_workers

@@ -1,7 +1,7 @@
 """A wiki's own vocabulary, learned from its brackets and its translated pages."""
 
 TARGET = {"en/only.md": "# Tuning the flux\n\nA skyhub needs little memory."}
-TWINS = {
+TRANSLATED = {
     "en/intro.md": "# Skyhub\n\nIt routes calls.\n\n## Fluxer\n\nIt queues them.",
     "zh/intro.md": "# 云枢\n\n它负责路由调用。\n\n## 流转器\n\n它负责排队。",
 }
@@ -13,7 +13,7 @@ def pairs(kb, **options):
 
 
 def test_titles_and_headings_of_a_translated_page_teach_terms(kb):
-    kb.index(TARGET | TWINS)
+    kb.index(TARGET | TRANSLATED)
     assert pairs(kb) == {("云枢", "skyhub"), ("流转器", "fluxer")}
     hit = kb.catalog.search("雲樞", path="en/only.md", explain=True).hits[0]
     assert "learned" in {share.origin for share in hit.explain}
@@ -38,8 +38,8 @@ def test_a_translation_in_brackets_teaches_a_term(kb):
 
 
 def test_an_edit_of_either_page_relearns_that_pair_alone(kb):
-    kb.index(TARGET | TWINS)
-    run = kb.index({"en/intro.md": TWINS["en/intro.md"].replace("Skyhub", "Airhub")})
+    kb.index(TARGET | TRANSLATED)
+    run = kb.index({"en/intro.md": TRANSLATED["en/intro.md"].replace("Skyhub", "Airhub")})
     assert (run.updated, pairs(kb)) == (1, {("云枢", "airhub"), ("流转器", "fluxer")})
     (kb.folder / "wiki/en/intro.md").unlink()
     kb.catalog.sync()
@@ -49,7 +49,7 @@ def test_an_edit_of_either_page_relearns_that_pair_alone(kb):
 def test_the_owners_glossary_overrides_and_the_listing_has_its_form(kb):
     kb.configure(after='[analysis]\nglossary = "glossary.txt"')
     kb.write("glossary.txt", "云枢 = cloudpivot")
-    kb.index(TARGET | TWINS)
+    kb.index(TARGET | TRANSLATED)
     assert kb.cli("glossary").stdout == "流转器 = fluxer\n"
     assert kb.paths("云枢", path="en/only.md") == kb.paths("skyhub", lang="zh") == []
 
@@ -57,7 +57,7 @@ def test_the_owners_glossary_overrides_and_the_listing_has_its_form(kb):
 def test_no_caller_gets_a_term_from_a_page_that_it_may_not_see(kb):
     kb.configure('policy = "policy.toml"')
     kb.write("policy.toml", POLICY + 'paths = ["absent.md"]')
-    kb.index(TARGET | TWINS | {"zh/intro.md": TWINS["zh/intro.md"] + "星门（Warp Gate）"})
+    kb.index(TARGET | TRANSLATED | {"zh/intro.md": TRANSLATED["zh/intro.md"] + "星门（Warp Gate）"})
     assert kb.paths("云枢", path="en/only.md", caller="ana") == ["en/only.md"]
     for rule, left in [
         ('paths = ["en/intro.md"]', {("星门", "warp gate")}),

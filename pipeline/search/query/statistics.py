@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from ....analyzers.language import is_chinese
 from ....schemas import fields
 from ....schemas.query import EVERYTHING, Node, Prefix, all_of
-from ...access.nodes import for_twin
+from ...access.nodes import for_original_page
 from ...index.engine import IndexReader
 
 _CACHED_COUNTS = 50_000
 _CACHED_LISTINGS = 5_000
-# The end of a `LEARNED` term that came from comparing a page with its twin.
-_FROM_TWIN = f"{fields.SEPARATOR}twin"
+# The end of a `LEARNED` term that came from comparing a page with its original.
+_FROM_ORIGINAL = f"{fields.SEPARATOR}twin"
 
 
 def bm25_idf(records: float, frequency: float) -> float:
@@ -66,16 +66,16 @@ class Statistics:
         """Ask the engine. A translation learned from two pages needs both to be visible."""
         asked = [(prefix, self.visible) for prefix in prefixes]
         learned = []
-        if (twin_visible := for_twin(self.visible)) != self.visible:
+        if (original_visible := for_original_page(self.visible)) != self.visible:
             learned = [prefix for prefix in prefixes if prefix.field == fields.LEARNED]
-            asked += [(prefix, all_of([self.visible, twin_visible])) for prefix in learned]
+            asked += [(prefix, all_of([self.visible, original_visible])) for prefix in learned]
         answers = self.reader.terms(asked)
         listings = dict(zip(prefixes, answers, strict=False))
-        for prefix, with_twins in zip(learned, answers[len(prefixes) :], strict=True):
+        for prefix, allowed in zip(learned, answers[len(prefixes) :], strict=True):
             listings[prefix] = {
-                term: with_twins[term] if term.endswith(_FROM_TWIN) else count
+                term: allowed[term] if term.endswith(_FROM_ORIGINAL) else count
                 for term, count in listings[prefix].items()
-                if term in with_twins or not term.endswith(_FROM_TWIN)
+                if term in allowed or not term.endswith(_FROM_ORIGINAL)
             }
         return listings
 
