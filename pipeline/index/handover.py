@@ -1,7 +1,8 @@
 """The first sync after `[engine]` changes, which reads the old engine and writes the new one.
 
 Sources that can be read are read again. The old index is only for the records of absent ones, and
-it is left as it is. `engine.json` names the cluster that this folder last synced with, if any.
+it is left as it is, though a rebuild erases a local one. `engine.json` names the cluster that this
+folder last synced with, if any.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -100,3 +101,15 @@ def store_after_any_change(settings: Settings) -> Store:
     with suppress(OSError, ValueError, TypeError):
         last = EngineSettings(**read_sealed(settings.state / LAST_ENGINE))
     return store_of(settings, last) if last == settings.engine else Handover(settings, last)
+
+
+def erase_local_index(settings: Settings) -> list[Problem]:
+    """Delete the local index that a move to a cluster left, and name what cannot be deleted.
+
+    Only for a writer that holds the lock, and has published to the cluster.
+    """
+    from .tantivy import generations
+
+    if generations.generation_folders(settings.state):
+        generations.publish_nothing(settings.state)
+    return store_of(settings, None).remove_leftovers(with_parts=True)

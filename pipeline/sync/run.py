@@ -148,9 +148,17 @@ def _run_stages(
         with meter.stage("embed"):
             embed_missing(settings, facts, run)
     if options.rebuild:
-        from .embedding import purge_vectors
+        _erase_deleted_text(settings, run)
 
-        purge_vectors(settings, run)
+
+def _erase_deleted_text(settings: Settings, run: Run) -> None:
+    """Remove the copies of deleted text that a new index does not replace."""
+    from ..index.handover import erase_local_index
+    from .embedding import purge_vectors
+
+    purge_vectors(settings, run)
+    if settings.engine:
+        run.problems = run.problems + erase_local_index(settings)
 
 
 def _check(

@@ -6,6 +6,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from cluster_support import temporary_indexes
 from endpoints import Endpoint
 from mulu.pipeline.cli.views.runs import describe_run, print_status
 from mulu.pipeline.models.vector_cache import CACHE_NAME
@@ -152,6 +153,7 @@ def test_a_rebuild_leaves_no_deleted_text_and_pays_for_nothing_again(kb, endpoin
     kb.catalog.sync()
     (generation,) = kb.state.glob("gen-*")
     shutil.copytree(generation, kb.state / "gen-000099", ignore=shutil.ignore_patterns("manifest*"))
+    kb.write(".mulu/parts/1/journal", "Quaggas.")  # as a killed run leaves one
 
     def traces():
         marks = (b"quagga", digest_of("Quaggas.").encode())
@@ -166,6 +168,19 @@ def test_a_rebuild_leaves_no_deleted_text_and_pays_for_nothing_again(kb, endpoin
     assert (traces(), endpoint.requests) == (set(), [])
     with closing(sqlite3.connect(kb.state / CACHE_NAME)) as database:
         assert database.execute("SELECT count(*) FROM vectors").fetchone() == (len(kept),)
+
+
+def test_a_rebuild_on_a_cluster_erases_the_local_index_from_before_the_move(kb):
+    kb.index({"a.md": "A cat.", "secret.md": "Quaggas."})
+    with temporary_indexes() as indexes:
+        kb.configure(after=indexes.table())
+        (kb.folder / "wiki/secret.md").unlink()
+        assert kb.catalog.sync().outcome == "ok" and list(kb.state.glob("gen-*"))
+        assert kb.catalog.rebuild().problems == []
+        assert not list(kb.state.glob("gen-*")) and kb.paths("cat") == ["a.md"]
+        replace_in_config(kb, indexes.table(), "")
+        assert kb.catalog.sync().outcome == "ok"
+    assert kb.paths("cat") == ["a.md"] and kb.catalog.check().ok
 
 
 def test_a_rebuild_under_a_policy_that_hides_everything_keeps_the_vectors(kb, endpoint):
