@@ -5,10 +5,10 @@ engine must refuse one that it does not know.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Union
 
 from .fields import PATH, EngineField
+from .quick_classes import dataclass
 
 
 class Term(NamedTuple):

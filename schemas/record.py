@@ -12,10 +12,11 @@ They share their fields, because an engine's BM25 crushes a field that most docu
 
 import hashlib
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple, TypedDict
 
 from .passages import Passages
+from .quick_classes import dataclass
 
 KINDS = ("page", "agent", "tool")
 LANGUAGES = ("en", "zh-Hans", "zh-Hant", "und")

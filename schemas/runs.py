@@ -3,8 +3,10 @@
 import binascii
 import json
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from typing import Any, TypeVar
+
+from .quick_classes import dataclass
 
 _Data = TypeVar("_Data")
 _LISTED_CHANGES = 200

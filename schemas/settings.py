@@ -6,9 +6,11 @@ constraint.
 """
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any, Literal
+
+from .quick_classes import dataclass
 
 CONFIG_NAME = "mulu.toml"
 APPROVALS_NAME = "mulu.lock"

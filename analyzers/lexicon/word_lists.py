@@ -1,6 +1,7 @@
 """The bundled lists of words that say little about a topic, and where the dictionaries lie."""
 
 import os
+from functools import cache
 from glob import glob
 from importlib.util import find_spec
 
@@ -17,6 +18,7 @@ STOP_WORDS = _load("stopwords.txt")
 COMMON_WORDS = _load("commonwords.txt")
 
 
+@cache
 def _package_file(package: str, pattern: str, distribution: str) -> str:
     """Find a file without importing its package, which is slow or may have been replaced."""
     spec = find_spec(package)

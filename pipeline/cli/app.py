@@ -67,7 +67,6 @@ def cli(folder: Path | None) -> None:
 
 def main() -> NoReturn:
     """Run the command line, and exit with its code."""
-    gc.set_threshold(50_000)  # a command is mostly imports and tables, which make no garbage
     # As Ctrl-C, so that a run which systemd or `timeout` stops still tidies up and is recorded.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

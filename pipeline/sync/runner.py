@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import chain
 
+from ...schemas.quick_classes import dataclass
 from ...schemas.settings import IndexAnalysis
 from ..index.store import IndexWriter, StoredIndex, StoredRecords
 from .jobs import BATCH_BYTES, AnalyzedFile, Finished, Job, Results, batches

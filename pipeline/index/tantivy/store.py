@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from ....schemas.errors import (
@@ -12,6 +11,7 @@ from ....schemas.errors import (
     IndexOutdatedError,
     IndexUnavailableError,
 )
+from ....schemas.quick_classes import dataclass
 from ....schemas.runs import Problem
 from ...files.sealed import replace_file, verified_data
 from ..lock import writer_lock

@@ -1,12 +1,13 @@
 """A query as ranking sees it: its words, the forms that each may take, and its phrases."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ....analyzers.chinese import bigrams
 from ....analyzers.folding import is_han
 from ....analyzers.language import is_chinese
 from ....schemas import fields
 from ....schemas.query import Phrase, Term, sequence
+from ....schemas.quick_classes import dataclass
 
 # The origins of forms that the code asks about. The others are the names of lexicons.
 LITERAL = "query"

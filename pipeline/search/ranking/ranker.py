@@ -1,10 +1,11 @@
 """What every ranker is given, and what it gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Protocol
 
 from ....analyzers.analyzer import Analyzer
 from ....schemas.query import Node
+from ....schemas.quick_classes import dataclass
 from ...index.engine import IndexReader
 from ..parameters import Parameters
 from ..query.demotion import Demotion
