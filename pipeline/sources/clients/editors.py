@@ -1,8 +1,12 @@
 """VS Code, Cursor and Claude Desktop, whose rules differ little from the common ones."""
 
 import os
+import re
+from functools import cached_property
+from pathlib import Path
 
-from .base import Client
+from .base import Client, same_folder
+from .editor_state import EditorState
 from .settings_files import Table, table, tables, text_of
 from .variables import Variables
 
@@ -21,6 +25,20 @@ class VsCode(Client):
     def entries(self) -> Table:
         return table(self._settings, self.key)
 
+    @cached_property
+    def _switches(self) -> dict[str, bool]:
+        """Whether each of this file's servers is on, for those that the user has switched."""
+        place = r"ws\d+" if self.path.parent.name == self.project_folder else "usrlocal"
+        switches = {}
+        for item in EditorState("Code", self.workspace).items("mcp.enablement"):
+            match item:
+                case [str(id), bool(is_on)] if found := re.match(rf"mcp\.config\.{place}\.", id):
+                    switches[id[found.end() :]] = is_on
+        return switches
+
+    def is_off(self, name: str, entry: Table) -> bool:
+        return super().is_off(name, entry) or not self._switches.get(name, True)
+
     def unobeyed_keys(self, entry: Table) -> list[str]:
         return super().unobeyed_keys(entry) + ["sandboxEnabled"] * bool(entry.get("sandboxEnabled"))
 
@@ -34,9 +52,34 @@ class VsCode(Client):
 
 
 class Cursor(Client):
-    """`.cursor/mcp.json`."""
+    """`.cursor/mcp.json`, the user's or a project's."""
 
     project_folder = ".cursor"
+
+    def __init__(self, path: Path, document: Table, catalog_folder: Path) -> None:
+        super().__init__(path, document, catalog_folder)
+        self._is_project_file = not same_folder(os.path.expanduser("~"), self.workspace)
+        self._state = EditorState(
+            "Cursor", self.workspace if self._is_project_file else catalog_folder
+        )
+
+    def is_off(self, name: str, entry: Table) -> bool:
+        keys = ("cursor/disabledMcpServers", "cursor/disabledGlobalMcpServers")
+        return super().is_off(name, entry) or any(self._is_listed(name, key) for key in keys)
+
+    def missing_approval(self, name: str) -> str:
+        is_asked = self._is_project_file and self._state.files
+        if not is_asked or self._is_listed(name, "cursor/approvedProjectMcpServers"):
+            return ""
+        return f"Cursor has not approved it. Open {self.workspace} in Cursor to do so"
+
+    def _is_listed(self, name: str, key: str) -> bool:
+        """Tell whether a list of ids has the server's, which a hash of its entry may follow."""
+        owner = (
+            rf"project-\d+-{re.escape(self.workspace.name)}" if self._is_project_file else "user"
+        )
+        id = re.compile(rf"{owner}-{re.escape(name)}(:[^:]*)?")
+        return any(id.fullmatch(str(item)) for item in self._state.items(key))
 
 
 class ClaudeDesktop(Client):

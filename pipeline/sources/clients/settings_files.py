@@ -17,11 +17,12 @@ from ..local import read_file
 
 Table = dict[str, Any]
 
-_YAML_SLIPS = {
+# The usual causes of a syntax error, which the parsers do not name.
+_SLIPS = {
     r"\A\s*```": "; remove the Markdown fence",
-    r"(?m)^ *\t": "; indent with spaces, not tabs",
     "[\u00a0\u3000]": "; it has a no-break or full-width space",
 }
+_YAML_SLIPS = _SLIPS | {r"(?m)^ *\t": "; indent with spaces, not tabs"}
 
 
 def read_settings(path: Path) -> Table:
@@ -60,8 +61,7 @@ def parse_yaml(text: str) -> Any:
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        causes = (cause for pattern, cause in _YAML_SLIPS.items() if re.search(pattern, text))
-        raise InputError(f"it is not valid YAML{place}{next(causes, '')}") from None
+        raise InputError(f"it is not valid YAML{place}{_slip(text, _YAML_SLIPS)}") from None
 
 
 def text_of(value: Any) -> str:
@@ -146,8 +146,13 @@ def _parse_toml(text: str) -> Table:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        place = re.search(r"at line \d+, column \d+", str(error))
-        raise InputError(f"it is not valid TOML {place[0] if place else ''}".rstrip()) from None
+        place = "".join(re.findall(r"\((at line \d+, column \d+)\)$", str(error)))
+        cause = f"it is not valid TOML {place}".rstrip() + _slip(text, _SLIPS)
+        raise InputError(cause) from None
+
+
+def _slip(text: str, slips: dict[str, str]) -> str:
+    return next((cause for pattern, cause in slips.items() if re.search(pattern, text)), "")
 
 
 @lru_cache(maxsize=8)

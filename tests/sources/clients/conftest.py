@@ -65,7 +65,7 @@ def machine(kb, monkeypatch):
     monkeypatch.setenv("HOME", str(kb.folder / "home"))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("MCP_TIMEOUT", "MCP_TOOL_TIMEOUT"):
+    for name in ("XDG_CONFIG_HOME", "MCP_TIMEOUT", "MCP_TOOL_TIMEOUT"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(kb.folder / "admin/gemini.json"))
     monkeypatch.setattr(claude_code, "MANAGED_FOLDER", kb.folder / "admin")
