@@ -13,7 +13,7 @@ from mulu.pipeline.index.tantivy.reader import current_reader
 
 DAMAGE = ("flip", "rot", "cut", "empty", "remove")
 _KEPT = {
-    ".gitignore",
+    *(".gitignore", "source-folders.json"),
     *("current.json", "ledger.jsonl", "ledger.reserve", "ledger.damaged", "writer.lock"),
     *("stat-cache.bin", "settings-cache.json", "vectors-1.sqlite", "vectors-receipt.json"),
 }

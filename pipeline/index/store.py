@@ -46,7 +46,9 @@ class FileEntry(NamedTuple):
     # For a live source: what makes the next request conditional.
     validators: dict[str, str] | None = None
     # Whether it has lost records that the guard against mass deletion keeps.
-    held: bool = False
+    kept_by_guard: bool = False
+    # If it came as most of its source went, as with a wrong mount: a few of the files that went.
+    displaced: list[str] | None = None
 
 
 NO_FILE = FileEntry("", 0, {}, [])

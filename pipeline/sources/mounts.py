@@ -5,7 +5,6 @@ disposable `source-folders.json` has that folder's device and inode for each sou
 """
 
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 
 from ...schemas.settings import Settings
@@ -23,12 +22,12 @@ def is_there(settings: Settings, name: str) -> bool:
         return os.path.isfile(root)
 
 
-def note_folders(settings: Settings, names: Iterable[str]) -> None:
-    """Note the folders of these sources, unless they are empty. The caller holds the lock."""
+def note_folders(settings: Settings) -> None:
+    """Note the folder of each local source, unless it is empty. The caller holds the lock."""
     noted = _noted(settings)
     now = dict(noted)
-    for name in names:
-        root = str(settings.resolve(settings.sources[name].path or ""))
+    for name, path in ((s.name, s.path) for s in settings.sources.values() if s.path):
+        root = str(settings.resolve(path))
         with suppress(OSError):
             now |= {name: _identity(root)} if _has_entries(root) else {}
     if now != noted:

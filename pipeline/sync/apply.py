@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...schemas.record import record_id
 from ...schemas.runs import Problem, RecordChanges, Run
+from ..index.facts import gone_key
 from ..index.store import NO_FILE, FileEntry
 from ..sources.paths import tidy_path
 from .guards import Verdict
@@ -68,14 +69,15 @@ def settle(changes: Changes, results: dict[str, AnalyzedFile], verdict: Verdict)
                 is_source or not os.path.isdir(os.path.dirname(job.location))
             )
             update.partial |= is_away or job.content is not None
-        update.entries[job.file] = with_key(job.file, entry)
+        displaced = job.known.displaced if job.file in before else verdict.displaced
+        update.entries[job.file] = with_key(job.file, entry._replace(displaced=displaced))
     for file in set(changes.gone) - verdict.kept:
         update.entries[file] = None
         update.replaced += [file] if before[file].record_hashes else []
     # A hold lasts for as long as the records are kept, also through a night with the source away.
-    for file in verdict.kept.union(file for file, entry in before.items() if entry.held):
+    for file in verdict.kept.union(file for file, entry in before.items() if entry.kept_by_guard):
         if latest := update.entries.get(file, before[file]):
-            update.entries[file] = latest._replace(held=file in kept)
+            update.entries[file] = latest._replace(kept_by_guard=file in kept)
     if verdict.message and changes.source:
         update.problems.append(Problem(changes.source.path or name, verdict.message, name))
         update.partial = True
@@ -106,13 +108,21 @@ def note_copies(update: Update, copies: dict[str, AnalyzedFile]) -> None:
 
 
 def unconfirmed_files(updates: list[Update], earlier: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Return the files whose records are stale: as `earlier`, but for those the run looked at."""
+    """Return the files whose records are stale: as `earlier`, but for those the run looked at.
+
+    Those that were seen to be gone are listed again, until their source shows that they are back.
+    """
     files = dict(earlier)
     for update in updates:
         name, after = update.changes.name, update.after
         stale = update.kept | {file for file, entry in after.items() if not entry.confirmed}
         elsewhere = [file for file in earlier.get(name, ()) if file not in update.changes.before]
         files[name] = sorted(elsewhere + [file for file in stale if after[file].record_hashes])
+        changes = update.changes
+        unseen = {*elsewhere, *changes.out_of_reach, *changes.gone}
+        gone = unseen.intersection(earlier.get(gone_key(name), ()))
+        gone.update(changes.gone if changes.root and not changes.may_be_unmounted else ())
+        files[gone_key(name)] = sorted(gone.intersection(files[name]))
     return {name: stale for name, stale in sorted(files.items()) if stale}
 
 

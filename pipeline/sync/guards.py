@@ -7,6 +7,7 @@ from .jobs import AnalyzedFile
 from .scan import Changes
 
 _GUARDED_FROM_RECORDS = 10
+_DISPLACED_FILES = 3
 
 
 class Verdict(NamedTuple):
@@ -14,6 +15,8 @@ class Verdict(NamedTuple):
 
     kept: frozenset[str] = frozenset()
     message: str = ""
+    # What the files that are new in this run note as `FileEntry.displaced`.
+    displaced: list[str] | None = None
 
 
 def shrinking(changes: Changes, results: dict[str, AnalyzedFile]) -> dict[str, int]:
@@ -38,6 +41,34 @@ def judge(changes: Changes, results: dict[str, AnalyzedFile], had: int) -> Verdi
     Files that are held already are judged by themselves too, or those that came in their place
     would outnumber them and end the hold.
     """
+    before, stand_ins = changes.before, _stand_ins(changes, results)
+    uncounted = (changes.left_out | stand_ins) & before.keys()
+    had -= sum(len(before[file].record_hashes) for file in uncounted)
+    losses = _losses(changes, results, uncounted)
+    losing = sum(losses.values())
+    held = [file for file, entry in before.items() if entry.kept_by_guard and file not in uncounted]
+    had_held = sum(len(before[file].record_hashes) for file in held)
+    losing_held = sum(losses.get(file, 0) for file in held)
+    is_still_mass = losing_held * 2 > max(had_held, _GUARDED_FROM_RECORDS)
+    if changes.source is None or not (losing * 2 > had or is_still_mass):
+        return Verdict()
+    # The first to go may have stood in for others itself, after an earlier wrong mount.
+    lost = sorted(losses, key=lambda file: (bool(before[file].displaced), file))[:_DISPLACED_FILES]
+    earlier = (before[lost[0]].displaced or [])[-_DISPLACED_FILES:] if lost else []
+    displaced = None if stand_ins else lost + earlier
+    if had < _GUARDED_FROM_RECORDS and not is_still_mass:
+        return Verdict(displaced=displaced)
+    message = (
+        f"source `{changes.name}` would lose {losing} of its {had} records, so they are kept. "
+        "If that is intended, run again with --allow-mass-delete"
+    )
+    return Verdict(frozenset(losses), message, displaced)
+
+
+def _losses(
+    changes: Changes, results: dict[str, AnalyzedFile], uncounted: set[str]
+) -> dict[str, int]:
+    """Return how many records each deleted or shrinking file loses."""
     before, losses = changes.before, shrinking(changes, results)
     # A file whose bytes turn up under a new name has moved, and that loses nothing.
     arrived = Counter(
@@ -45,21 +76,17 @@ def judge(changes: Changes, results: dict[str, AnalyzedFile], had: int) -> Verdi
         for file, result in results.items()
         if file not in before and result.entry.record_hashes
     )
-    for file in sorted(set(changes.gone) - changes.left_out):
+    for file in sorted(set(changes.gone) - uncounted):
         arrived[before[file].hash] -= 1
         if arrived[before[file].hash] < 0:
             losses[file] = len(before[file].record_hashes)
-    had -= sum(len(before[f].record_hashes) for f in changes.left_out & before.keys())
-    losing = sum(losses.values())
-    held = [file for file, entry in before.items() if entry.held and file not in changes.left_out]
-    had_held = sum(len(before[file].record_hashes) for file in held)
-    losing_held = sum(losses.get(file, 0) for file in held)
-    is_mass = had >= _GUARDED_FROM_RECORDS and losing * 2 > had
-    is_still_mass = losing_held * 2 > max(had_held, _GUARDED_FROM_RECORDS)
-    if changes.source is None or not (is_mass or is_still_mass):
-        return Verdict()
-    message = (
-        f"source `{changes.name}` would lose {losing} of its {had} records, so they are kept. "
-        "If that is intended, run again with --allow-mass-delete"
-    )
-    return Verdict(frozenset(losses), message)
+    return losses
+
+
+def _stand_ins(changes: Changes, results: dict[str, AnalyzedFile]) -> set[str]:
+    """Return the files that go just as those that they displaced come back."""
+    before = changes.before
+    back = results.keys() - before.keys()
+    back |= {file for file, entry in before.items() if entry.kept_by_guard}
+    back -= {*changes.gone, *changes.out_of_reach, *shrinking(changes, results)}
+    return {file for file in changes.gone if back.intersection(before[file].displaced or ())}

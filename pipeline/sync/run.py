@@ -15,6 +15,7 @@ from ..config.analysis import configured_analysis
 from ..config.loading import read_bytes, remember_validation
 from ..index.facts import IndexFacts, count_records
 from ..index.store import IndexWriter, Store, StoredIndex, open_store
+from ..sources.mounts import note_folders
 from ..sources.paths import tidy_path
 from . import apply, guards, recovery, scan, stat_cache
 from .apply import Update
@@ -85,13 +86,13 @@ def _run_stages(
     """Fill in the run. Until `publish`, a failure changes nothing that a reader sees."""
     store, run, meter, past = recording
     with meter.stage("check"):
-        index, survey = _check(settings, options, scope, recording)
+        index, scan_input = _check(settings, options, scope, recording)
         had = _record_counts(index)
         run.records = had.total()
 
     with meter.stage("scan"):
-        if survey:
-            changes = scan.scan_everything(settings, survey, run.cost, read_all=run.full)
+        if scan_input:
+            changes = scan.scan_everything(settings, scan_input, run.cost, read_all=run.full)
         else:
             assert scope is not None
             run.paths = [f"{name}:{tidy_path(p)}" for name, paths in scope.items() for p in paths]
@@ -100,7 +101,7 @@ def _run_stages(
                 settings, scope, index.files, run.cost, options.cause != WATCH
             )
         _pair_with_originals(changes, index, run)
-        if survey and not run.dry_run:
+        if scan_input and not run.dry_run:
             _pin_indexed_tools(settings, index, changes)
 
     facts = None if run.full else index.facts
@@ -135,10 +136,12 @@ def _run_stages(
             facts = _compact(settings, recording) or facts
     run.cost.index_bytes = facts.size_bytes
     with meter.stage("caches"):
-        if survey:
+        if scan_input:
             cached = {u.changes.name: apply.cached_source(u) for u in updates if u.changes.source}
-            if (cache := stat_cache.StatCache(facts.identity, cached)) != survey.cache:
+            if (cache := stat_cache.StatCache(facts.identity, cached)) != scan_input.cache:
                 stat_cache.save(settings.state, cache)
+        if settings.policy:
+            note_folders(settings)
         remember_validation(settings.folder)
         compile_for(run.records)
         run.problems = run.problems + store.remove_leftovers(with_parts=True)
@@ -163,10 +166,10 @@ def _erase_deleted_text(settings: Settings, run: Run) -> None:
 
 def _check(
     settings: Settings, options: Options, scope: Scope | None, recording: Recording
-) -> tuple[StoredIndex, scan.Survey | None]:
+) -> tuple[StoredIndex, scan.ScanInput | None]:
     """Examine the index, and settle what kind of run this is.
 
-    Also returns a survey of every source, unless the run can keep to its `scope`. One that has
+    Also returns the listing of every source, unless the run can keep to its `scope`. One that has
     anything to rebuild or repair cannot.
     """
     store, run, meter, past = recording
@@ -177,31 +180,31 @@ def _check(
         runs = store.ledger.read(has_lock=False) if run.dry_run else past
         return recovery.starting_state(index, runs, store.ledger.name, settings)
 
-    start, survey, cause = None, None, run.cause
+    start, scan_input, cause = None, None, run.cause
     if scope is not None:
         start = start_from(store.examine(False, had_index, key_prefixes(scope)))
     if start is None or not start.is_routine:
         trusts_cache = not (options.verify or options.rebuild)
         cache = stat_cache.load(settings.state) if trusts_cache else stat_cache.EMPTY
         with _verifying(store, had_index) as verified:
-            survey = scan.survey(settings, store, cache)
+            scan_input = scan.gather_input(settings, store, cache)
         stored = verified[0] if verified else store.examine(True, had_index, prefixes=[])
-        start = start_from(stored if stored.damage else survey.stored)
+        start = start_from(stored if stored.damage else scan_input.stored)
     recovery.classify(run, start, options.rebuild, cause)
     if not start.is_routine:
         meter.save()  # record the damage first, because the repair removes the evidence
     if not run.dry_run and (start.damage or not start.stored.exists):
         store.ledger.repair()
         start = start._replace(restored=start.stored.repair())
-    if survey and (start.stored.damage or start.stored.refusal):
+    if scan_input and (start.stored.damage or start.stored.refusal):
         # Look again, for what is still damaged and for all that can be kept.
         stored = recovery.with_lost_files_unread(store.examine(True, had_index, salvage=True))
-        survey = survey._replace(stored=stored, suspects=None)
+        scan_input = scan_input._replace(stored=stored, maybe_changed=None)
         start = start._replace(
             stored=stored, reason_to_rebuild=recovery.reason_to_rebuild(stored, settings)
         )
         recovery.classify(run, start, options.rebuild, cause)
-    return start.stored, survey
+    return start.stored, scan_input
 
 
 @contextmanager
@@ -336,7 +339,8 @@ def _settings_problems(settings: Settings, run: Run, updates: list[Update]) -> l
             read_bytes(settings.resolve(glossary))
         except ConfigError as error:
             problems.append(Problem(glossary, str(error)))
-    if settings.has_pins or (settings.policy and run.paths is None):
+    hides = settings.policy or any(source.exclude for source in settings.sources.values())
+    if settings.has_pins or (hides and run.paths is None):
         from .permissions import permission_problems
 
         # A dry run has not made the index that the rules will meet.

@@ -24,7 +24,7 @@ from .stat_cache import StatCache
 # By source: its files, or why they cannot be listed. A live source has none.
 Listings = dict[str, Listing | OSError]
 # For more files than this, it is quicker to read the whole file table.
-_FEW_SUSPECTS = 300
+_FEW_CHANGED = 300
 
 
 @dataclass(eq=False)
@@ -63,34 +63,38 @@ class Changes:
         return self
 
 
-class Survey(NamedTuple):
+class ScanInput(NamedTuple):
     """Every local source as it is now, beside as much of the index as a comparison needs."""
 
     stored: StoredIndex
     listings: Listings
     cache: StatCache
     # By source, the only files that can differ from the index. None if any of them can.
-    suspects: dict[str, set[str]] | None = None
+    maybe_changed: dict[str, set[str]] | None = None
 
 
-def survey(settings: Settings, store: Store, cache: StatCache, salvage: bool = False) -> Survey:
+def gather_input(
+    settings: Settings, store: Store, cache: StatCache, salvage: bool = False
+) -> ScanInput:
     """List the sources, and read the file table for the files that the cache cannot vouch for."""
     listings = {name: _list(selection) for name, selection in selections(settings).items()}
     if cache.run is not None:
-        suspects = {}
+        maybe_changed = {}
         for name in cache.sources.keys() | settings.sources.keys():
             listing, source = listings.get(name), settings.sources.get(name)
             listed = listing.files if isinstance(listing, Listing) else {}
-            suspects[name] = cache.of(name).suspects(listed, read_as(source))
+            maybe_changed[name] = cache.of(name).maybe_changed(listed, read_as(source))
             # A file may have been pinned since, and not yet be approved.
-            suspects[name] |= listed.keys() if source and source.pin else set()
-        if sum(map(len, suspects.values())) <= _FEW_SUSPECTS:
-            keys = [(name, translation_key(f)) for name, files in suspects.items() for f in files]
+            maybe_changed[name] |= listed.keys() if source and source.pin else set()
+        if sum(map(len, maybe_changed.values())) <= _FEW_CHANGED:
+            keys = [
+                (name, translation_key(f)) for name, files in maybe_changed.items() for f in files
+            ]
             index = store.examine(thorough=False, prefixes=keys)
             is_same = index.facts and index.facts.identity == cache.run
             if is_same and not reason_to_rebuild(index, settings):
-                return Survey(index, listings, cache, suspects)
-    return Survey(store.examine(thorough=False, salvage=salvage), listings, cache)
+                return ScanInput(index, listings, cache, maybe_changed)
+    return ScanInput(store.examine(thorough=False, salvage=salvage), listings, cache)
 
 
 def _list(selection: Selection, only: list[str] | None = None) -> Listing | OSError:
@@ -101,21 +105,21 @@ def _list(selection: Selection, only: list[str] | None = None) -> Listing | OSEr
 
 
 def scan_everything(
-    settings: Settings, found: Survey, cost: Cost, read_all: bool = False, live: bool = True
+    settings: Settings, found: ScanInput, cost: Cost, read_all: bool = False, live: bool = True
 ) -> list[Changes]:
     """Compare all sources with the index. With `read_all`, each file that exists is a job."""
     every, table, selected = [], found.stored.files, selections(settings)
     for name, source in settings.sources.items():
         changes = _start(settings, source, table.get(name, {}))
         listing, signatures = found.listings.get(name), found.cache.of(name).signatures
-        if found.suspects is not None:
-            suspects = found.suspects[name]
-            changes.before = {f: e for f, e in changes.before.items() if f in suspects}
+        if found.maybe_changed is not None:
+            maybe_changed = found.maybe_changed[name]
+            changes.before = {f: e for f, e in changes.before.items() if f in maybe_changed}
             changes.signatures = dict(signatures)
-            for file in suspects:
+            for file in maybe_changed:
                 changes.signatures.pop(file, None)
             if isinstance(listing, Listing):
-                listed = {f: listing.files[f] for f in sorted(suspects) if f in listing.files}
+                listed = {f: listing.files[f] for f in sorted(maybe_changed) if f in listing.files}
                 listing = listing._replace(files=listed)
         if listing is not None:
             every.append(_compare(changes, listing, signatures, cost, read_all))

@@ -21,22 +21,22 @@ _HASH_CHARS = 33  # with the space before it
 
 
 class CachedSource(NamedTuple):
-    """One source's files. Each file in the table is in `signatures` or in `unsettled`."""
+    """One source's files. Each file in the table is in `signatures` or in `always_check`."""
 
     read_as: str
     # For each file: its signature, a space, and the hash of the bytes that had it.
     signatures: dict[str, str]
     # Files that every sync must look at, such as those that have problems.
-    unsettled: list[str]
+    always_check: list[str]
 
-    def suspects(self, listed: dict[str, str], read_as: str) -> set[str]:
+    def maybe_changed(self, listed: dict[str, str], read_as: str) -> set[str]:
         """Return the files that may be new, changed or gone, given their signatures now."""
         known = self.signatures if read_as == self.read_as else {}
         changed = [f for f, now in listed.items() if known.get(f, "")[:-_HASH_CHARS] != now]
         # If as many known files are listed as there are, none of them is gone.
         still_listed = len(listed) - sum(file not in self.signatures for file in changed)
         gone = self.signatures.keys() - listed.keys() if still_listed < len(self.signatures) else ()
-        return {*changed, *gone, *self.unsettled}
+        return {*changed, *gone, *self.always_check}
 
 
 class StatCache(NamedTuple):

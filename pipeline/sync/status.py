@@ -52,13 +52,13 @@ def check(settings: Settings) -> Check:
 def status(settings: Settings, view: View | None = None) -> Status:
     """Report what is indexed, and what a sync would find. No live source is contacted."""
     store = open_store(settings)
-    survey = scan.survey(settings, store, stat_cache.load(settings.state))
-    index = _readable(survey.stored)
+    scan_input = scan.gather_input(settings, store, stat_cache.load(settings.state))
+    index = _readable(scan_input.stored)
     if index.damage or not index.facts:
         raise IndexDamagedError(index.damage[0].path, index.damage[0].message)
     pending = Pending(rebuild=reason_to_rebuild(index, settings))
     problems: list[Problem] = []
-    for changes in scan.scan_everything(settings, survey, Cost(), live=False):
+    for changes in scan.scan_everything(settings, scan_input, Cost(), live=False):
         changed, gone = [job.file for job in changes.jobs], changes.gone
         if view:
             changed = [f for f in changed if view.has_file(changes.name, f, f in changes.before)]

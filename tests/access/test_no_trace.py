@@ -13,14 +13,8 @@ from mulu.pipeline import MuluError
 from mulu.schemas.request import RANKERS
 from support import Kb
 
-POLICY = """
-[caller.ana]
-[[rule]]
-effect = "allow"
-[[rule]]
-effect = "deny"
-paths = ["hr/**", "en/h*.md", "/SCHEMA.md", "hidden.json"]
-"""
+ALLOW = '[caller.ana]\n[[rule]]\neffect = "allow"\n'
+DENY = '[[rule]]\neffect = "deny"\npaths = ["en/h*.md", "/SCHEMA.md", "hidden.json"'
 ENGLISH = [
     "backup",
     "restore",
@@ -87,6 +81,7 @@ def corpus(seed):
     hidden["wiki/hr/copy.md"] = visible["wiki/open/p0.md"]
     hidden["wiki/hr/terms.md"] = "云枢（Backup）与 收购（Cluster）。"
     hidden["wiki/SCHEMA.md"] = "# Rules"
+    hidden["wiki/SCHEMA.sync-conflict-2026.md"] = page(chance, SECRET, seen)
     visible["wiki/index.md"] = visible["wiki/log.md"] = f"# Index\n\n{prose(chance, plain, 30)}"
     for n in range(3):
         body = "\n\n云枢用于保存集群的数据。" * 3
@@ -100,18 +95,38 @@ def corpus(seed):
     return visible, hidden
 
 
-@pytest.fixture(scope="module", params=[1, 2])
+def hide(kb, how, hidden):
+    """Hide files that are indexed, with no sync."""
+    config = (kb.folder / "mulu.toml").read_text()
+    if how == "deny":
+        kb.write("policy.toml", ALLOW + DENY + ', "hr/**"]')
+    elif how == "exclude":
+        globs = '\nexclude = ["hr/", "en/", "SCHEMA*", "hidden.json"]\ngitignore'
+        kb.write("mulu.toml", config.replace("\ngitignore", globs))
+    elif how == "inner source":
+        kb.write("policy.toml", ALLOW + DENY + "]")
+        (kb.folder / "wiki/hr").mkdir(exist_ok=True)
+        inner = '[[source]]\nname = "hr"\nkind = "wiki"\npath = "wiki/hr"\ntenant = "hr"\n'
+        kb.write("mulu.toml", config + inner)
+    else:
+        for path in hidden:
+            (kb.folder / path).unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="module", params=enumerate(["deny", "exclude", "gone", "inner source"], 1))
 def catalogs(request, tmp_path_factory):
-    visible, hidden = corpus(request.param)
+    seed, how = request.param
+    visible, hidden = corpus(seed)
     with Endpoint() as endpoint:
         pair = []
         for files in (visible | hidden, visible):
             kb = Kb(tmp_path_factory.mktemp("kb"))
             kb.configure('policy = "policy.toml"', endpoint.table(batch_size=500))
-            kb.write("policy.toml", POLICY)
+            kb.write("policy.toml", ALLOW)
             for path, content in files.items():
                 os.utime(kb.write(path, content), (1e9, 1e9))
             assert kb.catalog.sync().outcome == "ok"
+            hide(kb, how, hidden)
             pair.append(kb.catalog)
         yield pair
 
@@ -148,7 +163,7 @@ OPTIONS = st.fixed_dictionaries({"k": st.sampled_from([1, 3, 20])}).flatmap(
 
 
 @pytest.mark.parametrize("ranker", RANKERS)
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(query=QUERIES, options=OPTIONS)
 @example(query="backup initech", options={"k": 1})
 @example(query="skyhub", options={"k": 3})

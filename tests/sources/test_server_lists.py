@@ -147,6 +147,10 @@ def test_servers_are_listed_side_by_side_and_one_that_fails_keeps_its_tools(tmp_
     stored = [path.read_bytes() for path in (tmp_path / ".mulu").rglob("*") if path.is_file()]
     assert not any(b"key-4711" in content for content in stored)
 
+    run = sync({})
+    assert (run.outcome, run.records) == ("partial", 12)
+    assert "--allow-mass-delete" in run.problems[0].message
+
     servers["a.b"]["disabled"] = True
     run = sync(servers)
     assert (run.outcome, run.records) == ("ok", 1)

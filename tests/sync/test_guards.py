@@ -100,6 +100,28 @@ def test_a_hold_ends_when_most_of_the_files_are_back(kb):
     assert kb.catalog.sync().removed == 13
 
 
+def mount(kb, name, count):
+    shutil.rmtree(kb.folder / "wiki")
+    (kb.folder / "wiki").mkdir()
+    run = kb.index({f"{name}/{path}": f"{name} {text}" for path, text in pages(count).items()})
+    return run.outcome, run.records
+
+
+@pytest.mark.parametrize("size", [3, 20])
+@pytest.mark.parametrize("wrong", [[30], [30, 0], [12, 40]])
+def test_a_wrong_mount_that_is_put_right_leaves_nothing(kb, size, wrong):
+    mount(kb, "real", size)
+    for _ in range(2):
+        for number, count in enumerate(wrong):
+            mount(kb, f"wrong{number}", count)
+        assert mount(kb, "real", size) == ("ok", size)
+
+
+def test_files_that_came_during_a_hold_are_guarded_too(kb):
+    mount(kb, "old", 12)
+    assert mount(kb, "new", 30) == mount(kb, "none", 0) == ("partial", 42)
+
+
 def test_moving_every_page_loses_nothing(kb):
     kb.index({f"old/{path}": text for path, text in pages(12).items()})
     (kb.folder / "wiki/old").rename(kb.folder / "wiki/new")
@@ -174,7 +196,7 @@ def test_a_missing_glossary_is_reported_by_the_nightly_run(kb):
 
 def test_a_source_that_goes_away_during_the_run_is_no_good_run(kb, monkeypatch):
     # A batch is read whole before any progress is reported, so each file gets its own.
-    monkeypatch.setattr("mulu.pipeline.sync.jobs._BATCH_BYTES", 1)
+    monkeypatch.setattr("mulu.pipeline.sync.jobs.BATCH_BYTES", 1)
 
     def unmount(done, total):
         if done == 2:
