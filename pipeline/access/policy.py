@@ -18,7 +18,7 @@ from ...schemas.query import (
 )
 from ...schemas.settings import CONFIG_NAME, Settings
 from ..config.loading import parse_toml, read_bytes
-from ..files.globs import glob_matcher
+from ..files.globs import glob_matcher, hiding
 
 if TYPE_CHECKING:
     from ...schemas.policy import Policy, Rule
@@ -116,8 +116,10 @@ def rule_scope(rule: "Rule") -> Node:
 
 def _globs(rule: "Rule") -> tuple[str, ...]:
     """Return a rule's paths. Allowing `faq.md` must not also allow `private/faq.md`."""
-    anchor, paths = rule.effect == "allow", rule.paths or ()
-    return tuple(f"/{g}" if anchor and not {*"*?[/"} & {*g.rstrip("/")} else g for g in paths)
+    paths = rule.paths or ()
+    if rule.effect == "deny":
+        return hiding(paths)
+    return tuple(g if {*"*?[/"} & {*g.rstrip("/")} else f"/{g}" for g in paths)
 
 
 def require_policy(settings: Settings) -> None:

@@ -11,7 +11,7 @@ from ...schemas import fields
 from ...schemas.query import Combined, Node, OneOf, PathGlob, all_of, any_of, none_of
 from ...schemas.record import Record, record_id
 from ...schemas.settings import Settings, Source
-from ..files.globs import literal_glob
+from ..files.globs import hiding, literal_glob
 from ..sources.nesting import Nesting, nestings
 from .nodes import for_inner, for_target, matches
 from .policy import Access, every_access, rule_scope
@@ -129,7 +129,7 @@ def _in(source: Source) -> Node:
 def _excluded(source: Source) -> Node:
     """Match the paths that a source's `exclude` names. The last glob that fits a path decides."""
     taken: list[Node] = []
-    for glob in source.exclude:
+    for glob in hiding(source.exclude):
         if glob.startswith("#"):  # a comment
             continue
         if glob.startswith("!"):

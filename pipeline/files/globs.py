@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import accumulate
 
@@ -100,9 +100,16 @@ def globs_inside(folder: str, glob: str) -> list[str]:
             used |= {at + 1} if at in used and part == "**" else set()
         fitting = [at for at in used if any_glob_matcher((f"/{parts[at]}",))(name)]
         used = {at + 1 for at in fitting} | {at for at in used if parts[at] == "**"}
+        if parts[-1] == "*" and not end:  # which takes nothing inside a folder that it matches
+            used.discard(len(parts))
         if len(parts) in used:
             return ["**"]
     return [f"/{'/'.join(parts[at:])}{end}" for at in sorted(used)]
+
+
+def hiding(globs: Iterable[str]) -> tuple[str, ...]:
+    """Return globs for use in hiding files: as in git, `hr/*` then hides `hr/old/pay.md` too."""
+    return tuple(g if g.startswith("!") else re.sub(r"/\*\s*$", "/**", g) for g in globs)
 
 
 def literal_glob(path: str) -> str:

@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from ...schemas.settings import Settings, Source
-from ..files.globs import glob_matcher
+from ..files.globs import glob_matcher, hiding
 from .paths import tidy_path
 
 
@@ -34,7 +34,11 @@ class Nesting(NamedTuple):
         rest = path.removeprefix(self.folder)
         if not path.startswith(self.folder) or rest != (self.file or rest):
             return None
-        return None if self.is_same_folder and glob_matcher(*self.inner.exclude)(rest) else rest
+        return None if self.is_same_folder and _excludes(self.inner, rest) else rest
+
+
+def _excludes(source: Source, path: str) -> bool:
+    return glob_matcher(*hiding(source.exclude))(path)
 
 
 def is_passed_over(name: str) -> bool:
@@ -64,6 +68,6 @@ def nestings(settings: Settings) -> list[Nesting]:
         else:
             nesting = Nesting(outer, inner, rest and f"{rest}/", "")
         is_left_out = any(map(is_passed_over, rest.split("/")))
-        if not (is_left_out or glob_matcher(*outer.exclude)(nesting.any_path)):
+        if not (is_left_out or _excludes(outer, nesting.any_path)):
             found.append(nesting)
     return found

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from ...schemas.errors import InputError
 from ...schemas.settings import Settings, Source
 from ..files.decoding import decode
-from ..files.globs import folders_above, glob_matcher
+from ..files.globs import folders_above, glob_matcher, hiding
 from . import gitignore
 from .local import read_file
 from .nesting import Nesting, is_passed_over, nestings
@@ -24,7 +24,7 @@ class Selection:
     def __init__(self, settings: Settings, source: Source, nested: Sequence[Nesting]) -> None:
         """`nested` is what `nestings` gives."""
         self.source, self.root = source, settings.resolve(source.path or "")
-        self._is_excluded = glob_matcher(*source.exclude)
+        self._is_excluded = glob_matcher(*hiding(source.exclude))
         # A `!` pattern may bring back a file inside an excluded folder.
         self._prunes = not any(pattern.startswith("!") for pattern in source.exclude)
         self._rules: dict[str, tuple[gitignore.Rule, ...]] = {}

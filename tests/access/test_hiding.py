@@ -132,6 +132,16 @@ def test_excluded_pages_do_not_count_toward_the_guards_half(kb):
     assert (run.outcome, run.records) == ("partial", 12)
 
 
+def test_a_star_hides_the_folders_that_it_matches(either):
+    kb = either
+    configure(kb, policy=DENY + 'paths = ["hr/*"]')
+    write(kb, "hr/old/a.md", "raw/old/b.md", "raw/keep.md")
+    kb.catalog.sync()
+    assert seen(kb, **BOB) == ["wiki:raw/keep.md", "wiki:raw/old/b.md"]
+    configure(kb, ("wiki", "wiki", 'exclude = ["/*", "!raw/keep.md"]'))
+    assert seen(kb) == ["wiki:raw/keep.md"] and kb.catalog.sync().records == 1
+
+
 def test_a_link_into_a_dot_folder_is_not_followed(kb):
     write(kb, ".trash/a.md")
     (kb.folder / "wiki/a.md").symlink_to(".trash/a.md")

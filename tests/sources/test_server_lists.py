@@ -131,6 +131,8 @@ def test_servers_are_listed_side_by_side_and_one_that_fails_keeps_its_tools(tmp_
 
     (tmp_path / "list.json").touch()
     catalog = Catalog.init(tmp_path, servers="list.json")
+    with open(tmp_path / "mulu.toml", "a") as config:
+        config.write("pin = false\n")
     servers = {"a.b": entry("a.b", *"0123456789"), "天气": entry("天气", "x")}
     assert sync(servers).records == 11
     shown = catalog.show("mcp:天气#x")
