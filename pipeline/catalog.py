@@ -88,7 +88,7 @@ class Catalog:
             wiki: Folders or files of Markdown pages.
             cards: Folders or files of A2A Agent Cards.
             tools: Folders or files of MCP tool lists.
-            servers: Files in which Hermes, Claude, Cursor or VS Code lists its MCP servers.
+            servers: Files in which a client, such as Hermes or Claude Code, lists its MCP servers.
 
         Raises:
             UsageError: mulu.toml exists or cannot be written, or a path does not exist.
@@ -589,7 +589,7 @@ class Catalog:
             id: The tool's id.
             arguments: A JSON object, or its text.
             digest: The digest that the caller was shown. The tool must still have it.
-            timeout: Seconds to wait for the result. The default is the source's `timeout_s`.
+            timeout: Seconds to wait for the result. The default is the server's own setting.
             budget, tokenizer: Cut the whole result to this many tokens, counted as for `context`.
             caller, purpose: As for `search`.
 
@@ -645,7 +645,7 @@ class Catalog:
         return read_calls(self._settings(), since)
 
     def approve(self, *ids: str, digest: str | None = None) -> "Review":
-        """Approve held tools of sources with `pin = true`, and return those that are still held.
+        """Approve held tools of pinned sources, and return those that are still held.
 
         Args:
             ids: Tools, or servers such as `mcp:github`. With none, nothing changes.

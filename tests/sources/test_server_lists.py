@@ -108,6 +108,7 @@ def test_reads_claude(kb):
         ("a.json", '{"tools": []}', "it has no `mcp_servers`"),
         (".mcp.json", '{"a": {"command": "key-4711"}}', "it has no `mcp_servers`"),
         ("a.toml", "[mcp_servers.a]\ncommand = key-4711\n", "not valid TOML at line 2"),
+        ("a.toml", "```toml\n[mcp_servers.a]\n```", "remove the Markdown fence"),
         ("a.json", "", "empty"),
     ],
 )
