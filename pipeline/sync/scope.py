@@ -107,7 +107,7 @@ def translation_key(file: str) -> str:
 
 
 def key_prefixes(scope: Scope) -> list[InSource]:
-    """Return the starts of the translation keys of the scope's files, and so of their twins."""
+    """Return the starts of the translation keys of the scope's files, and so of their originals."""
     return [
         (source, translation_key(path + end) if path else "")
         for source, paths in scope.items()
