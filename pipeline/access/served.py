@@ -97,9 +97,11 @@ def served_to_anyone(settings: Settings) -> Callable[[Record], bool]:
     The record need not be indexed. Raises PolicyError if the policy cannot be read.
     """
     from ..sources.local import locate
+    from ..sources.mounts import is_there
     from ..sources.selection import selections
 
     nested, selected = nestings(settings), selections(settings)
+    watched = {name for name in selected if settings.policy and is_there(settings, name)}
     callers = {filters_for(settings, access, nested) for access in every_access(settings)}
 
     def is_served(record: Record) -> bool:
@@ -110,7 +112,7 @@ def served_to_anyone(settings: Settings) -> Callable[[Record], bool]:
             is_target_left_out = target and selection.leaves_out_target(target)
             if is_target_left_out or selection.leaves_out(record.file):
                 return False
-            if settings.policy and not os.path.exists(locate(selection.root, record.file)):
+            if record.source in watched and not os.path.exists(locate(selection.root, record.file)):
                 return False
         paths = [record.path, target] if target else [record.path]
         names = [(record.source, record.kind, path, _id_at(record.id, path)) for path in paths]

@@ -33,20 +33,21 @@ COPY_MARK = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # The marks of those services, and of editors' backups, that `COPY_MARK` does not have.
-_SERVICE_MARK = re.compile(
+# They are compiled when first used, which few lookups do.
+_SERVICE_MARK = (
     r"(?:\.sync-conflict-|_conflict-20|-NSConflict-|[ -]?(?:冲突的?副本|衝突的複本))[^/]*(?=\.\w+$)"
     r"|\.(?:bak|backup|orig)(?=\.\w+$)"
 )
 # Synology Drive puts a computer's name, which may have `_` in it, and a time before its mark.
-_SYNOLOGY_MARK = re.compile(r"_[^/]+_Conflict(?=\.\w+$)")
+_SYNOLOGY_MARK = r"_[^/]+_Conflict(?=\.\w+$)"
 
 
 def originals(path: str) -> list[str]:
     """List the paths that a file may be a copy of, by its name alone. Most files have none."""
     folder, slash, name = path.rpartition("/")
-    if mark := _SYNOLOGY_MARK.search(name):
+    if "_Conflict" in name and (mark := re.search(_SYNOLOGY_MARK, name)):
         cuts = [at for at in range(mark.start(), mark.end()) if name[at] == "_"]
         return [f"{folder}{slash}{name[:at]}{name[mark.end() :]}" for at in cuts]
-    marks = filter(None, (_SERVICE_MARK.search(name), COPY_MARK.search(name)))
+    marks = filter(None, (re.search(_SERVICE_MARK, name), COPY_MARK.search(name)))
     found = {f"{folder}{slash}{name[: mark.start()]}{name[mark.end() :]}" for mark in marks}
     return [each for original in found for each in (original, *originals(original))]
