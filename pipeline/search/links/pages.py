@@ -110,7 +110,7 @@ class Pages:
     def __init__(self, reader: IndexReader, visible: Node, nested: Nested) -> None:
         self.reader, self._nested = reader, nested
         self.node = all_of([visible, Term(fields.KIND, "page")])
-        # The upkeep list, once it has been worked out.
+        # The wiki's broken links and orphans, once they have been worked out.
         self.upkeep: WikiLinks | None = None
         self._sources: dict[str, SourcePages] = {}
 

@@ -4,6 +4,7 @@ export const box = document.getElementById("box");
 const narrow = matchMedia("(max-width: 52rem)");
 let latestLoad = 0;
 let loads = 0;
+let receivedAt = performance.now();
 // A document in which images do not load.
 const inert = document.implementation.createHTMLDocument();
 // The view as the server sent it, before any script changed it.
@@ -27,6 +28,8 @@ export async function get(address) {
 }
 
 export const isLoading = () => loads > 0;
+/** Return the milliseconds since the server last sent the view, or a part of it. */
+export const viewAge = () => performance.now() - receivedAt;
 
 /** Show the view at an address, and return whether it came and was still wanted. */
 export async function load(address) {
@@ -35,6 +38,7 @@ export async function load(address) {
   const html = await (await get(address))?.text().catch(() => null);
   loads--;
   if (!html || thisLoad !== latestLoad) return false;
+  receivedAt = performance.now();
   const page = new DOMParser().parseFromString(html, "text/html");
   const next = page.querySelector("main");
   if (next && next.innerHTML !== received.innerHTML) show(next, page.title);
@@ -59,6 +63,7 @@ function show(next, title) {
 /** Put HTML from the server into one part of the view. It outdates any load under way. */
 export function fill(id, html) {
   latestLoad++;
+  receivedAt = performance.now();
   for (const view of [document, received]) {
     const part = view.querySelector(`#${id}`);
     if (part) part.innerHTML = html;

@@ -1,6 +1,6 @@
 // Keeps the screen to what the server would send now, to whoever is signed in now.
 
-import { get, isLoading, load, startAfresh } from "./page.js";
+import { get, isLoading, load, startAfresh, viewAge } from "./page.js";
 
 const EVERY_MS = 1000;
 // Not every change shows in the revision: a run may change no record, and a file may just go.
@@ -12,7 +12,6 @@ const AFTER_FAILURE_MS = 4000;
 const rightsIn = (revision) => revision?.split(".")[0];
 let shown = document.querySelector("main").dataset.revision;
 let rights = rightsIn(shown);
-let loadedAt = performance.now();
 let timer;
 
 async function refresh() {
@@ -20,9 +19,9 @@ async function refresh() {
   const revision = response?.ok ? await response.text().catch(() => shown) : "";
   if (revision && rights && rightsIn(revision) !== rights) return startAfresh();
   rights ||= rightsIn(revision);
-  const isDue = revision && !document.hidden && performance.now() - loadedAt > WHOLE_VIEW_EVERY_MS;
+  const isDue = revision && !document.hidden && viewAge() > WHOLE_VIEW_EVERY_MS;
   if (response && (revision !== shown || isDue) && !isLoading()) {
-    if (await load(location.href)) [shown, loadedAt] = [revision, performance.now()];
+    if (await load(location.href)) shown = revision;
   }
   clearTimeout(timer);
   timer = setTimeout(refresh, response?.ok === false ? AFTER_FAILURE_MS : EVERY_MS);
