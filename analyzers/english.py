@@ -9,6 +9,7 @@ from typing import NamedTuple
 import Stemmer
 
 from ..data import read_text
+from .patterns import lazy_regex
 
 # An identifier, a version or a number with separators; or one of C++, C#, F# and .NET.
 TOKEN = (
@@ -16,18 +17,18 @@ TOKEN = (
     r"|(?:(?<![A-Za-z0-9.])\.(?=(?i:net)(?![A-Za-z0-9])))?"
     r"[A-Za-z0-9]+(?:(?:_+|[.-])[A-Za-z0-9]+)*(?:(?<=[A-Za-z])(?:\+\+|#(?![A-Za-z0-9])))?)"
 )
-RUN = re.compile(r"[A-Za-z0-9]+")
+RUN = lazy_regex(r"[A-Za-z0-9]+")
 # The plural of an acronym (APIs) is one part.
-_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_BEFORE_DIGITS = re.compile(r"(?<![A-Za-z])[A-Za-z]{2,40}(?=[0-9])")
-_WITH_DIGITS = re.compile(r"[A-Z][a-z]{0,40}[0-9]{1,4}(?![0-9a-z])")
-_MODEL_CODE = re.compile(r"([a-z]{0,8})([0-9]{2,6})[a-z]{0,5}")  # RTX4090, iPhone15, 4090Ti
+_PART = lazy_regex(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_BEFORE_DIGITS = lazy_regex(r"(?<![A-Za-z])[A-Za-z]{2,40}(?=[0-9])")
+_WITH_DIGITS = lazy_regex(r"[A-Z][a-z]{0,40}[0-9]{1,4}(?![0-9a-z])")
+_MODEL_CODE = lazy_regex(r"([a-z]{0,8})([0-9]{2,6})[a-z]{0,5}")  # RTX4090, iPhone15, 4090Ti
 # The F103 and the 103 of STM32F103C8. Hexadecimal is no code, and base64 has small letters.
-_CODE_IN_CAPITALS = re.compile(r"(?=.*[G-Z])(?=.*[0-9])[A-Z0-9]{4,16}")
-_CODE_PIECES = re.compile(r"[A-Z]+[0-9]+"), re.compile(r"[0-9]{3,}")
-_JOINED_WORDS = re.compile(r"[a-z]++(?:(?:[_-]|\.(?!net$))[a-z]++)++")
-_DIGIT = re.compile("[0-9]")
-_VERSION = re.compile(r"[0-9]+(?:\.[0-9]+)+")
+_CODE_IN_CAPITALS = lazy_regex(r"(?=.*[G-Z])(?=.*[0-9])[A-Z0-9]{4,16}")
+_CODE_PIECES = lazy_regex(r"[A-Z]+[0-9]+"), re.compile(r"[0-9]{3,}")
+_JOINED_WORDS = lazy_regex(r"[a-z]++(?:(?:[_-]|\.(?!net$))[a-z]++)++")
+_DIGIT = lazy_regex("[0-9]")
+_VERSION = lazy_regex(r"[0-9]+(?:\.[0-9]+)+")
 # British and American endings, each after as many letters as keep `prise` and `four` out.
 _SPELLINGS = [
     (r"^([a-z]{3,}[iy])s(?=(?:e[drs]?|ers|ing|ations?)$)", r"\1z"),

@@ -55,7 +55,8 @@ def opencc_table(table: str) -> list[list[str]]:
 def traditional_to_simplified() -> dict[str, str]:
     """Return the usual Simplified form of each Traditional character that has another."""
     with open(opencc_path("TSCharacters"), encoding="utf-8") as file:
-        return {row[0]: row[2] for row in file if row[0] != row[2]}  # a tab lies between
+        rows = file.read().splitlines()
+    return {old: new for row in rows if (old := row[0]) != (new := row[2])}  # a tab lies between
 
 
 @cache
@@ -65,11 +66,12 @@ def _han_table() -> dict[int, str]:
     for variant, standard, *_ in opencc_table("TWVariantsRev") + opencc_table("HKVariantsRev"):
         if variant not in table and variant not in simplified:
             table[variant] = table.get(standard, standard)
-    for code in (*_RADICALS, *_COMPATIBILITY):
-        table[chr(code)] = unicodedata.normalize("NFKC", chr(code))
+    lookalikes = "".join(map(chr, (*_RADICALS, *_COMPATIBILITY)))
+    table.update(zip(lookalikes, unicodedata.normalize("NFKC", lookalikes), strict=True))
     table.update(zip(_LOOKALIKES[::2], _LOOKALIKES[1::2], strict=True))
     # A target may itself have a target; following it makes folding idempotent.
-    return {ord(key): table.get(value, value) for key, value in table.items()}
+    targets = map(table.get, table.values(), table.values())
+    return dict(zip(map(ord, table), targets, strict=True))
 
 
 def fold_han(text: str) -> str:

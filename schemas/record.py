@@ -173,3 +173,8 @@ def content_hash(content: bytes) -> str:
 def digest_of(*parts: str) -> str:
     """Return the `content_hash` of several texts together."""
     return content_hash("\0".join(parts).encode())
+
+
+def file_key(source: str, file: str) -> str:
+    """Return the `FILE` term of the records of one file."""
+    return digest_of(source, ascii(file))

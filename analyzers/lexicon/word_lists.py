@@ -1,8 +1,8 @@
 """The bundled lists of words that say little about a topic, and where the dictionaries lie."""
 
 import os
+from contextlib import suppress
 from functools import cache
-from glob import glob
 from importlib.util import find_spec
 
 from ...data import read_text
@@ -20,11 +20,18 @@ COMMON_WORDS = _load("commonwords.txt")
 
 @cache
 def _package_file(package: str, pattern: str, distribution: str) -> str:
-    """Find a file without importing its package, which is slow or may have been replaced."""
+    """Find a file without importing its package, which is slow or may have been replaced.
+
+    The file's name in `pattern` may have one `*`.
+    """
+    inner, name = os.path.split(pattern)
+    start, star, end = name.partition("*")
     spec = find_spec(package)
-    for folder in (spec and spec.submodule_search_locations) or ():
-        for path in glob(pattern, root_dir=folder):
-            return os.path.join(folder, path)
+    for root in (spec and spec.submodule_search_locations) or ():
+        with suppress(OSError):
+            for found in os.listdir(folder := os.path.join(root, inner)):
+                if (found.startswith(start) and found.endswith(end)) if star else found == name:
+                    return os.path.join(folder, found)
     raise MuluError(
         f"{package}'s dictionary {pattern} is missing. "
         f"Run `pip install --force-reinstall {distribution}`."

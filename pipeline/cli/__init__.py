@@ -1,6 +1,10 @@
 """The command line: each command parses, calls the Catalog method of its name, and prints."""
 
+import atexit
 import gc
+import os
+import sys
+from contextlib import suppress
 from typing import NoReturn
 
 
@@ -10,3 +14,22 @@ def main() -> NoReturn:
     from . import app
 
     app.main()
+
+
+def run() -> None:
+    """Be the `mulu` program: `main`, in a process that then ends without freeing each object."""
+    codes: list[int] = []
+
+    @atexit.register  # before any other, so it runs after them all, and after threads have ended
+    def end_at_once() -> None:
+        with suppress(OSError, ValueError, IndexError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(codes[0])
+
+    try:
+        main()
+    except SystemExit as ending:
+        if isinstance(ending.code, int):
+            codes.append(ending.code)
+        raise

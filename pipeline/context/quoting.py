@@ -1,7 +1,6 @@
 """Record text as quoted data for a model."""
 
 import json
-import re
 from typing import Any
 
 from ...analyzers.patterns import lazy_regex
@@ -16,8 +15,8 @@ _INVISIBLE = lazy_regex(
     "\U000e0000-\U000e0fff]"
 )
 # What could open or close a tag around our text, or pass for a chat template's own token.
-_MARKUP = re.compile(r"<(?=[/|｜A-Za-z])")
-_ESCAPED_CONTROL = re.compile(r"\\[bfru]")
+_MARKUP = lazy_regex(r"<(?=[/|｜A-Za-z])")
+_ESCAPED_CONTROL = lazy_regex(r"\\[bfru]")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 

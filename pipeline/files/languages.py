@@ -3,9 +3,11 @@
 import re
 from functools import lru_cache
 
+from ...analyzers.patterns import lazy_regex
+
 _LANGUAGE = r"(?:en|zh)(?:[-_](?:us|gb|cn|tw|hk|sg|hans|hant)){0,2}|cn"
-_LANGUAGE_FOLDER = re.compile(rf"(?:^|(?<=/))(?:{_LANGUAGE})/|\.(?:{_LANGUAGE})(?=/)", re.I)
-_LANGUAGE_SUFFIX = re.compile(
+_LANGUAGE_FOLDER = lazy_regex(rf"(?:^|(?<=/))(?:{_LANGUAGE})/|\.(?:{_LANGUAGE})(?=/)", re.I)
+_LANGUAGE_SUFFIX = lazy_regex(
     rf"[._-](?<=[^/].)(?:(?<=\.)(?:{_LANGUAGE})|(?<!\.)zh(?:[-_](?:cn|tw|hk))?)(?=\.[a-z]+$)", re.I
 )
 

@@ -19,11 +19,11 @@ _LIST_KEYS = frozenset([*_TAG_KEYS, *_CATEGORY_KEYS, *_ALIAS_KEYS, "keywords"])
 _INDEXED_ELSEWHERE = frozenset(
     ["title", *_TAG_KEYS, *_ALIAS_KEYS, *_LABEL_KEYS, *_DESCRIPTION_KEYS]
 )
-_LIST_ITEM = re.compile(r"(?:\[\[[^\[\]]*+\]\]|[^,，、;；])++")
+_LIST_ITEM = lazy_regex(r"(?:\[\[[^\[\]]*+\]\]|[^,，、;；])++")
 _ONLY_WIKILINKS = lazy_regex(rf"""\[??(?:[\s,，、;；#"']*+{WIKILINK.pattern})++[\s,"']*+\]?""")
-_HASH = re.compile(r"(?:^| )#")
+_HASH = lazy_regex(r"(?:^| )#")
 # Hugo uses `aliases` for redirects. `CI/CD` is a name.
-_REDIRECT = re.compile(r"\.{0,2}/.*|.*/|[a-z0-9_.-]*+/[a-z0-9_./-]*+")
+_REDIRECT = lazy_regex(r"\.{0,2}/.*|.*/|[a-z0-9_.-]*+/[a-z0-9_./-]*+")
 
 # Settings of site generators and editors, and dates that `updated` stands for.
 _MACHINE_KEY = lazy_regex(

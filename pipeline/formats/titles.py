@@ -4,20 +4,21 @@ import posixpath
 import re
 from urllib.parse import unquote
 
+from ...analyzers.patterns import lazy_regex
 from .addresses import FOLDER_PAGES
 from .markdown.parser import Parsed
 
-NOTION_ID = re.compile(r" [0-9a-f]{32}(?=/|$)")
+NOTION_ID = lazy_regex(r" [0-9a-f]{32}(?=/|$)")
 # A file name that says nothing: one that a tool or a convention chose.
-_NO_NAME = re.compile(r"|_?index|readme|untitled[ \d]*|未命名[ \d]*|\d+|[0-9a-f-]{16,}", re.I)
+_NO_NAME = lazy_regex(r"|_?index|readme|untitled[ \d]*|未命名[ \d]*|\d+|[0-9a-f-]{16,}", re.I)
 # A name as one writes it for people, and not for a URL. A daily note is called by its date.
-_WRITTEN_NAME = re.compile(r"[A-Z][a-z]|.*?(?: |[^\x00-\x7f])|\d{4}[-_]\d\d[-_]\d\d$")
+_WRITTEN_NAME = lazy_regex(r"[A-Z][a-z]|.*?(?: |[^\x00-\x7f])|\d{4}[-_]\d\d[-_]\d\d$")
 # A short first line that stands alone, is not a list item or the like, and is not a sentence.
-_BARE_TITLE = re.compile(
+_BARE_TITLE = lazy_regex(
     r"\s*+((?![-+>|`<!\[{#$:]|\* |\d+\. |[^\n]*?:: )[^\n]{1,120}+)(?<![。.，,；;：:！!])\n\s*\n\S"
 )
-_IN_LIST_OR_QUOTE = re.compile(r"\s*+(?:>|[-*+] |\d+[.)] +#)")
-_NOT_A_LETTER = re.compile(r"[\W_]+")
+_IN_LIST_OR_QUOTE = lazy_regex(r"\s*+(?:>|[-*+] |\d+[.)] +#)")
+_NOT_A_LETTER = lazy_regex(r"[\W_]+")
 
 
 def page_title(stem: str, markdown: str, parsed: Parsed) -> str:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ...analyzers.analyzer import Analyzer
 from ...analyzers.folding import HAN_RUN, name_key
 from ...analyzers.lexicon.glossary import term_key
+from ...analyzers.patterns import lazy_regex
 from ...analyzers.signals import capped_signals, structured_signal
 from ...schemas import fields
 from ...schemas.fields import SEPARATOR
@@ -24,18 +25,18 @@ from ...schemas.record import (
     Section,
     ToolDetail,
     digest_of,
+    file_key,
     record_id,
 )
 from ..files.globs import folders_above
 from ..files.languages import without_language
 from ..formats.addresses import link_addresses, page_addresses, path_parts
 from .record_terms import Facts, code_parts, pack_terms
-from .store import file_key
 
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
-_SERVER_PREFIX = re.compile(r".*(?:[/.:]|__)(?=.)", re.DOTALL)
+_SERVER_PREFIX = lazy_regex(r".*(?:[/.:]|__)(?=.)", re.DOTALL)
 # The `2.1` or `三、` before a heading.
-_NUMBERING = re.compile(
+_NUMBERING = lazy_regex(
     r"^(?:\d{1,2}(?:\.\d{1,2})*(?:[.、)） ]|(?=[^\x00-\x7f]))|[一二三四五六七八九十]+、)"
 )
 _MAX_LINK_TEXT_CHARS = 80

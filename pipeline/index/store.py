@@ -8,12 +8,14 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...schemas.errors import IndexUnavailableError
-from ...schemas.record import Record, digest_of
+from ...schemas.quick_classes import dataclass
+from ...schemas.record import Record
+from ...schemas.record import file_key as file_key
 from ...schemas.runs import Problem, Run
 from ...schemas.settings import IndexAnalysis, Settings
 from .facts import IndexFacts
@@ -56,11 +58,6 @@ NO_FILE = FileEntry("", 0, {}, [])
 FileTable = dict[str, dict[str, FileEntry]]
 # A source's name and a file's path, or the start of a translation key.
 InSource = tuple[str, str]
-
-
-def file_key(source: str, file: str) -> str:
-    """Return the `FILE` term of the records of one file."""
-    return digest_of(source, ascii(file))
 
 
 def record_hash(record: Record) -> tuple[str, str]:

@@ -1,8 +1,8 @@
 """Turning a source's results into its new file table entries, its problems and the run's counts."""
 
 import os
-from dataclasses import dataclass
 
+from ...schemas.quick_classes import dataclass
 from ...schemas.record import record_id
 from ...schemas.runs import Problem, RecordChanges, Run
 from ..index.facts import gone_key

@@ -8,7 +8,6 @@ from pathlib import Path
 from ...schemas.errors import IndexUnavailableError, UsageError
 from ...schemas.settings import CONFIG_NAME, Settings
 from ..files.languages import without_language
-from ..index.engine import open_reader
 from ..index.store import InSource
 from ..sources import gitignore
 from ..sources.paths import tidy_path
@@ -47,6 +46,7 @@ def _gone_paths(settings: Settings, source: str) -> list[str]:
     A reader of the cluster may lack the folder, and then only a sync can tell it that they have.
     """
     from ..access.visibility import Visibility
+    from ..index.engine import open_reader
 
     try:
         return Visibility(open_reader(settings)).gone_files(settings, source).paths()

@@ -22,7 +22,7 @@ import re
 from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ....schemas.errors import (
     IndexDamagedError,
@@ -33,8 +33,10 @@ from ....schemas.errors import (
 from ....schemas.settings import IndexAnalysis
 from ...files.sealed import file_crc, read_sealed, replace_file, seal
 from ..facts import GroupTotals, IndexFacts
-from ..store import OlderFormat
 from . import schema as engine
+
+if TYPE_CHECKING:
+    from ..store import OlderFormat
 
 FORMAT_VERSION = 3
 POINTER = "current.json"
@@ -100,7 +102,7 @@ class Generation(NamedTuple):
         return {**self.manifest.checksums, **self.manifest.sync_checksums}
 
     @property
-    def older(self) -> OlderFormat | None:
+    def older(self) -> "OlderFormat | None":
         """Its format, if that is an earlier one."""
         if self.manifest.format == FORMAT_VERSION:
             return None

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import tantivy
@@ -130,6 +129,8 @@ def stored_records(folder: Path) -> Iterator[Record]:
 def _segment_records(
     files: dict[str, Path], meta: dict[str, Any], segment: Segment, older: OlderFormat | None
 ) -> Iterator[Record]:
+    from tempfile import TemporaryDirectory
+
     with TemporaryDirectory(prefix="mulu-salvage-") as scratch:
         searcher = _open_store(files, Path(scratch), meta, segment)
     if searcher:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from tantivy import DocAddress, Index, Query, Searcher
 
@@ -15,10 +15,12 @@ from ..documents import unpack_record
 from ..engine import COPIES_PER_RECORD, TIED, Search, Soon
 from ..facts import GroupTotals
 from ..record_terms import DocKey, RecordTerms
-from ..store import OlderFormat
 from .packs import LOCATION_FIELD, PackReader
 from .queries import QueryCompiler
 from .schema import STORED_RECORD, failures_as_damage
+
+if TYPE_CHECKING:
+    from ..store import OlderFormat
 
 # Counting one term takes about as long as a filtered listing takes to pass this many documents.
 _DOCUMENTS_PER_COUNT = 5_000
@@ -31,7 +33,7 @@ class TantivySearch:
     """Answers queries on one generation. A `DocKey` is a segment's number and a document's."""
 
     def __init__(
-        self, index: Index, packs: PackReader, documents: int, older: OlderFormat | None
+        self, index: Index, packs: PackReader, documents: int, older: "OlderFormat | None"
     ) -> None:
         """`documents` includes the deleted ones."""
         self._searcher = searcher = index.searcher()

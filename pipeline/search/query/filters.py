@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from ....analyzers.analyzer import has_terms
 from ....analyzers.folding import fold_keeping_case
+from ....analyzers.patterns import lazy_regex
 from ....analyzers.signals import structured_signal
 from ....schemas import fields
 from ....schemas.errors import UsageError
@@ -20,7 +21,7 @@ from .statistics import Statistics
 _LANGUAGES = {"zh": ("zh-Hans", "zh-Hant")} | {lang.lower(): (lang,) for lang in LANGUAGES}
 _LANGUAGES |= {"zh-cn": ("zh-Hans",), "zh-tw": ("zh-Hant",), "zh-hk": ("zh-Hant",)}
 _SUGGESTED = 3
-_CONDITION = re.compile(r"([^=＝]*[^=＝\s])\s*[=＝]\s*(\S.*)", re.DOTALL)
+_CONDITION = lazy_regex(r"([^=＝]*[^=＝\s])\s*[=＝]\s*(\S.*)", re.DOTALL)
 _FAR_FUTURE = 2**40
 
 

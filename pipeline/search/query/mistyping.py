@@ -1,8 +1,7 @@
 """Whether a query is worth mending. This is quick, and `spelling` is slow to import and to run."""
 
-import re
-
 from ....analyzers.lexicon.store import equivalents_of
+from ....analyzers.patterns import lazy_regex
 from .expand import SHORT_QUERY_WORDS
 from .plan import RELATED, QueryPlan, Word
 
@@ -11,7 +10,7 @@ EVERY_WORD = 0.9
 # Up to this many words, none a stop word, a query is more likely a name than a sentence.
 _NAME_WORDS = 4
 _REAL_WORD_TRUST = 0.75
-_SYLLABLES = re.compile(r"(?:(?:[zcs]h|[b-df-hj-np-tw-z])?+[aeiouv]++(?:ng|n|r)?){1,8}")
+_SYLLABLES = lazy_regex(r"(?:(?:[zcs]h|[b-df-hj-np-tw-z])?+[aeiouv]++(?:ng|n|r)?){1,8}")
 
 
 def looks_like_pinyin(text: str) -> bool:
