@@ -39,6 +39,15 @@ def read_sealed(path: Path) -> Any:
     return unseal(path.read_bytes())
 
 
+def write_file(path: Path, content: bytes, durable: bool = True) -> None:
+    """Write a file that nobody reads yet. With `durable`, wait until its bytes are on disk."""
+    with open(path, "wb") as file:
+        file.write(content)
+        file.flush()
+        if durable:
+            os.fsync(file.fileno())
+
+
 def replace_file(path: Path, content: bytes, durable: bool = True) -> None:
     """Write a file whole, by a rename. With `durable`, wait until it is on disk.
 
@@ -46,11 +55,7 @@ def replace_file(path: Path, content: bytes, durable: bool = True) -> None:
     """
     temporary = path.with_name(path.name + ".tmp")
     try:
-        with open(temporary, "wb") as file:
-            file.write(content)
-            file.flush()
-            if durable:
-                os.fsync(file.fileno())
+        write_file(temporary, content, durable)
         os.replace(temporary, path)
     except BaseException:
         temporary.unlink(missing_ok=True)
@@ -72,7 +77,9 @@ def file_crc(path: Path) -> int:
     """Return the CRC-32 of a file of any size."""
     crc = 0
     with open(path, "rb", buffering=0) as file:
-        # In large pieces, since each one interrupts the other threads twice.
-        while piece := file.read(8 << 20):
-            crc = zlib.crc32(piece, crc)
+        # In large pieces, since each one interrupts the other threads twice. One buffer serves
+        # for all of them, because fresh memory costs as much as the checksum.
+        buffer = memoryview(bytearray(min(os.fstat(file.fileno()).st_size, 4 << 20)))
+        while size := file.readinto(buffer):
+            crc = zlib.crc32(buffer[:size], crc)
     return crc

@@ -21,7 +21,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from ...schemas.record import digest_of
 from ..files.sealed import file_crc, read_sealed, replace_file, seal
 from ..index.store import FileEntry
 from .jobs import AnalyzedFile, Job, SavedDocuments
@@ -29,6 +28,9 @@ from .jobs import AnalyzedFile, Job, SavedDocuments
 _DOCUMENTS = "documents"
 _RECEIPT = "receipt.json"
 _HEADER = struct.Struct("<QI")
+_KNOWN, _LOCATION, _ORIGINAL, _SAVED = map(
+    Job._fields.index, ("known", "location", "original_page", "saved")
+)
 
 
 class Row(NamedTuple):
@@ -38,12 +40,12 @@ class Row(NamedTuple):
     documents: SavedDocuments | None
 
 
-def job_key(job: Job) -> str:
-    """Return a hash of all that decides a job's documents, but for its files' bytes."""
-    original = job.original_page and job_key(job.original_page)
-    return digest_of(
-        ascii(job._replace(location="", original_page=None, saved=None)), original or ""
-    )
+def job_key(job: Job) -> bytes:
+    """Return all that decides a job's documents, but for its files' bytes."""
+    values = list(job)
+    values[_KNOWN], values[_LOCATION], values[_SAVED] = tuple(job.known), None, None
+    values[_ORIGINAL] = job.original_page and job_key(job.original_page)
+    return marshal.dumps(values, 2)  # in this version, equal values give equal bytes
 
 
 class Journal:
@@ -79,7 +81,7 @@ class Journal:
             (self._folder / _DOCUMENTS).unlink()
 
 
-def read_rows(folder: Path, run_key: str) -> dict[str, Row]:
+def read_rows(folder: Path, run_key: str) -> dict[bytes, Row]:
     """Return a journal's rows by `job_key`, up to any damage. One of another run key has none."""
     found, documents = {}, folder / _DOCUMENTS
     has_documents = documents.exists()

@@ -33,13 +33,13 @@ def sync(contender):
 
 
 def kill_sync(contender, is_time):
-    """Kill a sync once `is_time(its seconds, its files)`. Tell whether it was still running."""
+    """Kill a sync once `is_time(its seconds, its cost)`. Tell whether it was still running."""
     process, began = contender.start([*contender.update, "--quiet"]), time.monotonic()
     while process.poll() is None:
-        files = 0
+        cost = {}
         with suppress(OSError):
-            files = read_sealed(contender.store / "running.json")["cost"].get("files_analyzed", 0)
-        if is_time(time.monotonic() - began, files):
+            cost = read_sealed(contender.store / "running.json")["cost"]
+        if is_time(time.monotonic() - began, cost):
             process.kill()
         time.sleep(0.02)
     process.communicate()
@@ -89,7 +89,8 @@ def recovery(pages, work, options):
     header("A first build that was killed", *COLUMNS)
     for name, is_time in {
         "At 70% of its time": lambda taken, _: taken >= 0.7 * seconds,
-        "At 70% of its files": lambda _, done: done >= 0.7 * files,
+        "At 70% of its files": lambda _, cost: cost.get("files_analyzed", 0) >= 0.7 * files,
+        "At 70% of its CPU": lambda _, cost: cost.get("cpu_s", 0) >= 0.7 * cpu_s,
     }.items():
         shutil.rmtree(contender.store)
         if kill_sync(contender, is_time):

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ....schemas.errors import IndexDamagedError
-from ...files.sealed import replace_file, seal, unseal, verified_data
+from ...files.sealed import seal, unseal, verified_data, write_file
 from ..store import FileEntry, FileTable, InSource
 from .generations import FILE_TABLE, link_or_copy, unreadable
 
@@ -76,7 +76,7 @@ def write(folder: Path, base: Path | None, old: FileTable, new: FileTable) -> tu
         else:
             link_or_copy(base / part.name, folder / part.name)
             parts.append(part)
-    replace_file(folder / FILE_TABLE, seal(parts))
+    write_file(folder / FILE_TABLE, seal(parts))
     return [part.name for part in parts], sum(part.source_bytes for part in parts)
 
 
@@ -87,11 +87,12 @@ def _write_parts(folder: Path, number: int, entries: dict[_Key, Any]) -> list[_P
     parts = []
     for start in range(0, len(keys), size):
         table: FileTable = {}
+        source_bytes = 0
         for key in keys[start : start + size]:
-            table.setdefault(key[0], {})[key[2]] = entries[key]
+            entry = table.setdefault(key[0], {})[key[2]] = entries[key]
+            source_bytes += entry.size if entry.record_hashes else 0
         name, content = f"files-{folder.name[4:]}-{number}-{start // size}.json", seal(table)
-        replace_file(folder / name, content)
-        source_bytes = sum(e.size for e in _by_key(table).values() if e.record_hashes)
+        write_file(folder / name, content)
         parts.append(_Part(name, keys[start], len(content), source_bytes))
     return parts
 

@@ -18,7 +18,7 @@ import tantivy
 from ....schemas import fields
 from ....schemas.errors import IndexDamagedError, WriteError
 from ....schemas.settings import IndexAnalysis
-from ...files.sealed import file_crc, flush_folder, replace_file, seal
+from ...files.sealed import file_crc, flush_folder, replace_file, seal, write_file
 from ..facts import IndexFacts
 from ..store import FileTable, PartWriter, file_key
 from . import file_table, generations, packs, parity
@@ -194,7 +194,7 @@ class GenerationWriter:
         with failures_as_write_errors(folder.parent):
             segments = self._merge_small(self._inherit_segments() + self._link_parts())
             meta = {**self._meta, "segments": segments}
-            replace_file(folder / ENGINE_META, json.dumps(meta).encode())
+            write_file(folder / ENGINE_META, json.dumps(meta).encode())
             groups = count_groups(engine.open_index(folder).searcher(), tantivy.Query.all_query())
         names = [ENGINE_META, *(name for segment in segments for name in segment_files(segment))]
         names += [name for name in os.listdir(folder) if name.endswith(packs.SUFFIX)]
@@ -229,7 +229,8 @@ class GenerationWriter:
             parity=parity_groups,
         )
         stored = seal(manifest._asdict() | {"analysis": vars(analysis)})
-        (folder / generations.MANIFEST_COPY).write_bytes(stored)
+        write_file(folder / generations.MANIFEST_COPY, stored, durable=False)
+        flush_folder(folder)  # so that no manifest is on disk before the files that it names
         replace_file(folder / generations.MANIFEST, stored)
         flush_folder(folder.parent)
         self._committed = Generation(folder, manifest)

@@ -71,6 +71,10 @@ def pointer(indexes):
     return indexes.http.get(f"/{indexes.name}.control/_doc/pointer").json()
 
 
+def digests(catalog):
+    return sorted((hit.id, hit.digest) for hit in catalog.list(caller="ana").hits)
+
+
 def answers(catalog):
     def best(query, **options):
         return catalog.search(query, caller="ana", **options).hits[0]
@@ -83,7 +87,7 @@ def answers(catalog):
     assert catalog.search("nothing", caller="ana").hits == []  # the version that was replaced
     assert catalog.authorize(tool.id, tool.digest, caller="ana").allowed
     assert catalog.check().ok
-    return [(hit.id, hit.digest) for hit in catalog.list(caller="ana").hits]
+    return digests(catalog)
 
 
 def test_a_lookup_answers_and_writes_nothing(stored):
@@ -97,18 +101,21 @@ def test_a_lookup_answers_and_writes_nothing(stored):
     assert pointer(indexes) == before
 
 
-@pytest.mark.parametrize("away", [[], ["cards", "tools"]])
+@pytest.mark.parametrize("away", [[], ["wiki", "cards", "tools"]])
 def test_a_sync_migrates_it_and_loses_nothing(stored, away):
     catalog, endpoint, indexes = stored
     before = answers(catalog)
     endpoint.requests.clear()
     for source in away:
-        shutil.rmtree(catalog.folder / source)
+        (catalog.folder / source).rename(catalog.folder / f"{source}-away")
     run = catalog.sync()
     assert (run.id, run.kind, run.records, run.recovery) == (3, "migration", 4, None)
     assert (run.added, run.updated, run.removed, endpoint.requests) == (0, 0, 0, [])
-    assert answers(catalog) == before and pointer(indexes)["_source"]["format"] == 3
-    assert catalog.sync().kind == "sync"
+    assert digests(catalog) == before and pointer(indexes)["_source"]["format"] == 3
+    for source in away:
+        (catalog.folder / f"{source}-away").rename(catalog.folder / source)
+    assert (catalog.sync().kind, endpoint.requests) == ("sync", [])
+    assert answers(catalog) == before
 
 
 def test_a_killed_migration_leaves_the_pointer_that_the_release_reads(stored):
@@ -116,7 +123,8 @@ def test_a_killed_migration_leaves_the_pointer_that_the_release_reads(stored):
 
     def published():
         source = pointer(indexes)["_source"]
-        return source["format"], json.loads(zlib.decompress(b64decode(source["state"])))
+        state = json.loads(zlib.decompress(b64decode(source["state"])))
+        return source["format"], state | {"retired": None}  # any run deletes what is old enough
 
     before = answers(catalog), published()
     killed = subprocess.run([sys.executable, "-c", KILLED_BEFORE_PUBLISHING, catalog.folder])
