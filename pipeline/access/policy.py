@@ -87,7 +87,7 @@ class Access(NamedTuple):
         """Build filters for what is denied by its id or its file's name, and not with a folder."""
         scopes = []
         for rule in self._rules_on("deny", "discover", action):
-            files = [glob for glob in rule.paths or () if not glob.endswith(("/", "/*", "/**"))]
+            files = [glob for glob in rule.paths or () if _may_name_files(glob)]
             if rule.ids or files:
                 scopes.append(
                     rule_scope(rule if rule.ids else rule.model_copy(update={"paths": files}))
@@ -98,6 +98,12 @@ class Access(NamedTuple):
         unstated = ["discover"] if effect == "allow" else ["discover", "invoke"]
         rules = (rule for rule in self.rules or () if rule.effect == effect)
         return [rule for rule in rules if {*actions} & {*(rule.actions or unstated)}]
+
+
+def _may_name_files(glob: str) -> bool:
+    """Tell `pay.md` and `pay*` from `hr`, `hr/` and `hr/**`."""
+    name = glob.rpartition("/")[2]
+    return bool(name.strip("*") and {*".*"} & {*name})
 
 
 def rule_scope(rule: "Rule") -> Node:

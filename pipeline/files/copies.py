@@ -24,7 +24,7 @@ COPY_MARK = re.compile(
             (?: _ | [ ]?[(（] ) (?:{_COPY}|{_CONFLICT}) [-_ \d]* [)）]?
           | (?: [ ]copy | [-的 ]?副本 ) [ \d]*
           | [ ]?\(\d\) | [ ][2-9]                                # Google Drive, iCloud
-          | -[^-/]* (?:-?MacBook|-?iMac|-PC) [^/.]* )
+          | -[^-/]* (?:-?MacBook|-?iMac|(?-i:-PC)) [^/.]* )
       ) (?=\.\w+$)
     | (?<![^/])
       (?: Copy[ ]of[ ] | ~\$?

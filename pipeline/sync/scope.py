@@ -74,7 +74,9 @@ def _places(settings: Settings, path: str) -> Iterator[InSource]:
         written = settings.resolve(source.path)
         roots = [Path(os.path.abspath(written)), Path(os.path.realpath(written))]
         for spelling, root in ((s, r) for s in spellings for r in roots):
-            if parts_inside(root, spelling) is not None:
+            # The .gitignore of a source further out holds here too.
+            is_outer_rules = name == gitignore.FILE_NAME and parts_inside(root, spelling.parent)
+            if is_outer_rules or parts_inside(root, spelling) is not None:
                 yield source.name, ""
                 break
             if inner := parts_inside(spelling, root):

@@ -290,6 +290,8 @@ def test_the_outer_sources_gitignore_holds_in_the_inner(kb):
     configure(kb, ("wiki", "wiki", "gitignore = true"), *inner)
     kb.catalog.sync()
     assert seen(kb) == ["hr:a.md", "notes:c.md"]
+    kb.catalog.sync(kb.write("wiki/.gitignore", "hr/*.md"))
+    assert seen(kb) == ["notes:c.md"]
 
 
 def test_links_cross_between_a_source_and_one_inside_it(kb):
@@ -334,7 +336,12 @@ def test_a_deny_covers_conflict_copies(either, rule):
         *("_MY_PC_Jan-02-030405-2026_Conflict", " (冲突副本 2026-01-02)", "-DESKTOP-AB12CD3"),
         *("-NSConflict-ana-mac", ".bak", " - Copy", " (1).sync-conflict-20260102-030405-ABCDEFG"),
     ]
-    others = ["pay_2026 (1).md", "x/pay_2026_review.md", "x/plan.sync-conflict-2026.md"]
+    others = [
+        "pay_2026 (1).md",
+        "x/pay_2026-a-pca.md",
+        "x/pay_2026_review.md",
+        "x/plan.sync-conflict-2026.md",
+    ]
     write(kb, *(f"x/pay_2026{mark}.md" for mark in marks), *others)
     kb.catalog.sync()
     assert seen(kb, **BOB) == sendable(kb) == [f"wiki:{path}" for path in others]
