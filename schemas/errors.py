@@ -73,7 +73,7 @@ class IndexDamagedError(IndexUnavailableError):
     code = "index_damaged"
 
     def __init__(self, part: str, fault: str) -> None:
-        super().__init__(f"The index is damaged: {part} {fault}. Run `mulu sync` to rebuild it.")
+        super().__init__(f"The index is damaged: {part} {fault}. Run `mulu sync` to repair it.")
         self.part = part
         self.fault = fault
 

@@ -2,18 +2,18 @@
 
 A sync writes in this order:
 
-1. Take `writer.lock`. Remove `*.tmp`, and every generation that a sound pointer does not name.
+1. Take `writer.lock`. Remove `*.tmp`, and every generation that a valid pointer does not name.
 2. Move a killed run from `running.json` to the ledger, and put this run in its place.
 3. Verify every checksum of the current generation. A sync of named paths verifies only sizes,
-   mtimes and the files that it copies or merges.
-4. If anything changed, make a new folder. Each worker writes its own segment and ranking data
-   there. Link the current files in (none, for a rebuild), apply the deletions, and merge the small
-   segments once there are eight.
-5. Write the changed parts of the file table and then `manifest.json`, and flush them and their
-   folder.
+   mtimes and the files that it copies or merges. Restore damaged files from `parity`.
+4. If anything changed, each worker writes its own segment and ranking data in `parts/`. Make a new
+   folder, link those and the current files in (none, for a rebuild), apply the deletions, and merge
+   the small segments once there are eight.
+5. Write the changed parts of the file table, the parity files and then `manifest.json`. Flush the
+   folder and its files, but for parity files and the manifest's copy, which a sync can make again.
 6. Replace `current.json`. This one rename is the change that readers see.
-7. Remove the old generation.
-8. If the index is wasteful, copy its records to an empty generation, and repeat from step 5.
+7. Remove the old generation and `parts/`.
+8. If the index needs compaction, copy its records to an empty generation, and repeat from step 5.
    Without room for that, the run only warns.
 9. Save the stat cache, append the run to the ledger, and remove `running.json`.
 
