@@ -4,7 +4,7 @@ Approvals cannot be made again from the sources, so they are kept beside mulu.to
 rebuild reaches, with a copy in the state folder. A cluster has a third copy, which comes first
 since every machine sees it. If all are damaged, nothing is approved.
 
-Each copy is sealed JSON: by server and then by tool, a digest and a definition.
+Each copy is checksummed JSON: by server and then by tool, a digest and a definition.
 """
 
 import os
@@ -18,7 +18,7 @@ from ...schemas.errors import WriteError
 from ...schemas.query import Prefix
 from ...schemas.record import Record
 from ...schemas.settings import APPROVALS_NAME, STATE_NAME, Settings
-from ..files.sealed import read_sealed, replace_file, seal, unseal
+from ..files.checksums import read_checksummed, replace_file, verify_checksum, with_checksum
 from ..index.shared_approvals import shared_approvals
 
 # By the id of a listing, such as `mcp:github`, then by a tool's id: its digest and definition.
@@ -84,7 +84,7 @@ def save_approvals(settings: Settings, approvals: Approvals) -> None:
 
     Raises WriteError for a file that cannot be written, once the others have been.
     """
-    content, failure = seal(approvals.listings), None
+    content, failure = with_checksum(approvals.listings), None
     if (shared := shared_approvals(settings)) and shared.read() != content:
         shared.write(content)
     for path in _copies(settings.folder):
@@ -118,10 +118,10 @@ def _load(
     shared: bytes | None, copies: tuple[Path, ...], versions: tuple[object, ...]
 ) -> Approvals:
     with suppress(ValueError):
-        return Approvals(unseal(shared or b""))
+        return Approvals(verify_checksum(shared or b""))
     if shared is None and all(version is None for version in versions):
         return Approvals({})
     for number, path in enumerate(copies):
         with suppress(OSError, ValueError):
-            return Approvals(read_sealed(path), copies[:number])
+            return Approvals(read_checksummed(path), copies[:number])
     return Approvals({}, copies, lost=True)

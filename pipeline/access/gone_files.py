@@ -15,7 +15,7 @@ from ...schemas.query import Node, OneOf, Prefix, Term, all_of
 from ...schemas.settings import Settings
 from ..files.globs import folders_above
 from ..index.engine import IndexReader
-from ..index.facts import gone_key
+from ..index.summary import gone_key
 from ..sources.local import is_settled, target_of
 from ..sources.mounts import is_there
 from ..sources.paths import tidy_path

@@ -20,8 +20,8 @@ from ...schemas.settings import (
     Settings,
     Source,
 )
+from ..files.checksums import read_checksummed, replace_file, with_checksum
 from ..files.decoding import decode
-from ..files.sealed import read_sealed, replace_file, seal
 
 # Raise this when validation gains a key or a rule, so that older results are not reused.
 _VALIDATION_VERSION = 7
@@ -99,7 +99,7 @@ def _validated(folder: Path, content: bytes) -> tuple[str, dict[str, Any]]:
     """Return the cache's key for these bytes, and their tables with every default filled in."""
     key = f"{_VALIDATION_VERSION} {content_hash(content)}"
     with suppress(OSError, ValueError):
-        stored_key, config = read_sealed(folder / STATE_NAME / _VALIDATED)
+        stored_key, config = read_checksummed(folder / STATE_NAME / _VALIDATED)
         if stored_key == key:
             return key, config
     from .validation import validate_config
@@ -114,6 +114,6 @@ def remember_validation(folder: Path) -> None:
     """Store the validated settings, to spare lookups the import of pydantic. Needs the lock."""
     path = folder / STATE_NAME / _VALIDATED
     with suppress(OSError, ConfigError):
-        sealed = seal(_validated(folder, read_bytes(folder / CONFIG_NAME)))
-        if not path.exists() or path.read_bytes() != sealed:
-            replace_file(path, sealed, durable=False)
+        content = with_checksum(_validated(folder, read_bytes(folder / CONFIG_NAME)))
+        if not path.exists() or path.read_bytes() != content:
+            replace_file(path, content, durable=False)

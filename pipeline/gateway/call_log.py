@@ -1,4 +1,4 @@
-"""The log of attempts to call a tool: sealed lines, which any number of processes may append.
+"""The log of attempts to call a tool: checksummed lines, which any process may append.
 
 A call has a line before it is sent and another at its end, so even a kill leaves it on record.
 
@@ -12,8 +12,8 @@ from datetime import UTC, date, datetime
 from ...schemas.calls import Attempt, CallLog, CallRequest
 from ...schemas.errors import WriteError
 from ...schemas.settings import Settings
+from ..files.checksums import LINE_START, verify_checksum, with_checksum
 from ..files.dates import parse_moment
-from ..files.sealed import LINE_START, seal, unseal
 from ..files.state_folder import make_state_folder
 
 _NAME = "calls.jsonl"
@@ -39,7 +39,7 @@ class LogEntry:
         try:
             make_state_folder(self._path.parent)  # a cluster's reader never syncs
             with open(self._path, "ab") as file:
-                file.write(seal([self._key, vars(attempt)]))
+                file.write(with_checksum([self._key, vars(attempt)]))
         except OSError as error:
             raise WriteError(
                 f"{self._path} cannot be written ({error.strerror}), so the tool was not called. "
@@ -56,7 +56,7 @@ def read_calls(settings: Settings, since: str | date | None) -> CallLog:
         # A line that a full disk cut short has the next one joined to it.
         whole = line[max(line.rfind(LINE_START), 0) :]
         try:
-            key, attempt = unseal(whole)
+            key, attempt = verify_checksum(whole)
             attempts[key] = Attempt(**attempt)
             damaged += whole != line
         except ValueError:

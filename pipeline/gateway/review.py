@@ -12,7 +12,7 @@ from ...schemas.record import Record
 from ...schemas.settings import Settings
 from ..access.approvals import Approvals, listing_of, load_approvals, save_approvals
 from ..index.engine import all_records, open_reader
-from ..index.store import open_store
+from ..index.engines import open_store
 from ..sync.permissions import held_tools
 from ..sync.recording import locked
 

@@ -31,7 +31,7 @@ from ...schemas.record import (
 from ..files.globs import folders_above
 from ..files.languages import without_language
 from ..formats.addresses import link_addresses, page_addresses, path_parts
-from .record_terms import Facts, code_parts, pack_terms
+from .record_terms import RankingFields, code_parts, pack_terms
 
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _SERVER_PREFIX = lazy_regex(r".*(?:[/.:]|__)(?=.)", re.DOTALL)
@@ -134,7 +134,7 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
         fields.UPDATED.name: _seconds(record.updated),
     }
 
-    facts = Facts(
+    ranking = RankingFields(
         *(record.id, record.kind, record.lang, record.digest, record.path, translation_key),
         navigation="yes" if page and page.navigation else "",
         exact="\n".join(exact),
@@ -147,7 +147,7 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
         analyzer.names(_without_numbering(tuple(headings))),
         analyzer.names(folders),
     ]
-    terms = pack_terms(facts, named, codes, signals + record.signals)
+    terms = pack_terms(ranking, named, codes, signals + record.signals)
     return Document(texts, numbers, _pack_record(record), terms)
 
 

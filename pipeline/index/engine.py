@@ -12,8 +12,8 @@ from ...schemas.fields import EngineField
 from ...schemas.query import EVERYTHING, Node, Prefix
 from ...schemas.record import Record
 from ...schemas.settings import Settings
-from .facts import GroupTotals, IndexFacts
 from .record_terms import DocKey, RecordTerms
+from .summary import GroupTotals, IndexSummary
 
 # A search for distinct records gives at most this many for each one that was asked for.
 COPIES_PER_RECORD = 8
@@ -53,7 +53,7 @@ class IndexReader(Protocol):
     Deleted records count for nothing. Any method may raise IndexDamagedError.
     """
 
-    manifest: IndexFacts
+    manifest: IndexSummary
 
     def terms(self, prefixes: Sequence[tuple[Prefix, Node]]) -> list[dict[str, int]]:
         """List the terms with each prefix, and how many of the node's records have each."""
@@ -85,8 +85,8 @@ class IndexReader(Protocol):
         """Sum up the matching records, by source, kind and language."""
 
 
-def open_reader(settings: Settings, held: IndexReader | None = None) -> IndexReader:
-    """Return `held` if it is still current, or else open the latest published state.
+def open_reader(settings: Settings, cached_reader: IndexReader | None = None) -> IndexReader:
+    """Return `cached_reader` if it is still current, or else open the latest published state.
 
     Raises IndexUnavailableError if there is none, or it is damaged or of another format.
     """
@@ -94,10 +94,12 @@ def open_reader(settings: Settings, held: IndexReader | None = None) -> IndexRea
         from .opensearch.client import connect
         from .opensearch.reader import open_cluster_reader
 
-        return open_cluster_reader(connect(settings.engine, settings.folder), held)
+        return open_cluster_reader(connect(settings.engine, settings.folder), cached_reader)
     from .tantivy.reader import TantivyReader, current_reader
 
-    return current_reader(settings.state, held if isinstance(held, TantivyReader) else None)
+    return current_reader(
+        settings.state, cached_reader if isinstance(cached_reader, TantivyReader) else None
+    )
 
 
 def all_records(reader: IndexReader, node: Node = EVERYTHING) -> Iterator[Record]:

@@ -5,15 +5,16 @@ it is left as it is, though a rebuild erases a local one. `engine.json` names th
 folder last synced with, if any.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
+from pathlib import Path
 
 from ...schemas.errors import IndexMissingError, MuluError
 from ...schemas.runs import Problem
-from ...schemas.settings import EngineSettings, Settings
-from ..files.sealed import read_sealed, replace_file, seal
-from .store import LAST_ENGINE, IndexWriter, InSource, Store, StoredIndex, StoredRecords, store_of
+from ...schemas.settings import EngineSettings
+from ..files.checksums import replace_file, with_checksum
+from .store import IndexWriter, InSource, Store, StoredIndex, StoredRecords
 
 
 class CarriedIndex(StoredIndex):
@@ -42,9 +43,14 @@ class CarriedIndex(StoredIndex):
 class Handover:
     """Implements `Store` as the new engine's, until a run has ended there."""
 
-    def __init__(self, settings: Settings, last: EngineSettings | None) -> None:
-        self._settings, self._last = settings, last
-        self._new = store_of(settings, settings.engine)
+    def __init__(
+        self, open_old: Callable[[], Store], new: Store, engine: EngineSettings | None, note: Path
+    ) -> None:
+        """`engine` is the new store's cluster, if any, and `note` the file that is to name it.
+
+        The old store is opened only when it is read, since even that may fail.
+        """
+        self._open_old, self._new, self._engine, self._note = open_old, new, engine, note
         self.ledger = self._new.ledger
         self._problems: list[Problem] = []
         self._is_carrying = False
@@ -57,11 +63,10 @@ class Handover:
             yield
             if self._is_carrying and self.last_run_id() == before:
                 return
-            note, engine = self._settings.state / LAST_ENGINE, self._settings.engine
-            if engine:
-                replace_file(note, seal(asdict(engine)))
+            if self._engine:
+                replace_file(self._note, with_checksum(asdict(self._engine)))
             else:
-                note.unlink(missing_ok=True)
+                self._note.unlink(missing_ok=True)
 
     def remove_leftovers(self, with_parts: bool = False) -> list[Problem]:
         """Tidy the new engine, and say if the old one could not be read."""
@@ -83,33 +88,13 @@ class Handover:
         Another machine may have filled a cluster. A local index can only be one from before.
         """
         new = self._new.examine(thorough, had_index, prefixes, salvage)
-        if (new.exists and self._settings.engine) or self._problems:
+        if (new.exists and self._engine) or self._problems:
             return new
         try:
-            old = store_of(self._settings, self._last).examine(True, False, prefixes, salvage)
+            old = self._open_old().examine(True, False, prefixes, salvage)
         except (MuluError, OSError) as error:
             message = f"no records were carried over from the engine used before. {error}"
             self._problems = [Problem("[engine]", message.rstrip("."))]
             return new
         self._is_carrying = old.exists
         return CarriedIndex(old, new) if old.exists else new
-
-
-def store_after_any_change(settings: Settings) -> Store:
-    """Return the store that the settings name, with a handover if they named another before."""
-    last = None
-    with suppress(OSError, ValueError, TypeError):
-        last = EngineSettings(**read_sealed(settings.state / LAST_ENGINE))
-    return store_of(settings, last) if last == settings.engine else Handover(settings, last)
-
-
-def erase_local_index(settings: Settings) -> list[Problem]:
-    """Delete the local index that a move to a cluster left, and name what cannot be deleted.
-
-    Only for a writer that holds the lock, and has published to the cluster.
-    """
-    from .tantivy import generations
-
-    if generations.generation_folders(settings.state):
-        generations.publish_nothing(settings.state)
-    return store_of(settings, None).remove_leftovers(with_parts=True)

@@ -19,7 +19,7 @@ _HEADER = struct.Struct("<9I")
 _CHECKSUM_BYTES = 4
 
 
-class Facts(NamedTuple):
+class RankingFields(NamedTuple):
     """The short values of `RecordTerms`, which describes them."""
 
     id: str
@@ -40,7 +40,7 @@ class RecordTerms:
     """
 
     __slots__ = (
-        *Facts._fields,
+        *RankingFields._fields,
         *("key", "name_end", "summary_end", "length", "_stored", "_ends"),
     )
     id: str
@@ -76,7 +76,11 @@ class RecordTerms:
             self.navigation,
             self.exact,
             self.addresses,
-        ) = stored[_HEADER.size : self._ends[0]].decode().rsplit("\0", len(Facts._fields) - 1)
+        ) = (
+            stored[_HEADER.size : self._ends[0]]
+            .decode()
+            .rsplit("\0", len(RankingFields._fields) - 1)
+        )
 
     @property
     def source(self) -> str:
@@ -139,10 +143,12 @@ def _without_lines(codes: str) -> tuple[str, bytes]:
     return "".join(lines), array("I", list(accumulate(map(len, lines)))).tobytes()
 
 
-def pack_terms(facts: Facts, names: list[str], parts: CodedParts, signals: list[str]) -> bytes:
+def pack_terms(
+    ranking: RankingFields, names: list[str], parts: CodedParts, signals: list[str]
+) -> bytes:
     """Serialize a record's ranking data. `names` are its titles, its headings and its folders."""
     packed = [
-        "\0".join([facts.id, *[fact.replace("\0", "") for fact in facts[1:]]]).encode(),
+        "\0".join([ranking.id, *[value.replace("\0", "") for value in ranking[1:]]]).encode(),
         "\0".join(names).encode(),
         utf_16_le_encode(parts.codes)[0],
         utf_16_le_encode(parts.han)[0],

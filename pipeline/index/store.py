@@ -4,7 +4,6 @@ Besides the documents, an engine keeps the file table, the writer's lock and the
 the readers of a cluster share no disk. `engine.py` has the read side.
 """
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -17,15 +16,12 @@ from ...schemas.quick_classes import dataclass
 from ...schemas.record import Record
 from ...schemas.record import file_key as file_key
 from ...schemas.runs import Problem, Run
-from ...schemas.settings import IndexAnalysis, Settings
-from .facts import IndexFacts
+from ...schemas.settings import IndexAnalysis
+from .summary import IndexSummary
 
 if TYPE_CHECKING:
-    from ...schemas.settings import EngineSettings
     from .documents import Document
 
-# In the state folder, if the last sync wrote to a cluster. See `handover`.
-LAST_ENGINE = "engine.json"
 # Of a ledger's entries. A new key of `Run` needs no new version, since readers leave it out.
 LEDGER_VERSION = 3
 
@@ -139,7 +135,7 @@ class IndexWriter(Protocol):
     ) -> None:
         """Store the new state for good, with `new_entries` in place of `old_entries`."""
 
-    def publish(self) -> IndexFacts:
+    def publish(self) -> IndexSummary:
         """Make the committed state the one that readers see, and let go of the one before."""
 
 
@@ -149,7 +145,7 @@ class StoredIndex(ABC):
 
     exists: bool = False
     # None unless the next state can start from this one, or migrate it.
-    facts: IndexFacts | None = None
+    summary: IndexSummary | None = None
     # Set if it is in an earlier format, so that its records are as that release read them.
     older: OlderFormat | None = None
     # What a lookup is told, if the index is missing or in another format.
@@ -250,24 +246,3 @@ class Store(Protocol):
         cost that follows their number. `salvage` finds `lost_files`, or makes a lost file table
         again from the records.
         """
-
-
-def open_store(settings: Settings) -> Store:
-    """Return the store of the engine that the settings name."""
-    if settings.engine or os.path.exists(settings.state / LAST_ENGINE):
-        from .handover import store_after_any_change
-
-        return store_after_any_change(settings)
-    return store_of(settings, None)
-
-
-def store_of(settings: Settings, engine: "EngineSettings | None") -> Store:
-    """Return the store in a cluster, or with None the one in the state folder."""
-    if engine:
-        from .opensearch.client import connect
-        from .opensearch.store import ClusterStore
-
-        return ClusterStore(connect(engine, settings.folder), settings.state)
-    from .tantivy.store import TantivyStore
-
-    return TantivyStore(settings.state)

@@ -11,7 +11,7 @@ from ...schemas.record import record_id
 from ...schemas.runs import Cost, Problem, RecordChanges, Recovery, Run
 from ...schemas.status import Status
 from ..access.nodes import matches
-from ..index.facts import count_records
+from ..index.summary import count_records
 from ..sources.local import is_indexable
 from ..sources.paths import tidy_path
 from .searcher import Searcher

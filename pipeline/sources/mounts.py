@@ -8,7 +8,7 @@ import os
 from contextlib import suppress
 
 from ...schemas.settings import Settings
-from ..files.sealed import read_sealed, replace_file, seal
+from ..files.checksums import read_checksummed, replace_file, with_checksum
 
 _NAME = "source-folders.json"
 
@@ -32,7 +32,7 @@ def note_folders(settings: Settings) -> None:
             now |= {name: _identity(root)} if _has_entries(root) else {}
     if now != noted:
         with suppress(OSError):
-            replace_file(settings.state / _NAME, seal(now), durable=False)
+            replace_file(settings.state / _NAME, with_checksum(now), durable=False)
 
 
 def _has_entries(folder: str) -> bool:
@@ -47,5 +47,5 @@ def _identity(folder: str) -> list[int]:
 
 def _noted(settings: Settings) -> dict[str, list[int]]:
     with suppress(OSError, ValueError, TypeError):
-        return dict(read_sealed(settings.state / _NAME))
+        return dict(read_checksummed(settings.state / _NAME))
     return {}

@@ -5,8 +5,8 @@ import os
 from ...schemas.quick_classes import dataclass
 from ...schemas.record import record_id
 from ...schemas.runs import Problem, RecordChanges, Run
-from ..index.facts import gone_key
 from ..index.store import NO_FILE, FileEntry
+from ..index.summary import gone_key
 from ..sources.paths import tidy_path
 from .guards import Verdict
 from .jobs import AnalyzedFile

@@ -12,11 +12,11 @@ from ...schemas.errors import PolicyError
 from ...schemas.record import digest_of
 from ...schemas.runs import Problem, Recovery, Run
 from ...schemas.settings import EmbeddingSettings, Settings
-from ..files.sealed import file_crc, read_sealed, replace_file, seal
+from ..files.checksums import file_crc, read_checksummed, replace_file, with_checksum
 from ..index.documents import key_of
 from ..index.engine import IndexReader, all_records, open_reader
-from ..index.facts import IndexFacts
 from ..index.record_terms import DocKey
+from ..index.summary import IndexSummary
 from ..models.chunks import Chunk
 from ..models.vector_cache import (
     CACHE_NAME,
@@ -45,13 +45,13 @@ class _Filled(NamedTuple):
     is_complete: bool
 
 
-def embed_missing(settings: Settings, index: IndexFacts, run: Run) -> None:
+def embed_missing(settings: Settings, index: IndexSummary, run: Run) -> None:
     """Embed new texts and prune old vectors. A failure makes `run` partial, and is named in it."""
     config, state = settings.embedding, settings.state
     if config is None:
         return
     with suppress(OSError, ValueError):
-        *receipt, prune_at = read_sealed(state / _RECEIPT)
+        *receipt, prune_at = read_checksummed(state / _RECEIPT)
         if receipt == _receipt(settings, index, config) and time.time() < (prune_at or inf):
             return
     try:
@@ -62,7 +62,7 @@ def embed_missing(settings: Settings, index: IndexFacts, run: Run) -> None:
             prune_at = cache.prune(used, time.time())
         if is_complete:
             receipt = [*_receipt(settings, index, config), prune_at]
-            replace_file(state / _RECEIPT, seal(receipt), durable=False)
+            replace_file(state / _RECEIPT, with_checksum(receipt), durable=False)
     except CacheError as error:
         problems = [Problem(CACHE_NAME, str(error))]
     except OSError as error:
@@ -73,7 +73,7 @@ def embed_missing(settings: Settings, index: IndexFacts, run: Run) -> None:
         run.outcome = "partial"
 
 
-def _receipt(settings: Settings, index: IndexFacts, config: EmbeddingSettings) -> list[Any]:
+def _receipt(settings: Settings, index: IndexSummary, config: EmbeddingSettings) -> list[Any]:
     """Identify an index, what of it may be sent, and the cache file that is complete for that."""
     made = [index.run, index.size_bytes, index.groups, rules_digest(settings)]
     return [digest_of(str(made)), recipe_of(config), file_crc(settings.state / CACHE_NAME)]

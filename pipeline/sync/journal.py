@@ -21,7 +21,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from ..files.sealed import file_crc, read_sealed, replace_file, seal
+from ..files.checksums import file_crc, read_checksummed, replace_file, with_checksum
 from ..index.store import FileEntry
 from .jobs import AnalyzedFile, Job, SavedDocuments
 
@@ -77,7 +77,7 @@ class Journal:
         with suppress(OSError):
             names = set(os.listdir(self._folder)) - {_DOCUMENTS}
             crcs = {name: file_crc(self._folder / name) for name in names}
-            replace_file(self._folder / _RECEIPT, seal(crcs), durable=False)
+            replace_file(self._folder / _RECEIPT, with_checksum(crcs), durable=False)
             (self._folder / _DOCUMENTS).unlink()
 
 
@@ -99,7 +99,7 @@ def read_rows(folder: Path, run_key: str) -> dict[bytes, Row]:
 def is_finished(folder: Path) -> bool:
     """Tell whether a part has a receipt, and every file that it names is undamaged."""
     with suppress(OSError, ValueError):
-        crcs = read_sealed(folder / _RECEIPT)
+        crcs = read_checksummed(folder / _RECEIPT)
         return all(file_crc(folder / name) == crc for name, crc in crcs.items())
     return False
 

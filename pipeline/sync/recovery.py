@@ -52,8 +52,8 @@ def likely_time_limit(past: PastRuns) -> float | None:
 def all_damage(index: StoredIndex, past: PastRuns, ledger_name: str) -> list[Problem]:
     """List the damage to both. A ledger that was deleted or cut lacks the index's own run."""
     latest = max((run.id for run in past.every_run), default=0)
-    if not past.damage and index.facts and index.facts.run > latest:
-        message = f"is missing or cut short: it lacks run {index.facts.run}"
+    if not past.damage and index.summary and index.summary.run > latest:
+        message = f"is missing or cut short: it lacks run {index.summary.run}"
         return [*index.damage, Problem(ledger_name, message)]
     return index.damage + past.damage
 
@@ -67,11 +67,11 @@ def with_lost_files_unread(index: StoredIndex) -> StoredIndex:
 
 def reason_to_rebuild(index: StoredIndex, settings: Settings) -> str | None:
     """Say why every file must be analyzed again, if it must."""
-    if index.facts and not index.older:
-        if index.facts.analysis.migrated:
+    if index.summary and not index.older:
+        if index.summary.analysis.migrated:
             return "the index was migrated without reading its sources"
-        return analysis_change(index.facts.analysis, settings)
-    if index.damage and not index.facts:
+        return analysis_change(index.summary.analysis, settings)
+    if index.damage and not index.summary:
         return "the index is damaged"
     return "the index format changed" if index.exists else "there is no index"
 
@@ -87,7 +87,7 @@ def classify(run: Run, start: StartingState, rebuild: bool, asked_for: str) -> N
     if not start.damage and not broken:
         return
     # A run that was killed after it published lost nothing.
-    published = index.facts.run if index.facts else 0
+    published = index.summary.run if index.summary else 0
     lost = work_of([failed for failed in broken if failed.id > published])
     damage = [f"{fault.path} {fault.message}" for fault in start.damage]
     run.kind, run.recovery = "recovery", Recovery([failed.id for failed in broken], damage, lost)

@@ -22,7 +22,7 @@ from .journal import is_finished, job_key, read_rows
 
 def run_key(index: StoredIndex, analysis: IndexAnalysis, from_scratch: bool) -> str:
     """Return a hash of what two runs must have in common for one to take over from the other."""
-    start = index.facts and index.facts.identity, sorted(index.lost_files), from_scratch
+    start = index.summary and index.summary.identity, sorted(index.lost_files), from_scratch
     return digest_of(ascii([start, analysis, FIELDS, sys.version]))
 
 

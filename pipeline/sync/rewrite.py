@@ -7,8 +7,8 @@ from dataclasses import replace
 from ...analyzers.version import analyzer_fingerprint
 from ...schemas.errors import IndexDamagedError
 from ...schemas.settings import Settings
-from ..index.facts import IndexFacts
 from ..index.store import StoredIndex
+from ..index.summary import IndexSummary
 from ..sources.local import locate, target_of
 from . import stat_cache
 from .apply import with_key
@@ -19,10 +19,10 @@ from .recovery import likely_time_limit
 from .runner import JobRunner
 
 
-def rewrite(settings: Settings, index: StoredIndex, recording: Recording) -> IndexFacts:
+def rewrite(settings: Settings, index: StoredIndex, recording: Recording) -> IndexSummary:
     """Publish a copy of an undamaged index, in today's format and without its replaced records."""
-    assert index.facts
-    analysis = index.facts.analysis
+    assert index.summary
+    analysis = index.summary.analysis
     if index.older:
         analysis = replace(analysis, analyzer=analyzer_fingerprint(), migrated=True)
     jobs = copy_jobs(settings, index, {name: list(files) for name, files in index.files.items()})
@@ -36,7 +36,7 @@ def rewrite(settings: Settings, index: StoredIndex, recording: Recording) -> Ind
             name: {file: with_key(file, entry) for file, entry in files.items()}
             for name, files in index.files.items()
         }
-        writer.commit({}, table, analysis, index.facts.unconfirmed)
+        writer.commit({}, table, analysis, index.summary.unconfirmed)
         return writer.publish()
 
 

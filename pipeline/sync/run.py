@@ -13,8 +13,9 @@ from ...schemas.runs import Problem, Run
 from ...schemas.settings import IndexAnalysis, Settings
 from ..config.analysis import configured_analysis
 from ..config.loading import read_bytes, remember_validation
-from ..index.facts import IndexFacts, count_records
-from ..index.store import IndexWriter, Store, StoredIndex, open_store
+from ..index.engines import erase_local_index, open_store
+from ..index.store import IndexWriter, Store, StoredIndex
+from ..index.summary import IndexSummary, count_records
 from ..sources.mounts import note_folders
 from ..sources.paths import tidy_path
 from . import apply, guards, recovery, scan, stat_cache
@@ -104,8 +105,8 @@ def _run_stages(
         if scan_input and not run.dry_run:
             _pin_indexed_tools(settings, index, changes)
 
-    facts = None if run.full else index.facts
-    analysis = facts.analysis if facts else configured_analysis(settings)
+    summary = None if run.full else index.summary
+    analysis = summary.analysis if summary else configured_analysis(settings)
     with nullcontext() if run.dry_run else index.writer(run.id, run.full) as writer:
         with meter.stage("analyze"):
             runner = JobRunner(
@@ -118,7 +119,7 @@ def _run_stages(
             with meter.stage("commit"):
                 is_new = _commit(writer, updates, None if run.full else index, analysis)
             with meter.stage("publish"):
-                facts = writer.publish() if is_new else facts
+                summary = writer.publish() if is_new else summary
                 _pin_first_listings(settings, updates)
     _report(settings, run, updates, options.strict)
     lost = sum(update.lost_records for update in updates)
@@ -127,18 +128,18 @@ def _run_stages(
         from .embedding_reports import estimate
 
         run.to_embed = estimate(settings, settings.embedding, updates)
-    if run.dry_run or not facts:
+    if run.dry_run or not summary:
         return
 
     # From here on, a failure undoes nothing.
-    if facts.is_wasteful and not run.full:
+    if summary.needs_compaction and not run.full:
         with meter.stage("compact"):
-            facts = _compact(settings, recording) or facts
-    run.cost.index_bytes = facts.size_bytes
+            summary = _compact(settings, recording) or summary
+    run.cost.index_bytes = summary.size_bytes
     with meter.stage("caches"):
         if scan_input:
             cached = {u.changes.name: apply.cached_source(u) for u in updates if u.changes.source}
-            if (cache := stat_cache.StatCache(facts.identity, cached)) != scan_input.cache:
+            if (cache := stat_cache.StatCache(summary.identity, cached)) != scan_input.cache:
                 stat_cache.save(settings.state, cache)
         if settings.policy:
             note_folders(settings)
@@ -149,14 +150,13 @@ def _run_stages(
         from .embedding import embed_missing
 
         with meter.stage("embed"):
-            embed_missing(settings, facts, run)
+            embed_missing(settings, summary, run)
     if options.rebuild:
         _erase_deleted_text(settings, run)
 
 
 def _erase_deleted_text(settings: Settings, run: Run) -> None:
     """Remove the copies of deleted text that a new index does not replace."""
-    from ..index.handover import erase_local_index
     from .embedding import purge_vectors
 
     purge_vectors(settings, run)
@@ -226,8 +226,8 @@ def _verifying(store: Store, had_index: bool) -> Iterator[list[StoredIndex]]:
 
 def _record_counts(index: StoredIndex) -> Counter[str]:
     """Count each source's records. The file table is used if the totals cannot be trusted."""
-    if index.facts and not index.older:
-        return count_records(index.facts.groups)["source"]
+    if index.summary and not index.older:
+        return count_records(index.summary.groups)["source"]
     counts: Counter[str] = Counter()
     for name, files in index.files.items():
         counts[name] = sum(len(entry.record_hashes) for entry in files.values())
@@ -241,7 +241,7 @@ def _pair_with_originals(changes: list[scan.Changes], index: StoredIndex, run: R
             known = {} if run.full else index.files.get(each.name, {})
             if index.lost_files:  # their stored records cannot serve as originals
                 known = {f: e for f, e in known.items() if (each.name, f) not in index.lost_files}
-            kept = index.facts.unconfirmed.get(each.name, []) if index.facts else []
+            kept = index.summary.unconfirmed.get(each.name, []) if index.summary else []
             returned = {f for f in kept if f in each.before and each.before[f].confirmed}
             returned -= {*each.gone, *each.out_of_reach}
             each.jobs = with_original_pages(each.name, each.jobs, known, each.gone, returned)
@@ -281,7 +281,7 @@ def _commit(
     writer: IndexWriter, updates: list[Update], index: StoredIndex | None, analysis: IndexAnalysis
 ) -> bool:
     """Commit the updates on top of `index`, or of nothing. Returns False if they change nothing."""
-    base = index.facts if index else None
+    base = index.summary if index else None
     unconfirmed = apply.unconfirmed_files(updates, base.unconfirmed if base else {})
     if not (index and base):
         table = {update.changes.name: update.after for update in updates}
@@ -348,17 +348,17 @@ def _settings_problems(settings: Settings, run: Run, updates: list[Update]) -> l
     return problems
 
 
-def _compact(settings: Settings, recording: Recording) -> IndexFacts | None:
+def _compact(settings: Settings, recording: Recording) -> IndexSummary | None:
     """Compact the index. This follows `publish`, so changes never wait for room for a copy."""
     store, run, meter, _ = recording
     meter.save()
     index = store.examine(thorough=True)
-    if not index.facts:
+    if not index.summary:
         return None  # damage that only a sync of everything looks for, and repairs
     with suppress(OSError, WriteError):
-        facts = rewrite(settings, index, recording)
+        summary = rewrite(settings, index, recording)
         run.compacted = True
-        return facts
+        return summary
     message = "the index is up to date, but a compacted copy could not be written. Make room"
     run.problems = [*run.problems, Problem(settings.state.name, message)]
     return None

@@ -74,9 +74,7 @@ class ScanInput(NamedTuple):
     maybe_changed: dict[str, set[str]] | None = None
 
 
-def gather_input(
-    settings: Settings, store: Store, cache: StatCache, salvage: bool = False
-) -> ScanInput:
+def gather_input(settings: Settings, store: Store, cache: StatCache) -> ScanInput:
     """List the sources, and read the file table for the files that the cache cannot vouch for."""
     listings = {name: _list(selection) for name, selection in selections(settings).items()}
     if cache.run is not None:
@@ -92,10 +90,10 @@ def gather_input(
                 (name, translation_key(f)) for name, files in maybe_changed.items() for f in files
             ]
             index = store.examine(thorough=False, prefixes=keys)
-            is_same = index.facts and index.facts.identity == cache.run
+            is_same = index.summary and index.summary.identity == cache.run
             if is_same and not reason_to_rebuild(index, settings):
                 return ScanInput(index, listings, cache, maybe_changed)
-    return ScanInput(store.examine(thorough=False, salvage=salvage), listings, cache)
+    return ScanInput(store.examine(thorough=False), listings, cache)
 
 
 def _list(selection: Selection, only: list[str] | None = None) -> Listing | OSError:

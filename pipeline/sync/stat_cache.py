@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..files.sealed import read_sealed, replace_file
+from ..files.checksums import read_checksummed, replace_file
 
 _NAME = "stat-cache.bin"
 _FORMAT_1_NAME = "stat-cache.json"
@@ -62,7 +62,7 @@ def load(state: Path) -> StatCache:
             run, sources = marshal.loads(content[4:])
             return StatCache(run, {name: CachedSource(*row) for name, row in sources.items()})
     with suppress(OSError, ValueError, TypeError):
-        earlier = dict(read_sealed(state / _FORMAT_1_NAME))
+        earlier = dict(read_checksummed(state / _FORMAT_1_NAME))
         return StatCache(None, {name: CachedSource("", f, []) for name, f in earlier.items()})
     return EMPTY
 

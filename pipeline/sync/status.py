@@ -8,8 +8,9 @@ from ...schemas.runs import Cost, Problem, Run
 from ...schemas.settings import Settings
 from ...schemas.status import Check, History, Pending, Status
 from ..files.dates import parse_moment
-from ..index.facts import count_records
-from ..index.store import StoredIndex, open_store
+from ..index.engines import open_store
+from ..index.store import StoredIndex
+from ..index.summary import count_records
 from . import scan, stat_cache
 from .apply import file_problems
 from .permissions import is_about_permissions, permission_problems
@@ -54,7 +55,7 @@ def status(settings: Settings, view: View | None = None) -> Status:
     store = open_store(settings)
     scan_input = scan.gather_input(settings, store, stat_cache.load(settings.state))
     index = _readable(scan_input.stored)
-    if index.damage or not index.facts:
+    if index.damage or not index.summary:
         raise IndexDamagedError(index.damage[0].path, index.damage[0].message)
     pending = Pending(rebuild=reason_to_rebuild(index, settings))
     problems: list[Problem] = []
@@ -75,7 +76,7 @@ def status(settings: Settings, view: View | None = None) -> Status:
     for name, files in index.files.items():
         problems += file_problems(name, files)
 
-    counts = count_records(index.facts.groups)
+    counts = count_records(index.summary.groups)
     records = counts["source"].total()
     runs = view.runs(runs) if view else runs
     last_good = last_full_scan([run for run in runs if run.outcome == "ok"])
@@ -89,8 +90,10 @@ def status(settings: Settings, view: View | None = None) -> Status:
         by_source=dict(counts["source"]),
         by_kind=dict(counts["kind"]),
         by_lang=dict(counts["lang"]),
-        capped_share=round(sum(group.capped for group in index.facts.groups) / max(records, 1), 4),
-        index_bytes=index.facts.size_bytes,
+        capped_share=round(
+            sum(group.capped for group in index.summary.groups) / max(records, 1), 4
+        ),
+        index_bytes=index.summary.size_bytes,
         pending=pending,
         problems=list(dict.fromkeys(problems)),
         last_run=runs[-1] if runs else None,
@@ -116,7 +119,7 @@ def history(settings: Settings, since: str | date | None, view: View | None = No
 
 
 def _readable(index: StoredIndex) -> StoredIndex:
-    """Return an index that is sound or damaged. Raises if there is none in today's format."""
+    """Return an index, which may be damaged. Raises if there is none that can be read."""
     if index.refusal and not index.damage:
         raise index.refusal
     return index

@@ -230,7 +230,7 @@ def resume_campaign(folder, rounds, rng):
             took_s, _ = run_and_kill(wiki, command, rng.uniform(0.3, 0.9) * length_s)
             tally["kills"] += took_s is None
             wiki.change(rng.choice((0, 3)))
-            saved = [p for p in sorted(wiki.state.glob("parts/*/*")) if p.stat().st_size > 1]
+            saved = [p for p in sorted(wiki.state.glob("*.part/*")) if p.stat().st_size > 1]
             if saved and rng.random() < 0.5:
                 damage(rng.choice(saved), rng.choice(DAMAGE), rng)
                 tally["damaged files in parts"] += 1

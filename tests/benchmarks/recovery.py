@@ -13,7 +13,7 @@ from tables import header, row
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from mulu.pipeline.files.sealed import read_sealed
+from mulu.pipeline.files.checksums import read_checksummed
 from sync_support import damage, generation
 
 KINDS = (
@@ -38,7 +38,7 @@ def kill_sync(contender, is_time):
     while process.poll() is None:
         cost = {}
         with suppress(OSError):
-            cost = read_sealed(contender.store / "running.json")["cost"]
+            cost = read_checksummed(contender.store / "running.json")["cost"]
         if is_time(time.monotonic() - began, cost):
             process.kill()
         time.sleep(0.02)

@@ -12,7 +12,7 @@ from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.files.globs import any_glob_matcher
 from mulu.pipeline.index.documents import to_document
 from mulu.pipeline.index.engine import Search, Soon, all_records, open_reader
-from mulu.pipeline.index.store import open_store
+from mulu.pipeline.index.engines import open_store
 from mulu.pipeline.search.open_index import OpenIndex
 from mulu.schemas import fields
 from mulu.schemas.errors import BusyError, IndexMissingError

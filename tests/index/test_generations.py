@@ -3,7 +3,7 @@ import os
 import stat
 
 import pytest
-from mulu.pipeline.files.sealed import seal, unseal
+from mulu.pipeline.files.checksums import verify_checksum, with_checksum
 from mulu.pipeline.index.engine import all_records
 from mulu.pipeline.index.tantivy.reader import current_reader
 from sync_support import assert_equals_fresh_build, generation, pages
@@ -45,18 +45,20 @@ def test_the_state_folder_is_private(kb):
     assert stat.S_IMODE(kb.state.stat().st_mode) == 0o700
 
 
-def test_a_sealed_line_has_the_documented_form():
-    assert seal({"generation": None}) == b'{"crc32":"8a0372cd","data":{"generation":null}}\n'
+def test_a_checksummed_line_has_the_documented_form():
+    assert (
+        with_checksum({"generation": None}) == b'{"crc32":"8a0372cd","data":{"generation":null}}\n'
+    )
 
 
-def test_every_flipped_bit_and_cut_of_a_sealed_line_is_noticed():
-    line = seal({"名": [1, "a"]})
-    assert unseal(line) == {"名": [1, "a"]}
+def test_every_flipped_bit_and_cut_of_a_checksummed_line_is_noticed():
+    line = with_checksum({"名": [1, "a"]})
+    assert verify_checksum(line) == {"名": [1, "a"]}
     for at in range(len(line)):
         flips = [line[:at] + bytes([line[at] ^ 1 << bit]) + line[at + 1 :] for bit in range(8)]
         for damaged in (line[:at], *flips):
             with pytest.raises(ValueError):
-                unseal(damaged)
+                verify_checksum(damaged)
 
 
 def test_small_syncs_merge_their_own_segments_and_leave_the_large_one(kb):

@@ -3,7 +3,7 @@ import shutil
 import time
 
 import pytest
-from mulu.pipeline.files.sealed import read_sealed, seal
+from mulu.pipeline.files.checksums import read_checksummed, with_checksum
 from mulu.schemas.errors import IndexUnavailableError, NotFoundError
 from sync_support import assert_equals_fresh_build, generation, ids, pages, records, tools
 
@@ -146,9 +146,9 @@ def test_a_dry_run_reports_and_writes_nothing(kb):
 def test_an_index_made_another_way_is_rebuilt_with_its_records(kb, change, cause):
     kb.index(pages(3))
     path = generation(kb.state).folder / "manifest.json"
-    manifest = read_sealed(path)
+    manifest = read_checksummed(path)
     change(manifest)
-    path.write_bytes(seal(manifest))
+    path.write_bytes(with_checksum(manifest))
     if "format" in cause:
         with pytest.raises(IndexUnavailableError, match="mulu sync"):
             kb.catalog.search("common")

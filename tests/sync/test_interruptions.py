@@ -12,7 +12,7 @@ import psutil
 import pytest
 from mulu.pipeline import Catalog
 from mulu.pipeline.config.loading import load_settings
-from mulu.pipeline.index.store import open_store
+from mulu.pipeline.index.engines import open_store
 from mulu.schemas.errors import IndexMissingError
 from sync_support import assert_equals_fresh_build, ids, litter, pages, records
 
@@ -127,7 +127,8 @@ def test_a_stopped_run_tidies_up_and_is_recorded(kb, number):
     write(kb, pages(200, "edited"))
     done = signalled(kb, "sync", number)
     assert done.returncode == 130 and "Traceback" not in done.stderr
-    assert (len(kb.paths("common")), litter(kb.state)) == (5, ["parts"])
+    assert len(kb.paths("common")) == 5
+    assert {name.partition(".")[2] for name in litter(kb.state)} == {"part"}
     stopped = kb.catalog.runs().runs[-1]
     assert (stopped.outcome, stopped.cost.files_analyzed) == ("interrupted", 3)
     done = kb.cli("sync")

@@ -2,7 +2,7 @@ import random
 from dataclasses import asdict
 
 import pytest
-from mulu.pipeline.files.sealed import seal, unseal
+from mulu.pipeline.files.checksums import verify_checksum, with_checksum
 from mulu.schemas.errors import ConfigError, IndexUnavailableError, UsageError
 from sync_support import DAMAGE, damage, generation, index_bytes, pages, tools
 
@@ -96,17 +96,17 @@ def test_a_damaged_note_of_a_killed_run_is_recovered_from(kb):
 
 def test_a_newer_ledger_is_left_alone(kb):
     kb.catalog.sync()
-    (kb.state / "ledger.jsonl").write_bytes(seal({"v": 99}))
+    (kb.state / "ledger.jsonl").write_bytes(with_checksum({"v": 99}))
     with pytest.raises(IndexUnavailableError, match="Upgrade"):
         kb.catalog.sync()
-    assert (kb.state / "ledger.jsonl").read_bytes() == seal({"v": 99})
+    assert (kb.state / "ledger.jsonl").read_bytes() == with_checksum({"v": 99})
 
 
 def test_keys_that_a_later_release_added_to_the_ledger_are_left_out(kb):
     run = kb.catalog.sync()
-    entry = unseal((kb.state / "ledger.jsonl").read_bytes())
+    entry = verify_checksum((kb.state / "ledger.jsonl").read_bytes())
     entry |= {"later": 1, "cost": entry["cost"] | {"later": 2}}
-    (kb.state / "ledger.jsonl").write_bytes(seal(entry))
+    (kb.state / "ledger.jsonl").write_bytes(with_checksum(entry))
     assert kb.catalog.runs().runs == [run]
 
 
@@ -130,6 +130,8 @@ def test_a_run_names_the_first_200_ids_of_each_change(kb):
 
 def test_a_run_under_a_clock_that_was_ahead_has_no_negative_age(kb):
     kb.catalog.sync()
-    entry = unseal((kb.state / "ledger.jsonl").read_bytes())
-    (kb.state / "ledger.jsonl").write_bytes(seal(entry | {"started": "2999-01-01T00:00:00+00:00"}))
+    entry = verify_checksum((kb.state / "ledger.jsonl").read_bytes())
+    (kb.state / "ledger.jsonl").write_bytes(
+        with_checksum(entry | {"started": "2999-01-01T00:00:00+00:00"})
+    )
     assert kb.catalog.status().last_good_age_s == 0

@@ -71,7 +71,7 @@ def test_a_stopped_run_is_resumed(wiki, work):
 
 def test_a_finished_part_is_adopted_without_writing_it_again(wiki, monkeypatch):
     stop_before_publishing(wiki.catalog.sync, monkeypatch)
-    (segment,) = (path.name for path in wiki.state.glob("parts/*/*.store"))
+    (segment,) = (path.name for path in wiki.state.glob("*.part/*.store"))
     assert finish(wiki).cost.files_analyzed == 0
     assert [path.name for path in wiki.state.glob("gen-*/*.store")] == [segment]
 
@@ -91,7 +91,7 @@ def test_what_is_in_doubt_is_redone(wiki, doubt, is_finished, monkeypatch):
     elif doubt == "settings":
         wiki.configure(after="[analysis]\nmax_signals = 3")
     elif doubt == "damage":
-        (saved,) = wiki.state.glob("parts/*/*.idx" if is_finished else "parts/*/documents")
+        (saved,) = wiki.state.glob("*.part/*.idx" if is_finished else "*.part/documents")
         damage(saved, "rot", random.Random(1))
     else:
         key = 'exclude = ["p7.md"]' if doubt == "exclude" else 'encoding = "gbk"'
@@ -124,11 +124,11 @@ def test_after_two_kills_workers_finish_parts_early_so_that_the_build_ends(wiki,
     real = recovery.likely_time_limit
     for at in (20, 40):
         stop(wiki.catalog.sync, at)
-    assert not list(wiki.state.glob("parts/*/receipt.json"))
+    assert not list(wiki.state.glob("*.part/receipt.json"))
     with monkeypatch.context() as patch:  # as if the limit were far shorter than these runs
         patch.setattr(recovery, "likely_time_limit", lambda past: real(past) / 1000)
         stop(wiki.catalog.sync, at=80)
-    finished = {path.name for path in wiki.state.glob("parts/*/*.store") if is_finished(path)}
+    finished = {path.name for path in wiki.state.glob("*.part/*.store") if is_finished(path)}
 
     assert finish(wiki).cost.files_analyzed <= 20
     assert finished and finished < {path.name for path in wiki.state.glob("gen-*/*.store")}
@@ -141,5 +141,5 @@ def is_finished(path):
 def test_a_run_that_needs_none_of_the_parts_removes_them(wiki):
     wiki.catalog.sync()
     stop(wiki.catalog.rebuild, at=50)
-    assert litter(wiki.state) == ["parts"]
+    assert list(wiki.state.glob("*.part"))
     assert finish(wiki).cost.files_analyzed == 0

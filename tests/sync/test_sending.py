@@ -153,7 +153,7 @@ def test_a_rebuild_leaves_no_deleted_text_and_pays_for_nothing_again(kb, endpoin
     kb.catalog.sync()
     (generation,) = kb.state.glob("gen-*")
     shutil.copytree(generation, kb.state / "gen-000099", ignore=shutil.ignore_patterns("manifest*"))
-    kb.write(".mulu/parts/1/journal", "Quaggas.")  # as a killed run leaves one
+    kb.write(".mulu/1.part/documents", "Quaggas.")  # as a killed run leaves one
 
     def traces():
         marks = (b"quagga", digest_of("Quaggas.").encode())

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from mulu.pipeline.config.loading import load_settings
-from mulu.pipeline.index.store import open_store
+from mulu.pipeline.index.engines import open_store
 from mulu.pipeline.sync import polling, watch
 from mulu.pipeline.sync.scope import parts_inside
 from support import MULU, until

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ....schemas.errors import BusyError, UsageError
 from ...context.quoting import escape_invisible
-from ...files.sealed import replace_file
+from ...files.checksums import replace_file
 from .runner import Selection
 
 _ROW = TypeAdapter(Selection)

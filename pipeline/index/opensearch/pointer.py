@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 from ....schemas.errors import IndexMissingError, IndexUnavailableError
 from ....schemas.settings import IndexAnalysis
-from ..facts import GroupTotals, IndexFacts
 from ..store import OlderFormat
+from ..summary import GroupTotals, IndexSummary
 from .client import WRITE_PATIENCE_S, Cluster, Json
 
 FORMAT = 3
@@ -76,16 +76,16 @@ class State(NamedTuple):
         return f"{self.index_name}/{self.number}"
 
     @property
-    def facts(self) -> IndexFacts:
+    def summary(self) -> IndexSummary:
         """What the rest of mulu may know of it."""
         retired = sum(len(each.records) for each in self.retired)
-        return IndexFacts(
+        return IndexSummary(
             self.run,
             IndexAnalysis(**self.analysis),
             list(map(GroupTotals._make, self.groups)),
             self.unconfirmed,
             self.size_bytes,
-            is_wasteful=retired > _MAX_RETIRED_FILES
+            needs_compaction=retired > _MAX_RETIRED_FILES
             or len(self.unpublished_parts) > _MAX_UNPUBLISHED_PARTS,
             shared_as=self.token,
         )

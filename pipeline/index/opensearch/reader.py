@@ -10,8 +10,8 @@ from ....schemas.fields import EngineField
 from ....schemas.query import EVERYTHING, Node, Prefix
 from ....schemas.record import Record
 from ..engine import IndexReader, Search, Soon
-from ..facts import GroupTotals
 from ..record_terms import DocKey, RecordTerms
+from ..summary import GroupTotals
 from .client import Cluster, Json
 from .listing import list_terms
 from .mapping import FINGERPRINT, KEY, RECORD, TERMS
@@ -35,7 +35,7 @@ class ClusterReader:
     """The `IndexReader` of one published state. A `DocKey` is a document's `_id`, as a number."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.manifest = snapshot, snapshot.state.facts
+        self.snapshot, self.manifest = snapshot, snapshot.state.summary
         # Packed records that came with a search, ahead of the call that asks for them.
         self._sent_ahead: dict[DocKey, bytes] = {}
         # How many hits recent searches needed for each distinct record.
@@ -172,13 +172,15 @@ def other_format() -> IndexUnavailableError:
     return IndexUnavailableError("The index is in another format. Run `mulu sync` to rebuild it.")
 
 
-def open_cluster_reader(cluster: Cluster, held: IndexReader | None = None) -> ClusterReader:
-    """Return `held` if its state is still the published one, or else a reader of that."""
-    if isinstance(held, ClusterReader) and held.snapshot.cluster is cluster:
+def open_cluster_reader(
+    cluster: Cluster, cached_reader: IndexReader | None = None
+) -> ClusterReader:
+    """Return `cached_reader` if its state is still published, or else a new reader."""
+    if isinstance(cached_reader, ClusterReader) and cached_reader.snapshot.cluster is cluster:
         asked_at = time.time()
-        if current_token(cluster) == held.snapshot.state.token:
-            held.snapshot.current_at = asked_at
-            return held
+        if current_token(cluster) == cached_reader.snapshot.state.token:
+            cached_reader.snapshot.current_at = asked_at
+            return cached_reader
     if (state := read_pointer(cluster).state) is None:
         raise missing(cluster)
     if state.fingerprint != FINGERPRINT and not state.older:

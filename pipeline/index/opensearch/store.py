@@ -121,7 +121,7 @@ class ClusterStore:
         except IndexDamagedError as error:
             index.damage = [Problem(error.part, error.fault)]
             return index
-        expected = [sum(group.records for group in state.facts.groups), state.entries]
+        expected = [sum(group.records for group in state.summary.groups), state.entries]
         for name, has, had in zip(("records", "file entries"), found, expected, strict=True):
             if has != had:
                 index.damage.append(
@@ -135,7 +135,7 @@ class ClusterStore:
         if state.fingerprint != FINGERPRINT and not state.older:
             index.refusal = other_format()
         elif salvage or not index.damage:
-            index.facts = state.facts
+            index.summary = state.summary
         return index
 
 

@@ -9,8 +9,8 @@ from ....schemas import fields
 from ....schemas.errors import WriteError
 from ....schemas.settings import IndexAnalysis
 from ..documents import Document
-from ..facts import IndexFacts
 from ..store import FileTable, PartWriter, file_key
+from ..summary import IndexSummary
 from . import file_table, mapping
 from .cleanup import new_index_name, refresh
 from .client import RETRIED_STATUSES, WRITE_PATIENCE_S, Cluster, Json, to_line
@@ -153,7 +153,7 @@ class StateWriter:
         groups = ClusterReader(Snapshot(self._cluster, state)).totals()
         self._committed = state._replace(groups=groups), retired
 
-    def publish(self) -> IndexFacts:
+    def publish(self) -> IndexSummary:
         """Write the pointer. What the state replaces is deleted by a later run."""
         assert self._committed
         state, retired = self._committed
@@ -172,7 +172,7 @@ class StateWriter:
 
         published = self._lease.update(point).state
         assert published
-        return published.facts
+        return published.summary
 
     def _replaced(self, *tables: FileTable) -> tuple[list[str], list[str]]:
         """Return the versions of the base's records and entries that this run replaces."""

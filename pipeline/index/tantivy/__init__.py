@@ -6,13 +6,13 @@ A sync writes in this order:
 2. Move a killed run from `running.json` to the ledger, and put this run in its place.
 3. Verify every checksum of the current generation. A sync of named paths verifies only sizes,
    mtimes and the files that it copies or merges. Restore damaged files from `parity`.
-4. If anything changed, each worker writes its own segment and ranking data in `parts/`. Make a new
-   folder, link those and the current files in (none, for a rebuild), apply the deletions, and merge
-   the small segments once there are eight.
+4. If anything changed, each worker writes its own segment and ranking data in `*.part/`. Make a
+   new folder, link those and the current files in (none, for a rebuild), apply the deletions, and
+   merge the small segments once there are eight.
 5. Write the changed parts of the file table, the parity files and then `manifest.json`. Flush the
    folder and its files, but for parity files and the manifest's copy, which a sync can make again.
 6. Replace `current.json`. This one rename is the change that readers see.
-7. Remove the old generation and `parts/`.
+7. Remove the old generation and all parts.
 8. If the index needs compaction, copy its records to an empty generation, and repeat from step 5.
    Without room for that, the run only warns.
 9. Save the stat cache, append the run to the ledger, and remove `running.json`.

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ....schemas.errors import IndexDamagedError
-from ...files.sealed import seal, unseal, verified_data, write_file
+from ...files.checksums import verified_data, verify_checksum, with_checksum, write_file
 from ..store import FileEntry, FileTable, InSource
 from .generations import FILE_TABLE, link_or_copy, unreadable
 
@@ -76,7 +76,7 @@ def write(folder: Path, base: Path | None, old: FileTable, new: FileTable) -> tu
         else:
             link_or_copy(base / part.name, folder / part.name)
             parts.append(part)
-    write_file(folder / FILE_TABLE, seal(parts))
+    write_file(folder / FILE_TABLE, with_checksum(parts))
     return [part.name for part in parts], sum(part.source_bytes for part in parts)
 
 
@@ -91,7 +91,10 @@ def _write_parts(folder: Path, number: int, entries: dict[_Key, Any]) -> list[_P
         for key in keys[start : start + size]:
             entry = table.setdefault(key[0], {})[key[2]] = entries[key]
             source_bytes += entry.size if entry.record_hashes else 0
-        name, content = f"files-{folder.name[4:]}-{number}-{start // size}.json", seal(table)
+        name, content = (
+            f"files-{folder.name[4:]}-{number}-{start // size}.json",
+            with_checksum(table),
+        )
         write_file(folder / name, content)
         parts.append(_Part(name, keys[start], len(content), source_bytes))
     return parts
@@ -121,7 +124,7 @@ def _read_part(folder: Path, part: _Part) -> FileTable:
     }
 
 
-def _read(folder: Path, name: str, decode: Callable[[bytes], Any] = unseal) -> Any:
+def _read(folder: Path, name: str, decode: Callable[[bytes], Any] = verify_checksum) -> Any:
     try:
         return decode((folder / name).read_bytes())
     except (OSError, ValueError) as error:

@@ -31,8 +31,8 @@ from ....schemas.errors import (
     IndexUnavailableError,
 )
 from ....schemas.settings import IndexAnalysis
-from ...files.sealed import file_crc, read_sealed, replace_file, seal
-from ..facts import GroupTotals, IndexFacts
+from ...files.checksums import file_crc, read_checksummed, replace_file, with_checksum
+from ..summary import GroupTotals, IndexSummary
 from . import schema as engine
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 3
 POINTER = "current.json"
-PARTS = "parts"
+PART_SUFFIX = ".part"
 MANIFEST = "manifest.json"
 MANIFEST_COPY = "manifest-copy.json"
 PARITY_SUFFIX = ".parity"
@@ -121,21 +121,21 @@ class Generation(NamedTuple):
         return sum(segment["max_doc"] for segment in self.manifest.engine["segments"])
 
     @property
-    def facts(self) -> IndexFacts:
+    def summary(self) -> IndexSummary:
         """What the rest of mulu may know of it."""
         manifest = self.manifest
         fresh_size = manifest.fresh_ratio * max(manifest.source_bytes, 1)
-        is_wasteful = (
+        needs_compaction = (
             self.slots - self.records > self.slots * _MAX_DELETED_SHARE
             or self.size > fresh_size * _MAX_GROWTH
         )
-        return IndexFacts(
+        return IndexSummary(
             manifest.run,
             manifest.analysis,
             manifest.groups,
             manifest.unconfirmed,
             self.size + sum(manifest.sync_checksums[name].size for name in manifest.parity),
-            is_wasteful,
+            needs_compaction,
         )
 
     def damage(self, thorough: bool, names: Iterable[str] | None = None) -> list[tuple[str, str]]:
@@ -179,7 +179,7 @@ def whole_generations(state: Path) -> list[Path]:
 def read_pointer(state: Path) -> Path:
     """Return the current generation's folder. Raises IndexUnavailableError or a kind of it."""
     try:
-        name = read_sealed(state / POINTER)["generation"]
+        name = read_checksummed(state / POINTER)["generation"]
     except PermissionError:
         raise IndexUnavailableError(
             f"{state} is private to its owner. Run as that user, or go through `mulu serve`."
@@ -199,7 +199,7 @@ def read_pointer(state: Path) -> Path:
 def load_generation(folder: Path, to_migrate: bool = False, name: str = MANIFEST) -> Generation:
     """Read a generation's manifest, or its copy. Format 1 is refused unless it is `to_migrate`."""
     try:
-        stored = read_sealed(folder / name)
+        stored = read_checksummed(folder / name)
     except (OSError, ValueError) as error:
         raise IndexDamagedError(f"{folder.name}/{name}", unreadable(error)) from None
     if stored["format"] == 1:
@@ -224,12 +224,14 @@ def load_generation(folder: Path, to_migrate: bool = False, name: str = MANIFEST
 
 def publish(generation: Generation) -> None:
     """Make the generation current, with one rename."""
-    replace_file(generation.folder.parent / POINTER, seal({"generation": generation.folder.name}))
+    replace_file(
+        generation.folder.parent / POINTER, with_checksum({"generation": generation.folder.name})
+    )
 
 
 def publish_nothing(state: Path) -> None:
     """Point at no generation, so that a first draft is not taken for an index with no pointer."""
-    replace_file(state / POINTER, seal({"generation": None}))
+    replace_file(state / POINTER, with_checksum({"generation": None}))
 
 
 def link_or_copy(source: Path, target: Path) -> None:
@@ -259,6 +261,17 @@ def remove_generation(folder: Path) -> None:
     except OSError:
         remove_temporary(folder / MANIFEST)
     remove_temporary(folder)
+
+
+def part_folders(state: Path) -> list[Path]:
+    """Return the folders of the parts that some run has begun."""
+    return [state / name for name in sorted(os.listdir(state)) if name.endswith(PART_SUFFIX)]
+
+
+def remove_parts(state: Path) -> None:
+    """Delete all parts. What cannot be deleted is left as a temporary file."""
+    for folder in part_folders(state):
+        remove_generation(folder)
 
 
 def remove_generations(state: Path, keep: Container[Path]) -> None:

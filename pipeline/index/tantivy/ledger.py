@@ -1,6 +1,6 @@
 """The run ledger: a checksummed line for each ended run, and a file for the one under way.
 
-A line of `ledger.jsonl`, like `running.json`, is sealed JSON of the version `v` and the fields of a
+A line of `ledger.jsonl`, like `running.json`, is checksummed JSON of `v` and the fields of a
 `Run`. Fields at their default are left out, and `"problems": "same"` repeats those of the line
 before. Lines are only appended, except that a repair moves the damaged ones to `ledger.damaged`.
 `ledger.reserve` is 64 KiB of filler, given up in steps so that runs on a full disk are recorded
@@ -16,7 +16,13 @@ from pathlib import Path
 from typing import Any
 
 from ....schemas.runs import Cost, Problem, Run
-from ...files.sealed import LINE_START, read_sealed, replace_file, seal, unseal
+from ...files.checksums import (
+    LINE_START,
+    read_checksummed,
+    replace_file,
+    verify_checksum,
+    with_checksum,
+)
 from ..lock import is_writing
 from ..store import LEDGER_VERSION, PastRuns, check_ledger_version
 
@@ -44,7 +50,7 @@ class LedgerFile:
         damage, unfinished = [], None
         # Read first: a run that ends meanwhile is then found in one place or the other.
         try:
-            unfinished = _from_entry(read_sealed(self._running))
+            unfinished = _from_entry(read_checksummed(self._running))
         except FileNotFoundError:
             pass
         except ValueError:
@@ -64,7 +70,7 @@ class LedgerFile:
         return PastRuns(runs, unfinished, damage)
 
     def _read_lines(self) -> tuple[list[Run], list[bytes]]:
-        """Return the sound entries and the damaged lines."""
+        """Return the undamaged entries and the damaged lines."""
         runs: list[Run] = []
         bad_lines, content = [], b""
         with suppress(FileNotFoundError):
@@ -74,32 +80,34 @@ class LedgerFile:
         for line in filter(None, [before, *(LINE_START + entry for entry in entries)]):
             first, end, rest = line.partition(b"\n")
             try:
-                runs.append(_from_entry(unseal(first + end), runs[-1] if runs else None))
+                runs.append(_from_entry(verify_checksum(first + end), runs[-1] if runs else None))
                 bad_lines += [rest] if rest else []
             except ValueError:
                 bad_lines.append(line)
         return runs, bad_lines
 
     def repair(self) -> None:
-        """Keep the sound entries, and set the rest aside for a person to read."""
+        """Keep the undamaged entries, and set the rest aside for a person to read."""
         runs, bad_lines = self._read_lines()
         if bad_lines:
             with open(self._state / _QUARANTINE, "ab") as file:
                 file.writelines(line.rstrip(b"\n") + b"\n" for line in bad_lines)
-            replace_file(self._path, b"".join(map(seal, map(_to_entry, runs, [None, *runs]))))
+            replace_file(
+                self._path, b"".join(map(with_checksum, map(_to_entry, runs, [None, *runs])))
+            )
 
     def note_start(self, run: Run) -> None:
         """Write `running.json`."""
-        self._with_reserve(lambda: replace_file(self._running, seal(_to_entry(run))))
+        self._with_reserve(lambda: replace_file(self._running, with_checksum(_to_entry(run))))
 
     def note_progress(self, run: Run) -> None:
         """Write `running.json` again. A full disk is for the run itself to report."""
         with suppress(OSError):
-            replace_file(self._running, seal(_to_entry(run)), durable=False)
+            replace_file(self._running, with_checksum(_to_entry(run)), durable=False)
 
     def append(self, run: Run, previous: Run | None) -> None:
         """Add a line. On failure the ledger is as it was, and `running.json` tells the next run."""
-        line = seal(_to_entry(run, previous))
+        line = with_checksum(_to_entry(run, previous))
         self._with_reserve(lambda: _append_line(self._path, line))
         self._running.unlink(missing_ok=True)
         # As much reserve as there is room for. Random, so that no file system compresses it away.
@@ -110,7 +118,7 @@ class LedgerFile:
     def replace_last(self, count: int, run: Run) -> None:
         """Write the file afresh, and rename it into place. A failure is as for `append`."""
         kept = self._path.read_bytes().rsplit(LINE_START, count)[0]
-        self._with_reserve(lambda: replace_file(self._path, kept + seal(_to_entry(run))))
+        self._with_reserve(lambda: replace_file(self._path, kept + with_checksum(_to_entry(run))))
         self._running.unlink(missing_ok=True)
 
     def _with_reserve(self, write: Callable[[], None]) -> None:

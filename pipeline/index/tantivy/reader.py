@@ -18,7 +18,7 @@ class TantivyReader(TantivySearch):
 
     def __init__(self, generation: Generation) -> None:
         """Open it. A large one is trusted if its files have their sizes and times."""
-        self.generation, self.manifest = generation, generation.facts
+        self.generation, self.manifest = generation, generation.summary
         self._stamp = self._stamp_files()
         is_small = generation.size <= _VERIFIED_UP_TO_BYTES
         # Damage to the files that only a sync reads does not stop a lookup.
@@ -62,12 +62,16 @@ def _raise_first(damage: list[tuple[str, str]]) -> None:
         raise IndexDamagedError(*damage[0])
 
 
-def current_reader(state: Path, held: TantivyReader | None = None) -> TantivyReader:
-    """Return `held` if it is still current, or else open the generation that the pointer names."""
+def current_reader(state: Path, cached_reader: TantivyReader | None = None) -> TantivyReader:
+    """Return `cached_reader` if it is still current, or else open the current generation."""
     while True:
         folder = read_pointer(state)
-        if held and held.generation.folder == folder and held.is_untouched():
-            return held
+        if (
+            cached_reader
+            and cached_reader.generation.folder == folder
+            and cached_reader.is_untouched()
+        ):
+            return cached_reader
         try:
             return TantivyReader(load_generation(folder))
         except IndexUnavailableError:

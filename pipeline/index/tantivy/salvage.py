@@ -13,7 +13,7 @@ import tantivy
 
 from ....schemas import fields
 from ....schemas.record import Record
-from ...files.sealed import read_sealed
+from ...files.checksums import read_checksummed
 from ..documents import unpack_record
 from ..older import format1
 from ..older.upgrade import OLDER_FORMATS
@@ -28,7 +28,7 @@ _FOOTER_END = (1337).to_bytes(4, "little")
 
 
 class IndexedRecords:
-    """Implements `StoredRecords` by lookups in a sound generation."""
+    """Implements `StoredRecords` by lookups in an undamaged generation."""
 
     def __init__(self, folder: Path, older: OlderFormat | None) -> None:
         self._folder, self._older = folder, older
@@ -94,7 +94,7 @@ def salvaged_table(folder: Path, older: OlderFormat | None) -> FileTable:
     """Make a file table from format 1's, or else from the stored records alone."""
     if older and older.number == 1:
         with suppress(OSError, ValueError):
-            return format1.file_table(read_sealed(folder / FILE_TABLE), stored_records(folder))
+            return format1.file_table(read_checksummed(folder / FILE_TABLE), stored_records(folder))
     table: FileTable = {}
     add_to_table(table, stored_records(folder))
     return table
@@ -103,7 +103,7 @@ def salvaged_table(folder: Path, older: OlderFormat | None) -> FileTable:
 def older_format(folder: Path) -> OlderFormat | None:
     """Tell an earlier format by the manifest or, if that is damaged, by the fields and files."""
     with suppress(OSError, ValueError):
-        return OLDER_FORMATS.get(read_sealed(folder / MANIFEST)["format"])
+        return OLDER_FORMATS.get(read_checksummed(folder / MANIFEST)["format"])
     names = [field["name"] for field in _engine_meta(folder).get("schema", ())]
     if not names or any(folder.glob(f"*{PARITY_SUFFIX}")):
         return None
@@ -169,7 +169,7 @@ def _without_panic_messages() -> Iterator[None]:
 def _engine_meta(folder: Path) -> dict[str, Any]:
     """Return the list of segments. The manifest's copy has a checksum, so it comes first."""
     with suppress(OSError, ValueError, LookupError):
-        return dict(read_sealed(folder / MANIFEST)["engine"])
+        return dict(read_checksummed(folder / MANIFEST)["engine"])
     try:
         engine.open_index(folder)  # only parses it
         return read_meta(folder)

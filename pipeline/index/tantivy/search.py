@@ -13,8 +13,8 @@ from ....schemas.query import EVERYTHING, Node, Phrase, Prefix, Term
 from ....schemas.record import Record
 from ..documents import unpack_record
 from ..engine import COPIES_PER_RECORD, TIED, Search, Soon
-from ..facts import GroupTotals
 from ..record_terms import DocKey, RecordTerms
+from ..summary import GroupTotals
 from .packs import LOCATION_FIELD, PackReader
 from .queries import QueryCompiler
 from .schema import STORED_RECORD, failures_as_damage

@@ -13,11 +13,11 @@ from ....schemas.errors import (
 )
 from ....schemas.quick_classes import dataclass
 from ....schemas.runs import Problem
-from ...files.sealed import replace_file, verified_data
+from ...files.checksums import replace_file, verified_data
 from ..lock import writer_lock
 from ..store import IndexWriter, InSource, StoredIndex, StoredRecords
 from . import file_table, generations
-from .generations import MANIFEST, MANIFEST_COPY, PARTS, POINTER, Generation
+from .generations import MANIFEST, MANIFEST_COPY, POINTER, Generation
 from .ledger import RUNNING, LedgerFile
 
 
@@ -78,7 +78,7 @@ class ExaminedGeneration(StoredIndex):
             with closing(writer):
                 yield writer
         except Exception:
-            generations.remove_temporary(self.state / PARTS)
+            generations.remove_parts(self.state)
             raise
 
 
@@ -95,8 +95,8 @@ class TantivyStore:
 
     def remove_leftovers(self, with_parts: bool = False) -> list[Problem]:
         """Delete temporary files and unused generations."""
-        if with_parts and (self._state / PARTS).exists():
-            generations.remove_temporary(self._state / PARTS)
+        if with_parts:
+            generations.remove_parts(self._state)
         if (keep := self._generations_to_keep()) is not None:
             generations.remove_generations(self._state, keep)
         for path in self._state.glob("*.tmp"):
@@ -115,7 +115,7 @@ class TantivyStore:
             return []
         except IndexUnavailableError:
             pass
-        # Without a sound pointer, any finished generation may be the one to recover from.
+        # Without a valid pointer, any finished generation may be the one to recover from.
         return generations.whole_generations(self._state) or None
 
     def last_run_id(self) -> int:
@@ -164,7 +164,7 @@ class TantivyStore:
             index.damage = [Problem(POINTER, "is missing")] * had_index
         except IndexDamagedError as error:
             index.damage = [Problem(error.part, error.fault)]
-            # A finished draft that was never published is as sound as its base, and more recent.
+            # A finished draft that was never published is as good as its base, and more recent.
             whole = generations.whole_generations(self._state)
             candidates = whole[-1:] or generations.generation_folders(self._state)
             index.folder = candidates[0] if candidates else None
@@ -204,7 +204,7 @@ def _verify(
 
         index.generation, index.lost_files = undamaged_rest(generation, damaged, table)
     if generation and index.generation:
-        index.facts = generation.facts
+        index.summary = generation.summary
     if table is None and salvage:
         from .salvage import older_format, salvaged_table
 

@@ -2,7 +2,7 @@
 
 New documents go into parts: small indexes of their own, which any process can write. A commit
 links the base's segments, applies the deletions to them, and links the parts' segments in. Parts
-lie outside the draft, in `parts/`, so that the next run can take over those of a killed one.
+lie outside the draft, in `*.part/`, so that the next run can take over those of a killed one.
 """
 
 import json
@@ -18,12 +18,12 @@ import tantivy
 from ....schemas import fields
 from ....schemas.errors import IndexDamagedError, WriteError
 from ....schemas.settings import IndexAnalysis
-from ...files.sealed import file_crc, flush_folder, replace_file, seal, write_file
-from ..facts import IndexFacts
+from ...files.checksums import file_crc, flush_folder, replace_file, with_checksum, write_file
 from ..store import FileTable, PartWriter, file_key
+from ..summary import IndexSummary
 from . import file_table, generations, packs, parity
 from . import schema as engine
-from .generations import ENGINE_META, FILE_TABLE, PARTS, Checksum, Generation, Manifest
+from .generations import ENGINE_META, FILE_TABLE, PART_SUFFIX, Checksum, Generation, Manifest
 
 if TYPE_CHECKING:
     from ..documents import Document
@@ -85,7 +85,7 @@ class SegmentWriter:
     def __init__(self, folder: Path, pack_number: int) -> None:
         self.folder, self.pack_number = folder, pack_number
         self._pack: packs.PackWriter | None = None
-        self._state = folder.parent.parent
+        self._state = folder.parent
         self._writer: tantivy.IndexWriter | None = None
 
     def add(self, documents: Sequence["Document"]) -> None:
@@ -137,7 +137,7 @@ class GenerationWriter:
         self._removed: list[str] = []
         base_files = base.manifest.checksums if base else {}
         self._base_packs = [name for name in base_files if name.endswith(packs.SUFFIX)]
-        self.left_parts = sorted((state / PARTS).glob("*"))
+        self.left_parts = generations.part_folders(state)
         # The CRC-32 that each file was made with, if it is known without reading the file.
         self._crcs: dict[str, int] = {}
         self._meta: dict[str, Any] = {}
@@ -145,8 +145,8 @@ class GenerationWriter:
 
     def new_part(self) -> SegmentWriter:
         """Make a part's folder, under a name that no part of a killed run has."""
-        folder = self._folder.parent / PARTS / os.urandom(6).hex()
-        folder.mkdir(parents=True)
+        folder = self._folder.with_name(os.urandom(6).hex() + PART_SUFFIX)
+        folder.mkdir()
         self._parts.append(SegmentWriter(folder, self._choose_pack(folder)))
         return self._parts[-1]
 
@@ -228,20 +228,20 @@ class GenerationWriter:
             sync_checksums=sync_checksums,
             parity=parity_groups,
         )
-        stored = seal(manifest._asdict() | {"analysis": vars(analysis)})
+        stored = with_checksum(manifest._asdict() | {"analysis": vars(analysis)})
         write_file(folder / generations.MANIFEST_COPY, stored, durable=False)
         flush_folder(folder)  # so that no manifest is on disk before the files that it names
         replace_file(folder / generations.MANIFEST, stored)
         flush_folder(folder.parent)
         self._committed = Generation(folder, manifest)
 
-    def publish(self) -> IndexFacts:
+    def publish(self) -> IndexSummary:
         """Swap the pointer, and remove the other generations and all parts."""
         assert self._committed
         generations.publish(self._committed)
         generations.remove_generations(self._folder.parent, keep=[self._folder])
-        generations.remove_temporary(self._folder.parent / PARTS)
-        return self._committed.facts
+        generations.remove_parts(self._folder.parent)
+        return self._committed.summary
 
     def close(self) -> None:
         """Remove an uncommitted draft. A failed commit is never retried: it would lose records."""

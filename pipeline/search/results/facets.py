@@ -6,7 +6,7 @@ from ....schemas import fields
 from ....schemas.hits import Facets
 from ....schemas.query import Node, Prefix
 from ...index.engine import IndexReader
-from ...index.facts import count_records
+from ...index.summary import count_records
 
 _TAGS = Prefix(fields.STRUCTURED, "tag:")
 

@@ -5,14 +5,14 @@ import os
 from ....schemas.errors import InputError
 from ....schemas.record import Record, content_hash
 from ....schemas.settings import Settings
-from ...index.facts import IndexFacts
+from ...index.summary import IndexSummary
 from ...sources.local import locate, read_file, signature
 
 
 class Staleness:
     """Checks the records of one state of the index, and remembers the hashes of their files."""
 
-    def __init__(self, index: IndexFacts) -> None:
+    def __init__(self, index: IndexSummary) -> None:
         self._unconfirmed = {source: set(files) for source, files in index.unconfirmed.items()}
         self._is_shared = bool(index.shared_as)
         self._hashes: dict[str, tuple[str | None, str]] = {}

@@ -11,32 +11,32 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-# How every sealed line starts, by which a log finds a whole line that follows a cut one.
+# How every checksummed line starts, by which a log finds a whole line that follows a cut one.
 LINE_START = b'{"crc32":'
 
 
-def seal(value: Any) -> bytes:
+def with_checksum(value: Any) -> bytes:
     """One line of JSON: `{"crc32":"…","data":…}`, where the checksum covers the bytes of `data`."""
     data = json.dumps(value, separators=(",", ":")).encode()
     return b'{"crc32":"%08x","data":%s}\n' % (zlib.crc32(data), data)
 
 
-def unseal(line: bytes) -> Any:
-    """Return the value. Raises ValueError unless the line is just as `seal` wrote it."""
+def verify_checksum(line: bytes) -> Any:
+    """Return the value. Raises ValueError unless the line is just as `with_checksum` wrote it."""
     return json.loads(verified_data(line))
 
 
 def verified_data(line: bytes) -> bytes:
-    """Return the line's `data` as unparsed JSON. Raises ValueError as `unseal` does."""
+    """Return the line's `data` as unparsed JSON. Raises ValueError as `verify_checksum` does."""
     data = line[27:-2]
     if line[:27] != b'{"crc32":"%08x","data":' % zlib.crc32(data) or line[-2:] != b"}\n":
         raise ValueError("its checksum does not match")
     return data
 
 
-def read_sealed(path: Path) -> Any:
-    """Return the value in a sealed file. Raises OSError, or ValueError if it is damaged."""
-    return unseal(path.read_bytes())
+def read_checksummed(path: Path) -> Any:
+    """Return the value in a checksummed file. Raises OSError, or ValueError if it is damaged."""
+    return verify_checksum(path.read_bytes())
 
 
 def write_file(path: Path, content: bytes, durable: bool = True) -> None:

@@ -33,7 +33,7 @@ def gone_key(source: str) -> str:
     return f"{source}:gone"
 
 
-class IndexFacts(NamedTuple):
+class IndexSummary(NamedTuple):
     """One published state of the index, in brief."""
 
     run: int
@@ -44,7 +44,7 @@ class IndexFacts(NamedTuple):
     unconfirmed: dict[str, list[str]]
     size_bytes: int
     # Whether replaced records take so much room that the index should be written afresh.
-    is_wasteful: bool
+    needs_compaction: bool
     # For an index that several machines share: a name that no other state of any index has.
     shared_as: str | None = None
 
