@@ -1,11 +1,14 @@
 """Imports point one way, one folder knows the engine, and quick commands load nothing heavy."""
 
 import ast
+import dataclasses
 import subprocess
 import sys
+from importlib import import_module
 from importlib.util import resolve_name
 
 import pytest
+from mulu.analyzers.lexicon.store import compile_for
 from support import ROOT
 
 # A layer may import those below it, and not its neighbours.
@@ -28,6 +31,11 @@ SEARCH_STAGES = ["searcher", "results", "ranking", "query"]
 SHELLS = ("pipeline.cli", "pipeline.server")
 BEHIND_CATALOG = ("pipeline.search", "pipeline.sync", "pipeline.index", "pipeline.sources")
 HEAVY = {"pydantic", "numpy", "httpx2", "yaml", "jieba", "rjieba", "mcp", "chardet", "rich"}
+NOT_FOR_A_LOOKUP = (
+    *("pipeline.sync", "pipeline.remote", "pipeline.models", "pipeline.gateway"),
+    *("pipeline.index.store", "pipeline.index.older", "pipeline.formats.page"),
+    *("schemas.runs", "schemas.replies", "analyzers.lexicon.build"),
+)
 
 
 def imports_of(path):
@@ -111,9 +119,26 @@ def test_a_lookup_loads_no_heavy_library(kb, query):
     kb.write("glossary.txt", "\ufeff云枢 = Skyhub\r\n")
     kb.configure(after='[analysis]\nglossary = "glossary.txt"')
     kb.index({"a.md": "数据库备份 backup"})
+    compile_for(records=10**6)
     printed, loaded = loaded_by(kb, "search", query)
     assert "wiki:a.md" in printed
-    assert not loaded & (HEAVY | {"pathspec"})
+    assert not loaded & (HEAVY | {"pathspec", "sqlite3", "shutil", "tempfile", "subprocess"})
+    ours = [name.removeprefix("mulu.") for name in loaded if name.startswith("mulu.")]
+    assert [name for name in ours if is_in(name, *NOT_FOR_A_LOOKUP)] == []
+
+
+def slow_dataclasses(loaded):
+    """Those of our modules that should take `dataclass` from `schemas/quick_classes.py`."""
+    ours = [import_module(name) for name in sorted(loaded) if name.startswith("mulu.")]
+    return [each.__name__ for each in ours if vars(each).get("dataclass") is dataclasses.dataclass]
+
+
+def test_a_sync_with_no_change_loads_no_analyzer_or_parser(kb):
+    kb.index({"a.md": "数据库备份 backup"})
+    printed, loaded = loaded_by(kb, "sync")
+    assert "0 updated" in printed
+    assert not loaded & (HEAVY | {"mulu.analyzers.folding", "pyromark", "shutil", "tempfile"})
+    assert slow_dataclasses(loaded) == []
 
 
 def test_a_sync_of_one_page_loads_no_heavy_library(kb):

@@ -1,10 +1,10 @@
 """A sorted table of lines in one file, of which a lookup reads a block or two.
 
-The file is its blocks, then their directory as JSON, then the directory's length and checksum.
+The file is its blocks, their directory, and a footer with the directory's length and checksum. The
+directory has the number of blocks, their offsets, their checksums, and a line for each first key.
 Making one takes little more than a sort, which is several times quicker than filling a database.
 """
 
-import json
 import struct
 import zlib
 from bisect import bisect_left, bisect_right
@@ -23,10 +23,9 @@ def pack(lines: list[bytes]) -> bytes:
     """Return the table of lines that are sorted by their keys. A key ends at the first tab."""
     starts = range(0, len(lines), _LINES_PER_BLOCK)
     blocks = [b"\n".join([b"", *lines[at : at + _LINES_PER_BLOCK]]) for at in starts]
-    first_keys = [lines[at].partition(b"\t")[0].decode() for at in starts]
-    offsets = [0, *accumulate(map(len, blocks))]
-    listed = [first_keys, offsets, list(map(zlib.crc32, blocks))]
-    directory = json.dumps(listed, ensure_ascii=False).encode()
+    first_keys = b"\n".join([lines[at].partition(b"\t")[0] for at in starts])
+    numbers = [len(blocks), 0, *accumulate(map(len, blocks)), *map(zlib.crc32, blocks)]
+    directory = struct.pack(f"<{len(numbers)}I", *numbers) + first_keys
     return b"".join([*blocks, directory, _FOOTER.pack(len(directory), zlib.crc32(directory))])
 
 
@@ -37,7 +36,12 @@ class Table:
         self._content = content
         length, checksum = _FOOTER.unpack(content[-_FOOTER.size :].rjust(_FOOTER.size))
         directory = self._checked(-_FOOTER.size - length, -_FOOTER.size, checksum)
-        self._first_keys, self._offsets, self._checksums = json.loads(directory)
+        count = int.from_bytes(directory[:4], "little")
+        if len(directory) < (keys_at := 8 * count + 8):
+            raise DamagedTableError
+        numbers = struct.unpack_from(f"<{2 * count + 1}I", directory, 4)
+        self._offsets, self._checksums = numbers[: count + 1], numbers[count + 1 :]
+        self._first_keys = directory[keys_at:].decode().split("\n")
 
     def _checked(self, start: int, end: int, checksum: int) -> bytes:
         if zlib.crc32(part := self._content[start:end]) != checksum:

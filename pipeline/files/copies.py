@@ -2,6 +2,8 @@
 
 import re
 
+from ...analyzers.patterns import lazy_regex
+
 # The conflict copies of Dropbox, Nextcloud, Obsidian Sync, Syncthing, ownCloud, Seafile,
 # Synology Drive and Nutstore.
 CONFLICT_GLOBS = (
@@ -12,7 +14,7 @@ CONFLICT_GLOBS = (
 # may also be part of an ordinary name: `etcd_backup.md` is no copy of `etcd.md`.
 _CONFLICT = "conflict|konflikt|conflit|冲突|衝突|競合"
 _COPY = "copy|副本|複本|拷贝|backup|bak|备份|備份|old|orig|tmp|mine"
-COPY_MARK = re.compile(
+COPY_MARK = lazy_regex(
     rf"""
       (?= [-_ .~(\[（的副] )                                     # only to fail sooner
       (?: [ ]?[(\[（] [^/(\[（]* (?:{_CONFLICT}) [^/]* [)\]）]  # Plans (conflict 2026-01-02)

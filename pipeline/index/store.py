@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...schemas.errors import IndexUnavailableError
 from ...schemas.quick_classes import dataclass
-from ...schemas.record import Record
-from ...schemas.record import file_key as file_key
+from ...schemas.record import Record, file_key
 from ...schemas.runs import Problem, Run
 from ...schemas.settings import IndexAnalysis
 from .summary import IndexSummary

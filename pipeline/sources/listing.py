@@ -60,6 +60,12 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
                 continue
             file = folder + name
             try:
+                # Nearly all are plain files that no rule can touch, and need just this.
+                if not (has_rules or via) and name.endswith(extensions):
+                    info = entry.stat(follow_symlinks=False)
+                    if stat.S_ISREG(info.st_mode):
+                        listing.files[file] = signature(info)
+                        continue
                 is_link = entry.is_symlink()
                 is_folder = os.path.isdir(entry) if is_link else entry.is_dir()
                 wanted = is_folder or name.lower().endswith(extensions)

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from ....schemas.fields import SEPARATOR
 from ....schemas.query import EVERYTHING, Node, Prefix, any_of
-from ..store import FileEntry, FileTable, InSource, file_key
+from ....schemas.record import file_key
+from ..store import FileEntry, FileTable, InSource
 from .client import Json
 from .mapping import ENTRY, ENTRY_FILE, ENTRY_KEY, ENTRY_PART, FILE_VERSION, file_version, fitted
 from .queries import compile_node

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ....schemas import fields
 from ....schemas.errors import WriteError
+from ....schemas.record import file_key
 from ....schemas.settings import IndexAnalysis
 from ..documents import Document
-from ..store import FileTable, PartWriter, file_key
+from ..store import FileTable, PartWriter
 from ..summary import IndexSummary
 from . import file_table, mapping
 from .cleanup import new_index_name, refresh

@@ -7,7 +7,6 @@ lie outside the draft, in `*.part/`, so that the next run can take over those of
 
 import json
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,9 +16,10 @@ import tantivy
 
 from ....schemas import fields
 from ....schemas.errors import IndexDamagedError, WriteError
+from ....schemas.record import file_key
 from ....schemas.settings import IndexAnalysis
 from ...files.checksums import file_crc, flush_folder, replace_file, with_checksum, write_file
-from ..store import FileTable, PartWriter, file_key
+from ..store import FileTable, PartWriter
 from ..summary import IndexSummary
 from . import file_table, generations, packs, parity
 from . import schema as engine
@@ -63,6 +63,8 @@ def failures_as_write_errors(state: Path) -> Iterator[None]:
     except BaseException as error:
         if not engine.is_engine_failure(error):
             raise
+        import shutil
+
         free = shutil.disk_usage(state).free >> 20
         # Tantivy often says only that its thread died.
         cause = "a write failed" if "writer was killed" in str(error) else error
@@ -157,7 +159,7 @@ class GenerationWriter:
             name = packs.pack_name(last)
             is_small = self._base.manifest.checksums[name].size < _SMALL_PACK_BYTES
             if is_small and not self._base.damage(thorough=True, names=[name]):
-                shutil.copyfile(self._base.folder / name, part_folder / name)
+                (part_folder / name).write_bytes((self._base.folder / name).read_bytes())
                 return last
         return max([last, *(part.pack_number for part in self._parts)]) + 1
 
