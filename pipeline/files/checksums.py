@@ -79,7 +79,7 @@ def file_crc(path: Path) -> int:
     with open(path, "rb", buffering=0) as file:
         # In large pieces, since each one interrupts the other threads twice. One buffer serves
         # for all of them, because fresh memory costs as much as the checksum.
-        buffer = memoryview(bytearray(min(os.fstat(file.fileno()).st_size, 4 << 20)))
+        buffer = memoryview(bytearray(min(os.fstat(file.fileno()).st_size, 1 << 20)))
         while size := file.readinto(buffer):
             crc = zlib.crc32(buffer[:size], crc)
     return crc

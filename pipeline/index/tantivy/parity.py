@@ -22,7 +22,7 @@ Groups = dict[str, list[str]]
 _GROUP_FILES = 8
 # Small files change with every sync, so they share no group with large ones.
 _LARGE_FROM_BYTES = 1 << 20
-_PIECE_BYTES = 1 << 18
+_PIECE_BYTES = 1 << 16
 
 
 def write_groups(folder: Path, files: dict[str, Checksum]) -> Iterator[tuple[str, list[str], int]]:
