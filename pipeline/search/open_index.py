@@ -15,7 +15,7 @@ from .query.statistics import Statistics
 from .results.staleness import Staleness
 
 if TYPE_CHECKING:
-    from .links.pages import Nested, Pages
+    from .links.pages import IndexedPages, Nested
     from .ranking.similarity import VectorTable
 
 _CACHED_CALLERS = 32
@@ -36,7 +36,7 @@ class OpenIndex:
         self.visibility = Visibility(reader)
         self.vectors: VectorTable | None = None
         self._statistics: dict[Node, Statistics] = {}
-        self._pages: dict[tuple[Node, Nested], Pages] = {}
+        self._pages: dict[tuple[Node, Nested], IndexedPages] = {}
         # The place of each title in the alphabet, for the records that have been sorted.
         self.title_keys: dict[DocKey, tuple[str, ...]] = {}
         self._shown: dict[DocKey, Record] = {}
@@ -60,16 +60,16 @@ class OpenIndex:
             statistics = self._statistics[visible] = Statistics(self.reader, visible)
         return statistics
 
-    def pages(self, visible: Node, settings: Settings) -> "Pages":
+    def pages(self, visible: Node, settings: Settings) -> "IndexedPages":
         """Return the pages that a filter lets through, as links find them."""
         from ..sources.nesting import nestings
-        from .links.pages import Pages
+        from .links.pages import IndexedPages
 
         nested = tuple((n.outer.name, n.inner.name, n.folder) for n in nestings(settings))
         if (pages := self._pages.get((visible, nested))) is None:
             if len(self._pages) >= _CACHED_CALLERS:
                 self._pages = {}
-            pages = self._pages[visible, nested] = Pages(self.reader, visible, nested)
+            pages = self._pages[visible, nested] = IndexedPages(self.reader, visible, nested)
         return pages
 
     @cached_property

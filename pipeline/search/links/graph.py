@@ -12,7 +12,7 @@ from ...index.documents import names_of
 from ...index.engine import all_records
 from ...index.record_terms import DocKey
 from ..searcher import Searcher
-from .pages import Page, Pages, declared_routes, unnumbered
+from .pages import IndexedPages, Page, declared_routes, unnumbered
 from .related import related_pages
 from .resolve import Resolver
 
@@ -59,7 +59,7 @@ def _broken(resolver: Resolver, record: Record) -> list[BrokenLink]:
     return list(first.values())
 
 
-def _backlinks(pages: Pages, record: Record) -> list[PageRef]:
+def _backlinks(pages: IndexedPages, record: Record) -> list[PageRef]:
     """Find the pages with a link that ends in one of the record's names, and resolve those."""
     names = [part for name in names_of(record) for part in path_parts(name)[-1:]]
     names += [r[-1] for r in (unnumbered(route_of(record.path)), *declared_routes(record)) if r]

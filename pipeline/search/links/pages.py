@@ -1,9 +1,12 @@
 """The pages that one caller may see, by the names and addresses that links use."""
 
 import re
+from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Protocol
 
 from ....schemas import fields
 from ....schemas.query import Node, OneOf, Prefix, Term, all_of, any_of
@@ -15,11 +18,12 @@ from ...index.engine import IndexReader, all_records
 from ...index.record_terms import DocKey
 
 # Front matter that gives a page an address on its site, or an old one that redirects to it.
-_ADDRESS_KEYS = ("slug", "url", "permalink", "id", "aliases", "redirect_from")
+ADDRESS_KEYS = ("slug", "url", "permalink", "id", "aliases", "redirect_from")
 # The `01-` that orders a file, or the date of a post. Docusaurus and Jekyll leave them out.
 _NUMBER_PREFIX = re.compile(r"^(?:\d{4}-\d\d-\d\d|\d+)[-_.]+(?=\D)")
 # Each source that has another inside it, that other source, and the folder that it has there.
 Nested = tuple[tuple[str, str, str], ...]
+Records = Callable[[], Iterable[Record]]
 
 
 class Page:
@@ -34,31 +38,54 @@ class Page:
         return route_of(self.path)
 
 
+class PageEntry(Protocol):
+    """What `SourcePages` reads of each page. The index's `RecordTerms` is one."""
+
+    key: DocKey
+    id: str
+    path: str
+    lang: str
+
+    @property
+    def source(self) -> str:
+        """The name of its source."""
+
+    @property
+    def exact(self) -> str:
+        """The `name_key` of each of its names, a line each."""
+
+
 class SourcePages:
     """The visible pages in one source's folder. A hidden page is not here, as a missing one is not.
 
     `starts` has what goes before the paths of that source, and of each source inside it.
+    `addressed` gives at least the records that have one of `ADDRESS_KEYS`.
     """
 
-    def __init__(self, reader: IndexReader, visible: Node, starts: dict[str, str]) -> None:
-        node = all_of([visible, OneOf(fields.SOURCE, tuple(starts))])
-        self._reader, self._node, self.starts = reader, node, starts
+    def __init__(
+        self, starts: dict[str, str], entries: Sequence[PageEntry], addressed: Records
+    ) -> None:
+        self.starts, self._entries, self._addressed = starts, entries, addressed
         self.by_path: dict[str, Page] = {}
-        # By the `name_key` of a title, an alias, a top heading or a file name.
-        self.by_name: dict[str, list[Page]] = defaultdict(list)
-        for record in reader.record_terms(reader.keys(node)):
-            path = starts[record.source] + record.path
-            page = self.by_path[path] = Page(record.key, record.id, path, record.lang)
-            for name in record.exact.split("\n"):
-                self.by_name[name].append(page)
+        for entry in entries:
+            path = starts[entry.source] + entry.path
+            self.by_path[path] = Page(entry.key, entry.id, path, entry.lang)
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Page]]:
+        """The pages by the `name_key` of a title, an alias, a top heading or a file name."""
+        named = defaultdict(list)
+        for entry in self._entries:
+            for name in entry.exact.split("\n"):
+                named[name].append(self.by_path[self.starts[entry.source] + entry.path])
+        return named
 
     @cached_property
     def by_route_end(self) -> dict[str, list[tuple[Route, Page]]]:
         """Each route that leads to a page, by its last part."""
         routes = [(page.route, page) for page in self.by_path.values()]
         routes += [(short, page) for route, page in routes if (short := unnumbered(route)) != route]
-        addressed = any_of(Prefix(fields.PROPERTY, f"{key}:") for key in _ADDRESS_KEYS)
-        for record in all_records(self._reader, all_of([self._node, addressed])):
+        for record in self._addressed():
             page = self.by_path[self.starts[record.source] + record.path]
             routes += [(route, page) for route in declared_routes(replace(record, path=page.path))]
         ends = defaultdict(list)
@@ -96,7 +123,7 @@ def unnumbered(route: Route) -> Route:
 def declared_routes(record: Record) -> list[Route]:
     """List the routes that a page's front matter gives it, beside that of its path."""
     routes, names = [], set(record.aliases)
-    for key in _ADDRESS_KEYS:
+    for key in ADDRESS_KEYS:
         for value in record.properties.get(key, ()):
             if "://" not in value and not (key == "aliases" and value in names):
                 folder = () if value.startswith("/") else route_of(record.path)[:-1]
@@ -104,15 +131,38 @@ def declared_routes(record: Record) -> list[Route]:
     return [route for route in routes if route is not None]
 
 
-class Pages:
+class Pages(ABC):
     """Reads each source's pages when they are first needed, and keeps them."""
 
+    def __init__(self, nested: Nested) -> None:
+        self._nested = nested
+        self._sources: dict[str, SourcePages] = {}
+
+    def around(self, source: str) -> list[SourcePages]:
+        """Return the visible pages in a source's folder, and in those of the sources around it."""
+        for name in (outers := self._outers(source)):
+            if name not in self._sources:
+                starts = {inner: folder for outer, inner, folder in self._nested if outer == name}
+                self._sources[name] = self._read({name: ""} | starts)
+        return [self._sources[name] for name in outers]
+
+    @abstractmethod
+    def _read(self, starts: dict[str, str]) -> SourcePages:
+        """Read the visible pages of the sources that `starts` names."""
+
+    def _outers(self, source: str) -> list[str]:
+        return [source, *(outer for outer, inner, _ in self._nested if inner == source)]
+
+
+class IndexedPages(Pages):
+    """The pages as the index has them. `lint` has them as the files are now."""
+
     def __init__(self, reader: IndexReader, visible: Node, nested: Nested) -> None:
-        self.reader, self._nested = reader, nested
+        super().__init__(nested)
+        self.reader = reader
         self.node = all_of([visible, Term(fields.KIND, "page")])
         # The wiki's broken links and orphans, once they have been worked out.
         self.upkeep: WikiLinks | None = None
-        self._sources: dict[str, SourcePages] = {}
 
     def node_of(self, source: str) -> Node:
         """Match the visible pages whose links can lead to a source."""
@@ -120,13 +170,9 @@ class Pages:
         sources = {*outers, *(inner for outer, inner, _ in self._nested if outer in outers)}
         return all_of([self.node, OneOf(fields.SOURCE, tuple(sorted(sources)))])
 
-    def around(self, source: str) -> list[SourcePages]:
-        """Return the visible pages in a source's folder, and in those of the sources around it."""
-        for name in (outers := self._outers(source)):
-            if name not in self._sources:
-                starts = {inner: folder for outer, inner, folder in self._nested if outer == name}
-                self._sources[name] = SourcePages(self.reader, self.node, {name: ""} | starts)
-        return [self._sources[name] for name in outers]
-
-    def _outers(self, source: str) -> list[str]:
-        return [source, *(outer for outer, inner, _ in self._nested if inner == source)]
+    def _read(self, starts: dict[str, str]) -> SourcePages:
+        node = all_of([self.node, OneOf(fields.SOURCE, tuple(starts))])
+        addressed = any_of(Prefix(fields.PROPERTY, f"{key}:") for key in ADDRESS_KEYS)
+        entries = self.reader.record_terms(self.reader.keys(node))
+        records = partial(all_records, self.reader, all_of([node, addressed]))
+        return SourcePages(starts, entries, records)

@@ -1,6 +1,7 @@
 """Which files are stale material: those that their source's `demote` globs match."""
 
 import re
+from abc import ABC, abstractmethod
 from functools import lru_cache
 
 from ....schemas import fields
@@ -23,15 +24,15 @@ STALE_FILES = (
 LLM_WIKI_FILES = ("raw/", "_archive/", "index.md", "log.md", "log-[0-9]*.md", "SCHEMA.md")
 
 _IN_AN_LLM_WIKI = re.compile(r"((?:[^/]+/)??)(?:raw/|_archive/|(?:index|log[-\d]*|SCHEMA)\.md$)")
-_LLM_WIKI_MARKS = ("log.md", "SCHEMA.md", "index.md", "concepts/", "entities/", "raw/")
+LLM_WIKI_MARKS = ("log.md", "SCHEMA.md", "index.md", "concepts/", "entities/", "raw/")
 _MARKS_NEEDED = 3
 
 
-class Demotion:
-    """Tells stale files from current ones, by their paths."""
+class PathDemotion(ABC):
+    """Tells stale files from current ones, by their paths. A subclass knows which files exist."""
 
-    def __init__(self, sources: dict[str, Source], statistics: Statistics) -> None:
-        self._sources, self._statistics = sources, statistics
+    def __init__(self, sources: dict[str, Source]) -> None:
+        self._sources = sources
 
     def globs(self, source: str, path: str) -> tuple[str, ...]:
         """Return the globs of a source that can demote this path."""
@@ -60,25 +61,45 @@ class Demotion:
         if not (mark := COPY_MARK.search(path)):
             return False
         original = path[: mark.start()] + path[mark.end() :]
-        both = all_of([Term(fields.SOURCE, source), OneOf(fields.PATH, (original, path))])
-        if self._statistics.count([both])[0] < 2:
+        if not all(self._exist(source, [original, path])):
             return False
-        if not (mark["unsure"] or mark["folder"]):
-            return True
+        return not (mark["unsure"] or mark["folder"]) or self._share_a_title(source, original, path)
+
+    def _is_llm_wiki(self, source: str, folder: str) -> bool:
+        """Tell whether a folder, or its `wiki/`, is the top of an llm-wiki."""
+        roots = (folder, f"{folder}wiki/")
+        found = self._exist(source, [root + mark for root in roots for mark in LLM_WIKI_MARKS])
+        return any(map(marks_an_llm_wiki, (found[: len(found) // 2], found[len(found) // 2 :])))
+
+    @abstractmethod
+    def _exist(self, source: str, paths: list[str]) -> list[bool]:
+        """Tell which of these pages and folders the caller can see. A folder ends in `/`."""
+
+    @abstractmethod
+    def _share_a_title(self, source: str, path: str, other: str) -> bool:
+        """Tell whether two visible pages have the same title."""
+
+
+class Demotion(PathDemotion):
+    """Goes by the files that the index has."""
+
+    def __init__(self, sources: dict[str, Source], statistics: Statistics) -> None:
+        super().__init__(sources)
+        self._statistics = statistics
+
+    def _exist(self, source: str, paths: list[str]) -> list[bool]:
+        nodes = [all_of([Term(fields.SOURCE, source), Term(_field_of(p), p)]) for p in paths]
+        return list(map(bool, self._statistics.count(nodes)))
+
+    def _share_a_title(self, source: str, path: str, other: str) -> bool:
+        both = all_of([Term(fields.SOURCE, source), OneOf(fields.PATH, (path, other))])
         (found,) = self._statistics.reader.search([Search(both, 2, self._statistics.visible)])
         return len({record.exact.partition("\n")[0] for record in found}) == 1
 
-    def _is_llm_wiki(self, source: str, folder: str) -> bool:
-        """Tell by a log or a schema, and the other usual files, in a folder or in its `wiki/`."""
-        roots = (folder, f"{folder}wiki/")
-        marks = [
-            all_of([Term(fields.SOURCE, source), Term(_field_of(mark), root + mark)])
-            for root in roots
-            for mark in _LLM_WIKI_MARKS
-        ]
-        found = list(map(bool, self._statistics.count(marks)))
-        here, inside = found[: len(_LLM_WIKI_MARKS)], found[len(_LLM_WIKI_MARKS) :]
-        return any(any(has[:2]) and sum(has) >= _MARKS_NEEDED for has in (here, inside))
+
+def marks_an_llm_wiki(has: list[bool]) -> bool:
+    """Tell from which of `LLM_WIKI_MARKS` a folder has. One must be the log or the schema."""
+    return any(has[:2]) and sum(has) >= _MARKS_NEEDED
 
 
 @lru_cache(maxsize=20_000)
