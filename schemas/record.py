@@ -12,6 +12,7 @@ They share their fields, because an engine's BM25 crushes a field that most docu
 
 import hashlib
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import field
 from typing import Any, NamedTuple, TypedDict
 
@@ -39,7 +40,8 @@ class Link(NamedTuple):
     # What the reader sees in its place.
     text: str
     line: int
-    # `wikilink`, `embed` (`![[…]]`), `markdown` or `image`.
+    # `wikilink`, `embed` (`![[…]]`), `markdown`, `image`, or `reference`: an id or a tag, which
+    # need not lead to a page.
     kind: str
 
 
@@ -59,6 +61,9 @@ class PageDetail(NamedTuple):
     learned: list[list[str]]
     # The path of the page that it translates, if it was compared with one.
     original_page: str = ""
+    # The app whose rules it was read by, if any, and the ids that this gave to its blocks.
+    app: str = ""
+    block_ids: Sequence[str] = ()
 
 
 class Skill(TypedDict):
@@ -115,15 +120,16 @@ class Record:
     file: str = ""
     file_hash: str = ""
     links: list[Link] = field(default_factory=list)
-    # ISO 8601, as a day or a time in UTC: the page's own date, or else its file's.
+    # ISO 8601, as a day or a time in UTC: the page's own date, or else its commit's or its file's.
     updated: str | None = None
     # The values of a page's front matter, by key in lower case.
     properties: dict[str, list[str]] = field(default_factory=dict)
     # The real path of a file that is reached through a symlink.
     target: str = ""
     passages: Passages = field(default_factory=Passages)
-    # The lines of `body` that a reader is shown otherwise: with their URLs, or with bars between
-    # cells. Other lines are empty here. Read them through `formats.passage_text`.
+    # The lines of `body` that a reader is shown otherwise: with their URLs, with bars between
+    # cells, or with a wikilink's label alone. Other lines are empty here.
+    # Read them through `formats.passage_text`.
     display_lines: str = ""
 
     @property

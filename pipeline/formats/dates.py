@@ -1,4 +1,4 @@
-"""A page's own date, from front matter or a byline, as people type dates.
+"""A page's own date, from front matter, a byline or its file's name, as people type dates.
 
 The forms are `2026-03-14`, `2026/3/14`, `2026年3月14日`, `20260314`, `March 14th, 2026`,
 `14/03/2026` and a Unix time.
@@ -15,12 +15,12 @@ from ...analyzers.patterns import lazy_regex
 _CHANGED = (
     r"(?:last[ _-]?)?(?:updated?|modified|edited|mod)(?:[ _.-]?(?:at|on|date|time))?"
     r"|date[ _-]?(?:modified|updated)"
-    r"|(?:最后|最後|最近)?(?:更新|修改)(?:时间|時間|日期|于|於)?"
+    r"|(?:最后|最後|最近|上次)?(?:更新|修改|编辑|編輯)(?:时间|時間|日期|于|於)?"
 )
 _WRITTEN = (
     r"date|(?:date[ _-]?)?(?:created?|creation|publish(?:ed)?|posted|pub)"
     r"(?:[ _-]?(?:at|on|date|time|datetime))?"
-    r"|日期|(?:创建|創建|发布|發布|发表)(?:时间|時間|日期|于|於)?"
+    r"|日期|(?:创建|創建|建立|新建|发布|發布|發佈|发表|發表)(?:时间|時間|日期|于|於)?"
 )
 _KEY = lazy_regex(f"(?P<changed>{_CHANGED})|{_WRITTEN}")
 _BYLINE = lazy_regex(
@@ -52,6 +52,9 @@ _TIME = lazy_regex(
 )
 # Seconds or milliseconds since 1970, as Dendron and Logseq write them.
 _EPOCH = re.compile(r"(1\d{9})(?:\d{3})?")
+_ANY_YEAR = re.compile(r"(?:19|20)\d\d")
+_WORD_START = lazy_regex(r"(?<![a-z0-9])[a-z0-9]")
+_DATED_FOLDERS = lazy_regex(r"(?:^|/)(\d{4}/\d\d[/-]\d\d)(?:$|[ _-][^/]*+$)")
 
 
 def page_date(properties: dict[str, list[str]], prose: str) -> str | None:
@@ -63,6 +66,19 @@ def page_date(properties: dict[str, list[str]], prose: str) -> str | None:
         labelled += [(line[1].lower(), line[2]) for line in bylines if _HAS_YEAR.search(line[2])]
     dated = [(label, text) for label, text in labelled if any(map(str.isdigit, text))]
     return parse_date(min(dated, key=lambda found: _rank(found[0]))[1]) if dated else None
+
+
+def date_in_path(stem: str) -> str | None:
+    """The day in a file's name, as in `2024-03-05 Boiler`, `2024/03/05` or `2024-03-05/index`."""
+    if not _ANY_YEAR.search(stem):
+        return None
+    if folders := _DATED_FOLDERS.search(stem):
+        return parse_date(folders[1])
+    name = stem.lower().removesuffix("/index").rpartition("/")[2]
+    starts = _WORD_START.finditer(name) if _ANY_YEAR.search(name) else ()
+    return next(
+        filter(None, (parse_date(name[at.start() :].replace(":", "_")) for at in starts)), None
+    )
 
 
 @lru_cache(maxsize=256)

@@ -8,21 +8,23 @@ from ...analyzers.language import detect_language
 from ...analyzers.signals import structured_signal
 from ...schemas.record import Link, PageDetail, Record, digest_of, record_id
 from ..files.languages import without_language
-from .dates import page_date
+from .dates import date_in_path, page_date
+from .markdown.apps import dataview, dendron, jekyll, logseq, notion
+from .markdown.apps.notion import NOTION_ID
 from .markdown.dialects import EDITOR_FIELD
-from .markdown.front_matter import FIELD, Keys, split_front_matter, texts
+from .markdown.front_matter import Keys, split_front_matter, texts
 from .markdown.links import links_in
 from .markdown.parser import Parsed, parse_markdown
 from .properties import Properties, read_properties, with_ancestors
 from .table import Extracted, Warn
-from .titles import NOTION_ID, page_title
+from .titles import page_title
 from .urls import hosts_in, strip_urls
 
 _BYLINE = re.compile(
     r"^(?:分类|分類)[：:] *(.{1,200}?) *(?:[·•|] *更新[：:] *(.{1,40}?))? *$", re.M
 )
 _BYLINE_WITHIN_CHARS = 1_000
-_NOTION_PROPERTIES = re.compile(r"# .*+\n\n((?:\w[^:\n]{0,40}+: .*+(?:\n|\Z))++)(?:\n|\Z)")
+_TAG_LINKS = {"logseq": logseq.tag_links, "dendron": dendron.tag_links}
 _FIELD_MARK = re.compile(":: ")  # quicker than `in`
 # `PageDetail.written_date` is the first of these, as written.
 _WRITTEN_DATE_KEYS = ("updated", "last_updated", "lastmod", "date", "created")
@@ -32,10 +34,13 @@ _MAX_TITLE_CHARS = 300
 _digest = lru_cache(maxsize=4)(digest_of)
 
 
-def page_record(source: str, path: str, extracted: Extracted, warn: Warn) -> Record:
-    """The record of one page. With an empty `path`, its title is one that the file gives."""
+def page_record(source: str, path: str, extracted: Extracted, warn: Warn, app: str = "") -> Record:
+    """The record of one page. With an empty `path`, its title is one that the file gives.
+
+    `app` is the app that the page's folder shows.
+    """
     text = extracted.markdown
-    keys, markdown, parsed, front, warnings = _read_text(text)
+    keys, markdown, parsed, front, warnings, app = _read_text(text, app)
     for warning in warnings:
         warn(warning)
     if extracted.properties:
@@ -59,9 +64,14 @@ def page_record(source: str, path: str, extracted: Extracted, warn: Warn) -> Rec
     signals = [structured_signal("tag", name) for tag in tags for name in with_ancestors(tag)]
     signals += [structured_signal("category", category) for category in categories]
     links, hosts = _front_matter_links(text, markdown) if keys else ([], [])
+    if app in _TAG_LINKS:
+        links += _TAG_LINKS[app](tags, text)
+    if "notion." in " ".join(parsed.extra_search_text + hosts):
+        links += notion.page_links(text)
     headings = [section.name for section in parsed.sections if section.name != title]
     summary = [strip_urls(front.description), *front.tags, *front.searchable, *headings]
-    summary += [*dict.fromkeys(hosts + parsed.extra_search_text), NOTION_ID.sub("", stem)]
+    without_id = NOTION_ID.sub("", stem)
+    summary += [*dict.fromkeys(hosts + parsed.extra_search_text), without_id]
 
     file_name = stem.rpartition("/")[2]
     written_title = "" if title == file_name and not (front.title or parsed.sections) else title
@@ -74,6 +84,8 @@ def page_record(source: str, path: str, extracted: Extracted, warn: Warn) -> Rec
         page_starts=extracted.page_starts,
         file_properties=extracted.properties,
         learned=[],
+        app=app,
+        block_ids=parsed.block_ids,
     )
     return Record(
         id=record_id(source, path),
@@ -91,7 +103,7 @@ def page_record(source: str, path: str, extracted: Extracted, warn: Warn) -> Rec
         detail=detail,
         digest=_digest("page", title, text),
         links=links + parsed.links,
-        updated=page_date(properties, parsed.prose),
+        updated=page_date(properties, parsed.prose) or date_in_path(without_id),
         properties=properties,
         passages=parsed.passages,
         display_lines=parsed.display_lines,
@@ -105,11 +117,13 @@ def extracted_from(page: Record) -> Extracted:
 
 
 @lru_cache(maxsize=4)  # copies in version folders are read one after another
-def _read_text(text: str) -> tuple[Keys, str, Parsed, Properties, list[str]]:
+def _read_text(text: str, app: str) -> tuple[Keys, str, Parsed, Properties, list[str], str]:
     """Read what does not depend on a page's path. The result is shared, so never change it."""
     warnings: list[str] = []
     keys, markdown = split_front_matter(text, warnings.append)
-    return keys, markdown, parse_markdown(markdown), read_properties(keys), warnings
+    app = "dendron" if dendron.wrote(keys) else app
+    keys = jekyll.with_lists(keys) if app == "jekyll" else keys
+    return keys, markdown, parse_markdown(markdown, app), read_properties(keys), warnings, app
 
 
 def _inline_keys(stem: str, markdown: str, parsed: Parsed) -> Keys:
@@ -119,9 +133,9 @@ def _inline_keys(stem: str, markdown: str, parsed: Parsed) -> Keys:
         for number, line in enumerate(markdown.split("\n"), 1):
             if ":: " in line and not EDITOR_FIELD.search(line):
                 passage = parsed.passages.at(number)
-                pairs += [] if passage and passage.kind == "code" else FIELD.findall(line)
-    if " " in stem and NOTION_ID.search(stem) and (block := _NOTION_PROPERTIES.match(markdown)):
-        pairs += re.findall(r"(.+?): (.*)", block[1])
+                pairs += [] if passage and passage.kind == "code" else dataview.fields_in(line)
+    if " " in stem and NOTION_ID.search(stem):
+        pairs += notion.properties(markdown)
     values: dict[str, list[str]] = {}
     for key, value in pairs:
         values.setdefault(key.strip().lower(), []).append(value)

@@ -5,10 +5,11 @@ import re
 from urllib.parse import unquote
 
 from ...analyzers.patterns import lazy_regex
+from ...schemas.record import Section
 from .addresses import FOLDER_PAGES
+from .markdown.apps.notion import NOTION_ID
 from .markdown.parser import Parsed
 
-NOTION_ID = lazy_regex(r" [0-9a-f]{32}(?=/|$)")
 # A file name that says nothing: one that a tool or a convention chose.
 _NO_NAME = lazy_regex(r"|_?index|readme|untitled[ \d]*|未命名[ \d]*|\d+|[0-9a-f-]{16,}", re.I)
 # A name as one writes it for people, and not for a URL. A daily note is called by its date.
@@ -18,6 +19,13 @@ _BARE_TITLE = lazy_regex(
     r"\s*+((?![-+>|`<!\[{#$:]|\* |\d+\. |[^\n]*?:: )[^\n]{1,120}+)(?<![。.，,；;：:！!])\n\s*\n\S"
 )
 _IN_LIST_OR_QUOTE = lazy_regex(r"\s*+(?:>|[-*+] |\d+[.)] +#)")
+_SENTENCE_END = lazy_regex(r"[.!?。！？] *+$", re.M)
+_SECTION_NAME = lazy_regex(
+    r"(?:references?|sources?|see also|related(?: \w+)?|(?:back)?links|(?:foot)?notes|to ?do"
+    r"|further reading|bibliography|appendix"
+    r"|[参參]考.{0,2}|相[关關].{0,2}|附[录錄]|[备備][注註])\W*",
+    re.I,
+)
 _NOT_A_LETTER = lazy_regex(r"[\W_]+")
 
 
@@ -30,11 +38,14 @@ def page_title(stem: str, markdown: str, parsed: Parsed) -> str:
     top = [section for section in parsed.sections if section.level == 1]
     if top and _IN_LIST_OR_QUOTE.match(_line(markdown, top[0].line)):
         top = []
-    if len(top) == 1 and top[0] is parsed.sections[0]:
+    is_alone = len(top) == 1 and top[0] is parsed.sections[0]
+    if is_alone and not _follows_the_main_text(top[0], parsed.body):
         return top[0].name
 
     name = _name_of(posixpath.basename(stem))
     is_unnamed = bool(_NO_NAME.fullmatch(name))
+    if is_alone:
+        return top[0].name if is_unnamed or _letters(name) in _letters(top[0].name) else name
     is_slug = is_unnamed or not _WRITTEN_NAME.match(name)
     candidates = [(top[0].name, is_slug)] if top else []
     candidates.append((_bare_title(markdown, parsed.body), is_slug))
@@ -48,6 +59,15 @@ def page_title(stem: str, markdown: str, parsed: Parsed) -> str:
             return title
     folder = posixpath.basename(posixpath.dirname(stem))
     return _name_of(folder) if folder and name.lower() in FOLDER_PAGES else name
+
+
+def _follows_the_main_text(heading: Section, body: str) -> bool:
+    """Whether a heading opens a late section. A banner or a notice may stand above a title."""
+    *lines, after = body.split("\n", heading.line - 1)
+    if not (before := "\n".join(lines).strip()):
+        return False
+    is_longer = len(before) > len(after.strip()) and _SENTENCE_END.search(before)
+    return bool(is_longer or _SECTION_NAME.fullmatch(heading.name))
 
 
 def _name_of(file_name: str) -> str:

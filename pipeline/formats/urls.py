@@ -1,6 +1,9 @@
-"""URLs in text. Only a URL's host is searchable."""
+"""URLs in text. A URL's host is searchable, and so is the path of one that is written out."""
 
 import re
+from urllib.parse import unquote
+
+from ...analyzers.patterns import lazy_regex
 
 _URL_CHARS = r"[!#-&*-;=?-Z_a-z~]*+"
 _URL_TAIL = rf"{_URL_CHARS}(?:\({_URL_CHARS}\){_URL_CHARS})*+"
@@ -8,6 +11,9 @@ _SCHEME_END = re.compile("://" + _URL_TAIL)
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]{1,15}$")
 _DATA_URI = re.compile(r"data:[a-z]{1,20}/[\w.+-]{1,60}[;,]" + _URL_TAIL)
 _HOST = re.compile(r"://(?:[\w.:%-]{1,200}+@)?(?:www\.)?([\w-]++(?:\.[\w-]++)*+)", re.ASCII)
+_PATH = lazy_regex(r"://[\w.:%@-]*+(/[\w.~%+/-]*+)", re.ASCII)
+# Not the letters within a hash or a token.
+_PATH_WORD = lazy_regex(r"(?<![^\W_])(?:[A-Za-z]{3,30}+|[^\W\x00-\x7f]{2,30}+)(?![^\W_])")
 
 
 def strip_urls(text: str) -> str:
@@ -34,3 +40,11 @@ def _without_scheme(text: str) -> str:
 def hosts_in(text: str) -> list[str]:
     """The host of each URL in a text, without `www.`."""
     return _HOST.findall(text)
+
+
+def path_words(text: str, known: str) -> list[str]:
+    """The words in the paths of a text's URLs, but for those that are in `known`."""
+    if not (paths := _PATH.findall(text)):
+        return []
+    words = dict.fromkeys(_PATH_WORD.findall(unquote(" ".join(paths))))
+    return [word for word in words if word not in known]

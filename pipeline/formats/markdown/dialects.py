@@ -9,9 +9,10 @@ import pyromark
 
 from ....analyzers.folding import without_colour
 from ....analyzers.patterns import lazy_regex
-from ....schemas.record import Link
 from ..urls import hosts_in
+from .apps import rewrite_apps
 from .html_tags import argument_links, closed_names, is_markup, labels_in
+from .syntax import CODE
 
 # Stands for a `<` that the parser must not take for the start of HTML. Unicode keeps it unused.
 LITERAL_BRACKET = "\ufdd0"
@@ -23,10 +24,6 @@ _HTML_BLOCK_START = re.compile("|".join(map(re.escape, _HTML_BLOCKS)))
 
 # The patterns below see the page after a line end. Each alternative starts with one literal
 # character, outside its group, which lets the search skip all other text many times faster.
-CODE = (
-    r"\n[ \t>]{0,40}+(?:[-*+] +|\d{1,3}[.)] +)?(?P<fence>`{3,20}+|~{3,20}+)(?![^\n]*```)"
-    r".*?(?:\n[ \t>]{0,40}(?P=fence)|\Z)|`[^`\n]{1,2000}+`|<pre\b.*?</pre>|<code>[^<]*+</code>"
-)
 # MkDocs indents what is in an admonition or a tab, and Logseq what is under a heading.
 _HAS_INDENTED = re.compile(r"\n(?:!!!|\?\?\?|===\+? \"|\t- )")
 _INDENTED = lazy_regex(
@@ -76,11 +73,11 @@ _READING = lazy_regex(r"<r([tp])\b[^<>]*+>([^<]*+)(?:</r\1>)?|</?r(?:uby|b|tc)\b
 class Rewriter:
     """Rewrites one page. Code is left as it is."""
 
-    def __init__(self, markdown: str) -> None:
-        self.markdown = "\n" + without_colour(markdown)
+    def __init__(self, markdown: str, app: str = "") -> None:
+        page = rewrite_apps("\n" + without_colour(markdown), app)
+        self.markdown, self.links, self.block_ids = page.text, page.links, page.block_ids
         # Text that is searchable but has no place in the line, such as a ruby's reading.
         self.extra_search_text: list[str] = []
-        self.links: list[Link] = []
         self._line, self._counted_to = 0, 0
         self._open_components: list[str] = []
 

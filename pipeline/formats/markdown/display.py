@@ -8,10 +8,11 @@ import re
 from urllib.parse import quote
 
 from ....schemas.replies import Displayed
-from .dialects import CODE, EDITOR_FIELD, LITERAL_BRACKET, SHORTCODE, Rewriter
+from .apps import dendron
+from .dialects import EDITOR_FIELD, LITERAL_BRACKET, SHORTCODE, Rewriter
 from .front_matter import Keys, split_front_matter
 from .html_tags import labels_in
-from .syntax import BLOCK_ID, HIGHLIGHT
+from .syntax import BLOCK_ID, CODE, HIGHLIGHT
 
 # Stands for a line end that the file does not have. Unicode keeps it unused.
 _BREAK = "\ufdd1"
@@ -43,7 +44,8 @@ def displayed(text: str) -> Displayed:
     """Rewrite the text of a page's file."""
     keys, markdown = split_front_matter(text.replace(_BREAK, ""), lambda _: None)
     markdown = _PARAMETER.sub(lambda match: _parameter(keys, match[1]), markdown)
-    markdown = _MARKS.sub(_rewritten_mark, "\n" + _DisplayRewriter(markdown).rewrite())[1:]
+    rewriter = _DisplayRewriter(markdown, "dendron" if dendron.wrote(keys) else "")
+    markdown = _MARKS.sub(_rewritten_mark, "\n" + rewriter.rewrite())[1:]
     lines, source_lines = [], []
     for number, line in enumerate(markdown.split("\n"), 1):
         first, *added = line.split(_BREAK)

@@ -10,8 +10,9 @@ import pyromark
 from ....analyzers.patterns import lazy_regex
 from ....schemas.passages import CODE, HEADING, ITEM, PARAGRAPH, ROW, TABLE_HEADER, Passages
 from ....schemas.record import Link, Section
-from ..urls import hosts_in, strip_data_uris, strip_urls
+from ..urls import hosts_in, path_words, strip_data_uris, strip_urls
 from . import dialects, html_tags
+from .hashtags import hashtags_in
 from .links import is_internal, links_in, make_link
 from .passages import BlockStart, cut_passages
 from .syntax import HEADING_ATTRIBUTES
@@ -34,12 +35,9 @@ _BLOCK_KINDS = {
 }
 # No decoded text has this character.
 _CELL_END = "\0"
-_EMOJI = "\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff"
-# `#123`, the colour `#a1b2c3` and a heading's `{ #id }` are not tags.
-_HASHTAG = lazy_regex(
-    r"#(?<![^\s，。；、]#)(?![0-9a-fA-F]{6}\b)"
-    rf"((?:[^\W\d]|[{_EMOJI}]|\d{{4}}/)[\w/{_EMOJI}-]*+)(?! ?\}})"
-)
+# These go around a wikilink's target, if it has a label: it is searched, and not shown.
+_UNSHOWN_START, _UNSHOWN_END = "\ufdd2", "\ufdd3"
+_UNSHOWN = lazy_regex(f"{_UNSHOWN_START}[^{_UNSHOWN_END}\n]*+{_UNSHOWN_END}?")
 # `[todo]: 续费` defines a link, to the parser. With no path or URL, it was meant as text.
 _NOT_A_DEFINITION = lazy_regex(r"\n {0,3}\[([^\[\]^\n]{1,200}+)\]: *+([^\s/#.<]++) *+$", re.M)
 _WORD_AT_START = re.compile(r"\A[A-Za-z0-9]{3,}")
@@ -63,20 +61,22 @@ class Parsed(NamedTuple):
     display_lines: str
     # Searchable text that would clutter the body: links' hosts and titles, ruby readings.
     extra_search_text: list[str]
+    block_ids: list[str]
 
 
-def parse_markdown(markdown: str) -> Parsed:
+def parse_markdown(markdown: str, app: str = "") -> Parsed:
     """Read a page whose front matter has been left blank."""
-    rewriter = dialects.Rewriter(markdown)
+    rewriter = dialects.Rewriter(markdown, app)
     reader = _Reader(rewriter.rewrite())
     reader.read()
     with_cells = "".join(reader.pieces).replace(dialects.LITERAL_BRACKET, "<")
-    text = with_cells.replace(_CELL_END, " ")
+    text = _without_marks(with_cells.replace(_CELL_END, " "))
     body = dialects.strip_markers(strip_urls(text))
     lines = body.split("\n")
     display_lines = _display_lines(with_cells, lines)
     extra_search_text = (
         hosts_in(text)
+        + path_words(text, body)
         + hosts_in(" ".join(reader.urls))
         + reader.extra_search_text
         + rewriter.extra_search_text
@@ -84,7 +84,7 @@ def parse_markdown(markdown: str) -> Parsed:
     if "]" in markdown and "]:" in markdown:
         extra_search_text += map(" ".join, _NOT_A_DEFINITION.findall("\n" + reader.markdown))
     prose = " ".join(reader.prose)
-    hashtags = _HASHTAG.findall("".join(reader.prose)) if "#" in prose else []
+    hashtags = hashtags_in("".join(reader.prose)) if "#" in prose else []
     return Parsed(
         body=body,
         # The words of bare URLs can outnumber a Chinese page's own.
@@ -96,14 +96,24 @@ def parse_markdown(markdown: str) -> Parsed:
         passages=cut_passages(reader.blocks, lines),
         display_lines=display_lines,
         extra_search_text=extra_search_text,
+        block_ids=rewriter.block_ids,
     )
 
 
+def _without_marks(text: str) -> str:
+    return text.replace(_UNSHOWN_START, "").replace(_UNSHOWN_END, "")
+
+
 def _display_lines(text: str, lines: list[str]) -> str:
-    """Return the lines of `text` that have URLs or cells, and put each in its place in `lines`."""
-    if "://" not in text and _CELL_END not in text:
+    """Return the lines of `text` that are shown otherwise than searched. Put them in `lines`."""
+    has_unshown = _UNSHOWN_START in text
+    if "://" not in text and _CELL_END not in text and not has_unshown:
         return ""
-    shown = [line if "://" in line or _CELL_END in line else "" for line in text.split("\n")]
+    written = text.split("\n")
+    shown = [line if "://" in line or _CELL_END in line else "" for line in written]
+    for index, line in enumerate(written) if has_unshown else ():
+        if _UNSHOWN_START in line:
+            shown[index] = _UNSHOWN.sub("", line)
     for index in compress(range(len(shown)), shown):
         if _CELL_END in shown[index]:
             cells = shown[index].rstrip().removesuffix(_CELL_END).split(_CELL_END)
@@ -191,6 +201,7 @@ class _Reader:
                 elif "List" in value:
                     depth += 1
                     add(" ")
+                    add_prose("\n")
                     continue
             start = span["start"]
             if start > line_end:
@@ -221,6 +232,8 @@ class _Reader:
                 value = event["Start"]
                 if "Heading" in value:
                     heading_at, heading_line = len(pieces), line
+                    if depth:
+                        add_prose("\n")
                     blocks.append((HEADING, source_line, depth))
                 elif "Link" in value or "Image" in value:
                     self._start_link(value, line, in_comment)
@@ -228,6 +241,7 @@ class _Reader:
                     self._start_code(value["CodeBlock"], source_line, span, depth)
                 else:
                     add(" ")
+                    add_prose("\n")
             elif "Html" in event:
                 line += event["Html"].count("\n")
                 html.append(event["Html"])
@@ -255,7 +269,7 @@ class _Reader:
             self.prose.append("[")  # so that `[[#heading]]` is no hashtag
             if syntax["WikiLink"]["has_pothole"]:  # `[[target|label]]`
                 self._unnamed.add(len(self.pieces))
-                self.pieces.append(target + " ")
+                self.pieces.append(f"{_UNSHOWN_START}{target} {_UNSHOWN_END}")
         elif link["title"]:
             self.extra_search_text.append(strip_urls(link["title"]))
         self._open_links.append((target, "" if is_hidden else kind, line, len(self.pieces)))
@@ -269,13 +283,14 @@ class _Reader:
             after = _WORD_AT_START.findall(source[end : end + 40].decode("latin-1"))
             self.extra_search_text += [
                 *before,
-                strip_urls("".join(self.pieces[first_piece:])),
+                strip_urls(_without_marks("".join(self.pieces[first_piece:]))),
                 *after,
             ]
         if is_image and kind != "embed":
             self._unnamed.update(range(first_piece, len(self.pieces)))
         if kind:
-            self.links.append(make_link(target, "".join(self.pieces[first_piece:]), line, kind))
+            text = _without_marks("".join(self.pieces[first_piece:]))
+            self.links.append(make_link(target, text, line, kind))
 
     def _start_code(self, block: Any, line: int, span: Any, depth: int) -> None:
         self.blocks.append((CODE, line, depth))
@@ -320,7 +335,7 @@ class _Reader:
     def _add_section(self, heading: str, line: int, level: str) -> None:
         name = " ".join(strip_urls(heading).split())[:_MAX_HEADING_CHARS]
         if name:
-            name = name.replace(dialects.LITERAL_BRACKET, "<")
+            name = _without_marks(name).replace(dialects.LITERAL_BRACKET, "<")
             self.sections.append(Section(name, line, int(level[-1])))
 
     def _add_tag(self, tag: str, line: int, start: int) -> None:
@@ -336,6 +351,8 @@ class _Reader:
             if text.strip():  # a picture's alt text or a badge's label
                 self._unnamed.add(len(self.pieces))
         self.pieces.append(text)
+        if text:  # such as `<br>`, which ends a `#tag`
+            self.prose.append(" ")
 
     def _end_html_block(self, last_line: int, in_comment: bool, depth: int) -> bool:
         """Add a block of HTML, and return whether a comment is open after it."""

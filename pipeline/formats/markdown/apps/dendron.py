@@ -1,0 +1,33 @@
+"""Dendron, which a `dendron.yml` shows, or the keys that it puts in every note's front matter."""
+
+import re
+from collections.abc import Collection
+
+from .....schemas.record import Link
+from .logseq import line_of_tag
+from .rewriting import AppPage, outside_code
+
+_KEYS = ("desc", "id", "title", "updated", "created")
+_LINK = outside_code(
+    r"\[\[(?:(?P<label>[^\[\]|\n]{1,500}?)\\?\|)? *+(?:dendron://[^/\[\]\n]++/)?"
+    r"(?P<note>[^\[\]|\n]{1,500}+)\]\]"
+)
+
+
+def wrote(keys: Collection[str]) -> bool:
+    """Tell whether front matter with these keys is Dendron's."""
+    return "desc" in keys and all(key in keys for key in _KEYS)
+
+
+def rewrite(page: AppPage) -> None:
+    """Turn `[[label|note]]` round, and drop the vault from a link into another."""
+    page.replace(_LINK, _as_wikilink)
+
+
+def _as_wikilink(link: re.Match[str]) -> str:
+    return f"[[{link['note']}|{link['label']}]]" if link["label"] else f"[[{link['note']}]]"
+
+
+def tag_links(tags: list[str], text: str) -> list[Link]:
+    """Link to the note of each tag: `#soup` is `tags.soup.md`."""
+    return [Link(f"tags.{tag}", "", line_of_tag(tag, text), "reference") for tag in tags]
