@@ -216,9 +216,10 @@ def kill_campaign(folder, kills, rng):
 def resume_campaign(folder, rounds, rng):
     """Kill a long run, and then up to three that resume it. Files change and rot in between."""
     wiki, tally = Wiki(folder / "resumed", WIDE, rng), Counter()
-    length_s, _ = run_and_kill(wiki, "sync", 600)
-    for number in range(rounds):
-        scenario = ("first build", "rebuild", "repair")[number % 3]
+    wiki.recover()
+    scenarios, length_s = ("first build", "rebuild", "repair"), wiki.catalog.rebuild().cost.wall_s
+    while (number := sum(tally[each] for each in scenarios)) < rounds:
+        scenario, kills = scenarios[number % 3], 0
         wiki.set_archive(scenario == "first build" or rng.random() < 0.5)
         if scenario == "first build":
             shutil.rmtree(wiki.state)
@@ -227,8 +228,11 @@ def resume_campaign(folder, rounds, rng):
                 path.unlink()
         for _ in range(rng.randint(2, 4)):
             command = "rebuild" if scenario == "rebuild" else "sync"
-            took_s, _ = run_and_kill(wiki, command, rng.uniform(0.3, 0.9) * length_s)
-            tally["kills"] += took_s is None
+            took_s, _ = run_and_kill(wiki, command, rng.uniform(0.2, 0.9) * length_s)
+            if took_s is not None:
+                length_s = length_s if kills else took_s
+                break
+            kills += 1
             wiki.change(rng.choice((0, 3)))
             saved = [p for p in sorted(wiki.state.glob("*.part/*")) if p.stat().st_size > 1]
             if saved and rng.random() < 0.5:
@@ -239,7 +243,7 @@ def resume_campaign(folder, rounds, rng):
             tally["files that last attempts took over"] += run.recovery.kept["files_resumed"]
         assert wiki.indexed() == wiki.expected()
         wiki.compare_with_fresh_build()
-        tally[scenario] += 1
+        tally.update({scenario: min(kills, 1), "kills": kills})  # a round with no kill is repeated
     return dict(tally)
 
 

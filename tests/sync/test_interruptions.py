@@ -14,7 +14,7 @@ from mulu.pipeline import Catalog
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.index.engines import open_store
 from mulu.schemas.errors import IndexMissingError
-from sync_support import assert_equals_fresh_build, ids, litter, pages, records
+from sync_support import assert_equals_fresh_build, generation, ids, litter, pages, records
 
 # Copies the state folder before every change to it, which is what a kill just then would leave.
 CRASH_IMAGES = """
@@ -209,6 +209,18 @@ def test_changes_are_published_though_compaction_finds_no_room(kb):
     assert done.returncode == 0 and "compacted copy" in done.stderr
     assert (len(ids(kb.state)), litter(kb.state)) == (20, [])
     assert kb.catalog.sync().compacted
+
+
+def test_parity_that_finds_no_room_is_written_by_the_next_change(kb):
+    def uncovered():
+        manifest = generation(kb.state).manifest
+        return manifest.checksums.keys() - {n for names in manifest.parity.values() for n in names}
+
+    kb.index({f"p{n}.md": noise(n) for n in range(30)})
+    os.remove(kb.folder / "wiki/p0.md")
+    assert kb.cli("sync", **limited_to(30_000)).returncode == 0 and uncovered()
+    kb.index({"new.md": "new"})
+    assert not uncovered() and kb.catalog.check().ok
 
 
 DIES_ON_ONE_FILE = """

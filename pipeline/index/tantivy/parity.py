@@ -7,6 +7,7 @@ small segments would bound a repair as well, but each segment slows every search
 A group passes to the next generation while all its files do, so a small sync reads few files.
 """
 
+import errno
 import os
 import zlib
 from collections.abc import Collection, Iterator
@@ -29,6 +30,7 @@ def write_groups(folder: Path, files: dict[str, Checksum]) -> Iterator[tuple[str
     """Write parity files that cover those files. Yield each one's name, files and CRC-32.
 
     Raises IndexDamagedError if a file fails its checksum, so that no damage enters a parity file.
+    A group whose parity finds no room is left for the next commit, so that changes never wait.
     """
     by_size = sorted(files, key=lambda name: (-files[name].size, name))
     large = sum(files[name].size >= _LARGE_FROM_BYTES for name in by_size)
@@ -40,7 +42,12 @@ def write_groups(folder: Path, files: dict[str, Checksum]) -> Iterator[tuple[str
     for number, group in enumerate(groups):
         name = f"{folder.name[4:]}-{number}{PARITY_SUFFIX}"
         sources = {member: files[member] for member in group}
-        yield name, group, _write_xor(folder, sources, folder / name, files[group[0]].size)
+        try:
+            yield name, group, _write_xor(folder, sources, folder / name, files[group[0]].size)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            (folder / name).unlink(missing_ok=True)
 
 
 def restore(generation: Generation, damaged: Collection[str]) -> list[str]:
