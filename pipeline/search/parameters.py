@@ -4,7 +4,7 @@ One set serves every corpus. `mulu eval fit` refits the weights, and reports on 
 not fit; docs/benchmarks.md says what these were fitted on. Whole numbers are chosen, not fitted.
 """
 
-from dataclasses import dataclass
+from ...schemas.quick_classes import dataclass
 
 
 @dataclass(frozen=True, eq=False)

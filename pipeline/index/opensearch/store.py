@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ....schemas import fields
 from ....schemas.errors import IndexDamagedError, MuluError
-from ....schemas.record import Record
+from ....schemas.record import Record, file_key
 from ....schemas.runs import Problem
 from ..store import (
     FileTable,
@@ -17,7 +17,6 @@ from ..store import (
     StoredIndex,
     StoredRecords,
     add_to_table,
-    file_key,
     files_lacking_records,
 )
 from . import cleanup, file_table
