@@ -30,6 +30,8 @@ class Cost:
     peak_rss_bytes: int = 0
     bytes_read: int = 0
     files_analyzed: int = 0
+    # The documents whose text was not stored yet.
+    files_extracted: int = 0
     index_bytes: int = 0
     stages: dict[str, float] = field(default_factory=dict)
     workers_lost: int = 0
@@ -120,6 +122,8 @@ class Run:
     started_by: str = "command"
     # Only for a dry run, where there is an `[embedding]` table.
     to_embed: ToEmbed | None = None
+    # What the owner is told once. It is no fault, so `strict` lets it pass.
+    notices: list[Problem] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form that a ledger stores."""
@@ -137,6 +141,7 @@ class Run:
         run.changes.packed = entry.get("changes", {}).get("packed", "")
         run.problems = [_from_known_keys(Problem, p) for p in entry.get("problems", ())]
         run.new_problems = [_from_known_keys(Problem, p) for p in entry.get("new_problems", ())]
+        run.notices = [_from_known_keys(Problem, p) for p in entry.get("notices", ())]
         recovery = entry.get("recovery")
         run.recovery = _from_known_keys(Recovery, recovery) if recovery else None
         run.cost = _from_known_keys(Cost, entry.get("cost", {}))

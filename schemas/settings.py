@@ -72,6 +72,8 @@ class Source(Table):
     pin: bool | None = None
     exclude: list[Glob] = field(default_factory=list)
     gitignore: bool = False
+    # Whether a wiki also reads PDF, Office and other documents. With None, a sync says that it can.
+    documents: bool | None = None
     # Globs of the files that rank below the rest. None stands for the default ones.
     demote: list[Glob] | None = None
     # The encoding of the files that are not Unicode. None has it guessed.

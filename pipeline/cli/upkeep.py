@@ -44,7 +44,7 @@ def _perform(method: Callable[..., Run], as_json: bool, quiet: bool, **options: 
     silent = quiet and not code
     # A held tool is out of use until the owner acts, so it is reported every time.
     urgent = [p for p in run.problems if p in run.new_problems or p.path == APPROVALS_NAME]
-    print_problems(urgent if silent else run.problems)
+    print_problems((urgent if silent else run.problems) + run.notices)
     if silent and run.recovery and run.recovery.damage:
         warn(f"recovered from damage: {'; '.join(run.recovery.damage)}. {run.recovery.summary}")
     if as_json:

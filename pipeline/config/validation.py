@@ -83,6 +83,8 @@ def _check_source(place: str, source: Source) -> None:
         raise InputError(f"`{place}`: a {source.kind} source needs exactly one of {choices}")
     if source.pin and source.kind != "tools":
         raise InputError(f"`{place}.pin`: only a tools source can be pinned")
+    if source.documents and source.kind != "wiki":
+        raise InputError(f"`{place}.documents`: only a wiki reads documents; remove it")
     for key, globs in (("exclude", source.exclude), ("demote", source.demote or [])):
         try:
             glob_matcher(*globs)

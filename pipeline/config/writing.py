@@ -123,7 +123,8 @@ def _new_sources(
             gitignore = {"gitignore": True} if os.path.isdir(target) else {}
             is_list = kind == "servers"
             origin = {"kind": "tools", "servers": path} if is_list else {"kind": kind, "path": path}
-            sources.append({"name": name, **origin, **gitignore})
+            documents = {"documents": True} if kind == "wiki" else {}
+            sources.append({"name": name, **origin, **gitignore, **documents})
     return sources
 
 

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from ...analyzers.folding import name_key
 from ...schemas.record import Link
 from ..files.languages import without_language
-from .table import MARKDOWN, page_endings
+from .table import MARKDOWN, is_document_file, page_endings
 
 # A link may also name the HTML file that a site generator makes of a page.
 _ENDINGS = "|".join(ending[1:] for ending in (*page_endings(), ".html", ".htm"))
@@ -36,6 +36,9 @@ def _stem(path: str) -> str:
 @lru_cache(maxsize=512)  # asked for each page in several steps, each of which takes a whole batch
 def path_parts(path: str) -> tuple[str, ...]:
     """Split a page's path into its folders and its name. A folder's own page takes its name."""
+    if is_document_file(path) and not is_page_file(path):  # its route keeps its ending
+        stem = posixpath.splitext(without_language(path))[0]
+        return tuple([part for part in stem.split("/") if part not in ("", ".", "..")])
     parts = tuple([part for part in _stem(path).split("/") if part not in ("", ".", "..")])
     return parts[:-1] if len(parts) > 1 and parts[-1].lower() in FOLDER_PAGES else parts
 
@@ -96,7 +99,7 @@ def note_file(name: str) -> str:
 
 
 def is_page_file(path: str) -> bool:
-    """Tell whether a path ends as a page's file does."""
+    """Tell whether a path ends as a note's file does, or the HTML that a site makes of it."""
     return bool(_EXTENSION.search(path))
 
 

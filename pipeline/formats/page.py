@@ -14,7 +14,7 @@ from .markdown.apps.notion import NOTION_ID
 from .markdown.dialects import EDITOR_FIELD
 from .markdown.front_matter import Keys, split_front_matter, texts
 from .markdown.links import links_in
-from .markdown.parser import Parsed, parse_markdown
+from .markdown.parser import NO_DIALECT, Parsed, parse_markdown
 from .properties import Properties, read_properties, with_ancestors
 from .table import Extracted, Warn
 from .titles import page_title
@@ -39,7 +39,7 @@ def page_record(source: str, path: str, extracted: Extracted, warn: Warn, app: s
 
     `app` is the app that the page's folder shows.
     """
-    text = extracted.markdown
+    text, app = extracted.markdown, NO_DIALECT if extracted.is_document else app
     keys, markdown, parsed, front, warnings, app = _read_text(text, app)
     for warning in warnings:
         warn(warning)
@@ -47,7 +47,7 @@ def page_record(source: str, path: str, extracted: Extracted, warn: Warn, app: s
         keys = {**extracted.properties, **keys}
         front = read_properties(keys)
     stem = posixpath.splitext(without_language(path))[0]
-    inline = read_properties(_inline_keys(stem, markdown, parsed))
+    inline = read_properties({} if app == NO_DIALECT else _inline_keys(stem, markdown, parsed))
     properties = inline.values | front.values
 
     title, categories = front.title, front.categories + inline.categories
@@ -66,7 +66,7 @@ def page_record(source: str, path: str, extracted: Extracted, warn: Warn, app: s
     links, hosts = _front_matter_links(text, markdown) if keys else ([], [])
     if app in _TAG_LINKS:
         links += _TAG_LINKS[app](tags, text)
-    if "notion." in " ".join(parsed.extra_search_text + hosts):
+    if app != NO_DIALECT and "notion." in " ".join(parsed.extra_search_text + hosts):
         links += notion.page_links(text)
     headings = [section.name for section in parsed.sections if section.name != title]
     summary = [strip_urls(front.description), *front.tags, *front.searchable, *headings]
@@ -119,6 +119,8 @@ def extracted_from(page: Record) -> Extracted:
 @lru_cache(maxsize=4)  # copies in version folders are read one after another
 def _read_text(text: str, app: str) -> tuple[Keys, str, Parsed, Properties, list[str], str]:
     """Read what does not depend on a page's path. The result is shared, so never change it."""
+    if app == NO_DIALECT:
+        return {}, text, parse_markdown(text, app), read_properties({}), [], app
     warnings: list[str] = []
     keys, markdown = split_front_matter(text, warnings.append)
     app = "dendron" if dendron.wrote(keys) else app

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...schemas.settings import Settings, Source
+from ..formats.table import DOCUMENT_ENDINGS
 from . import gitignore
 from .local import cause_of, endings_of, signature, target_of
 from .nesting import is_passed_over, nestings
@@ -25,6 +26,8 @@ class Listing(NamedTuple):
     unreadable: dict[str, str]
     # The real path of each file that is reached through a symlink.
     targets: dict[str, str]
+    # The documents that it leaves out, if it has no `documents` key.
+    documents_passed_over: list[str]
 
 
 def list_files(selection: Selection, only: Collection[str] | None = None) -> Listing:
@@ -33,13 +36,14 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
     Raises OSError when the source itself is missing or unreadable.
     """
     source, root = selection.source, selection.root
-    listing = Listing({}, [], {}, {})
+    listing = Listing({}, [], {}, {}, [])
     info = os.stat(root)
     if not stat.S_ISDIR(info.st_mode):
         if not selection.skips(root.name):
             listing.files[root.name] = signature(info)
         return listing
-    extensions = endings_of(source.kind)
+    extensions = endings_of(source)
+    counted = DOCUMENT_ENDINGS if source.kind == "wiki" and source.documents is None else ()
     real_root = os.path.realpath(root)
     # Each folder comes with the real paths of the links that led to it, to notice a loop.
     folders: list[tuple[str, tuple[str, ...]]] = [("", ())]
@@ -70,6 +74,8 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
                 is_folder = os.path.isdir(entry) if is_link else entry.is_dir()
                 wanted = is_folder or name.lower().endswith(extensions)
                 if not wanted and not (is_link and not os.path.exists(entry)):
+                    if name.lower().endswith(counted) and not (has_rules and selection.skips(file)):
+                        listing.documents_passed_over.append(file)
                     continue
                 end = "/" * is_folder
                 if has_rules and selection.skips(file + end):

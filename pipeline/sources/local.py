@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...schemas.errors import InputError
 from ...schemas.limits import MAX_CATALOG_BYTES
+from ...schemas.settings import Source
 from ..formats.table import format_of, page_endings
 from .paths import tidy_path
 
@@ -20,12 +21,12 @@ def signature(info: os.stat_result) -> str:
 
 def is_indexable(name: str) -> bool:
     """Tell whether a file has an ending that some kind of source reads."""
-    return name.lower().endswith(page_endings() + _CATALOG_EXTENSIONS)
+    return name.lower().endswith(page_endings(documents=True) + _CATALOG_EXTENSIONS)
 
 
-def endings_of(kind: str) -> tuple[str, ...]:
-    """Return the endings of the files that a kind of source reads from a folder."""
-    return page_endings() if kind == "wiki" else _CATALOG_EXTENSIONS
+def endings_of(source: Source) -> tuple[str, ...]:
+    """Return the endings of the files that a source reads from a folder."""
+    return page_endings(bool(source.documents)) if source.kind == "wiki" else _CATALOG_EXTENSIONS
 
 
 def locate(root: Path, file: str) -> str:
@@ -39,9 +40,9 @@ def target_of(root: Path, file: str) -> str:
     return "" if real in (file, ".") else tidy_path(real)
 
 
-def read_file(location: str, kind: str) -> tuple[bytes, str | None]:
+def read_file(location: str, kind: str, documents: bool = True) -> tuple[bytes, str | None]:
     """The bytes, and a signature if one can vouch for them. Raises InputError."""
-    limit = format_of(location).max_bytes if kind == "wiki" else MAX_CATALOG_BYTES
+    limit = format_of(location, documents).max_bytes if kind == "wiki" else MAX_CATALOG_BYTES
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for ever.
         descriptor = os.open(location, os.O_RDONLY | os.O_NONBLOCK)

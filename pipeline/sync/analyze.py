@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...analyzers.analyzer import Analyzer
 from ...analyzers.chinese import load_cut
@@ -17,16 +17,22 @@ from ...schemas.errors import InputError, MuluError
 from ...schemas.record import Record, content_hash
 from ...schemas.settings import IndexAnalysis
 from ..formats.page import extracted_from, page_record
+from ..formats.table import Extracted
 from ..index.documents import Document, to_document
 from ..index.store import FileEntry, PartWriter, StoredRecords, record_hash
 from ..sources.local import read_file
 from ..sources.paths import tidy_path
 from ..sources.reader import read_records
-from .jobs import AnalyzedFile, Job, reading_settings
+from .jobs import AnalyzedFile, Job, TextCache, reading_settings
 from .journal import Journal, read_documents
 from .learn_glossary import Learner
 
+if TYPE_CHECKING:
+    from .extraction import Extractor
+
 _SOURCE_KINDS = {"agent": "cards", "tool": "tools"}
+# A file's records, its problems, and whether it was valid.
+_Read = tuple[list[Record], list[str], bool]
 
 
 class _File(NamedTuple):
@@ -59,6 +65,75 @@ def _resumed(job: Job) -> _File | None:
     return None
 
 
+class JobReader:
+    """Gives the records of a job's file or live listing. Close it after use."""
+
+    def __init__(self, cache: TextCache | None) -> None:
+        """`cache` may be None if no job reads a document."""
+        self._cache = cache
+        self._extractor: Extractor | None = None
+        # How many documents it has had extracted.
+        self.extracted = 0
+
+    @property
+    def peak_bytes(self) -> int:
+        """The most memory that the process which extracts documents has used."""
+        return self._extractor.peak_bytes if self._extractor else 0
+
+    def read(self, job: Job) -> tuple[AnalyzedFile, list[Record]]:
+        """Parse the job's file, or its live listing."""
+        content, signature, path = job.content, None, tidy_path(job.file)
+        try:
+            if content is None:
+                content, signature = read_file(job.location, job.kind, job.is_document)
+            file_hash = content_hash(content)
+            if job.is_document:
+                records, problems, is_valid = self._read_document(job, path, content, file_hash)
+            else:
+                records, problems, is_valid = _read_text(job, path, content)
+        except InputError as error:
+            return AnalyzedFile.failure(str(error)), []
+        for record in records:
+            record.file, record.file_hash = job.file, file_hash
+            record.target = job.target
+            record.updated = record.updated or _iso_time(job.modified_ns)
+        entry = FileEntry(
+            hash=file_hash,
+            size=len(content),
+            record_hashes=dict(map(record_hash, records)),
+            problems=problems,
+            confirmed=is_valid,
+            read_as=reading_settings(job.kind, job.encoding, job.target, job.file, job.is_document),
+            validators=job.validators if is_valid else None,
+        )
+        return AnalyzedFile(entry, signature), records
+
+    def close(self) -> None:
+        """End the process that extracts documents, if there is one."""
+        if self._extractor:
+            self._extractor.close()
+
+    def _read_document(self, job: Job, path: str, content: bytes, file_hash: str) -> _Read:
+        from .extraction import Extractor
+
+        assert self._cache
+        self._extractor = self._extractor or Extractor(self._cache)
+        outcome, is_new = self._extractor.outcome(path, content, file_hash, job.encoding)
+        self.extracted += is_new
+        problems, is_whole, markdown, page_starts, properties = outcome
+        if not markdown:
+            return [], problems, is_whole
+        extracted = Extracted(markdown, page_starts, properties)
+        return [page_record(job.source, path, extracted, problems.append)], problems, True
+
+
+def _read_text(job: Job, path: str, content: bytes) -> _Read:
+    try:
+        return *read_records(job.source, job.kind, path, content, job.encoding), True
+    except InputError as error:
+        return [], [str(error)], False
+
+
 class FileAnalyzer:
     """Runs jobs, and writes their documents to one part of the index."""
 
@@ -67,6 +142,7 @@ class FileAnalyzer:
         analysis: IndexAnalysis,
         stored: StoredRecords | None,
         run_key: str | None,
+        cache: TextCache | None,
         part: PartWriter | None,
         little_text: bool = False,
     ) -> None:
@@ -78,7 +154,7 @@ class FileAnalyzer:
         self._analyzer = Analyzer(lambda: load(analysis.segmenter, analysis.user_words))
         self._learner = Learner(self._analyzer)
         self._max_signals = analysis.max_signals
-        self._stored, self._part = stored, part
+        self._stored, self._part, self.reader = stored, part, JobReader(cache)
         self._journal = Journal(part.folder, run_key) if part and part.folder and run_key else None
         # The last page that was parsed for a job with no original. The next jobs may translate it.
         self._original: tuple[Job, Record | None] | None = None
@@ -101,6 +177,7 @@ class FileAnalyzer:
 
     def finish(self) -> None:
         """Make the part ready to be included."""
+        self.reader.close()
         if self._part:
             self._part.finish()
         if self._journal:
@@ -108,13 +185,19 @@ class FileAnalyzer:
 
     def _parse(self, job: Job) -> _File:
         """Get the records of the job's file, and that of its original."""
-        result, records = read_job(job) if job.action == "read" else self._load(job)
+        before = self.reader.extracted
+        result, records = self._records(job)
         original = (
             self._original_record(job.original_page) if job.original_page and records else None
         )
         if records and not job.original_page:
             self._original = job, records[0]
+        if extracted := self.reader.extracted - before:
+            result = result._replace(extracted=extracted)
         return _File(result, records, original)
+
+    def _records(self, job: Job) -> tuple[AnalyzedFile, list[Record]]:
+        return self.reader.read(job) if job.action == "read" else self._load(job)
 
     def _analyze(self, job: Job, file: _File) -> _File:
         """Make a parsed file's documents, unless it is not to be written."""
@@ -146,41 +229,12 @@ class FileAnalyzer:
 
     def _original_record(self, original: Job) -> Record | None:
         if not self._original or self._original[0] != original:
-            _, records = read_job(original) if original.action == "read" else self._load(original)
+            _, records = self._records(original)
             self._original = original, records[0] if records else None
         return self._original[1]
 
     def _document(self, record: Record) -> Document:
         return to_document(record, self._analyzer, self._max_signals)
-
-
-def read_job(job: Job) -> tuple[AnalyzedFile, list[Record]]:
-    """Parse the job's file, or its live listing."""
-    content, signature = job.content, None
-    if content is None:
-        try:
-            content, signature = read_file(job.location, job.kind)
-        except InputError as error:
-            return AnalyzedFile.failure(str(error)), []
-    file_hash, path, is_valid = content_hash(content), tidy_path(job.file), True
-    try:
-        records, problems = read_records(job.source, job.kind, path, content, job.encoding)
-    except InputError as error:
-        records, problems, is_valid = [], [str(error)], False
-    for record in records:
-        record.file, record.file_hash = job.file, file_hash
-        record.target = job.target
-        record.updated = record.updated or _iso_time(job.modified_ns)
-    entry = FileEntry(
-        hash=file_hash,
-        size=len(content),
-        record_hashes=dict(map(record_hash, records)),
-        problems=problems,
-        confirmed=is_valid,
-        read_as=reading_settings(job.kind, job.encoding, job.target, job.file),
-        validators=job.validators if is_valid else None,
-    )
-    return AnalyzedFile(entry, signature), records
 
 
 def _parse_again(stored: Record, job: Job) -> Record:

@@ -1,7 +1,7 @@
 """How much is embedded, and what a sync would send. Nothing here writes or sends."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from ...schemas.errors import IndexUnavailableError, PolicyError
 from ...schemas.record import Record, digest_of
@@ -11,8 +11,9 @@ from ...schemas.status import Embedded
 from ..index.engine import open_reader
 from ..models.embedder import estimate_tokens
 from ..models.vector_cache import CacheError, open_cache
-from .analyze import read_job
+from .analyze import JobReader
 from .apply import Update
+from .jobs import EXTRACTED, TextCache
 from .sendable import embedded_sources, read_each, sendable, texts_of
 
 
@@ -54,13 +55,14 @@ def _cached(settings: Settings, config: EmbeddingSettings) -> tuple[set[int], se
 def _records_after(settings: Settings, updates: list[Update], listed: set[int]) -> Iterator[Record]:
     """Yield the records that the updates would write, and those that stay and are not listed."""
     replaced = set()
-    for update in updates:
-        name = update.changes.name
-        replaced |= {(name, file) for file, entry in update.entries.items() if entry is None}
-        for job in update.changes.jobs:
-            if job.action == "read" and job.file not in update.kept:
-                replaced.add((name, job.file))
-                yield from read_job(job)[1]
+    with closing(JobReader(TextCache(settings.state / EXTRACTED, False))) as files:
+        for update in updates:
+            name = update.changes.name
+            replaced |= {(name, file) for file, entry in update.entries.items() if entry is None}
+            for job in update.changes.jobs:
+                if job.action == "read" and job.file not in update.kept:
+                    replaced.add((name, job.file))
+                    yield from files.read(job)[1]
     with suppress(IndexUnavailableError):  # there is none yet, or the sync would rebuild it
         reader = open_reader(settings)
         missing = [pair for pair in embedded_sources(settings, reader) if pair[0] not in listed]

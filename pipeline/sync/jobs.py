@@ -1,6 +1,7 @@
 """The unit of a sync's work: one file to turn into documents, and what came of it."""
 
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..formats import table
@@ -8,6 +9,15 @@ from ..index.store import FileEntry
 
 _FILE_OVERHEAD_BYTES = 1_000
 BATCH_BYTES = 200_000
+# In the state folder. See `extraction`.
+EXTRACTED = "extracted"
+
+
+class TextCache(NamedTuple):
+    """Where the text of documents is stored. A dry run only reads it."""
+
+    folder: Path
+    is_writable: bool
 
 
 class Job(NamedTuple):
@@ -35,6 +45,8 @@ class Job(NamedTuple):
     may_shrink: bool = False
     # Set if a killed run has analyzed the file as it is now.
     saved: "SavedDocuments | None" = None
+    # Whether its text must be extracted, as that of a PDF must.
+    is_document: bool = False
 
     @property
     def weight(self) -> int:
@@ -53,6 +65,8 @@ class AnalyzedFile(NamedTuple):
     original_hash: str = ""
     # Whether a killed run did the work.
     resumed: bool = False
+    # How many documents had to be extracted for it.
+    extracted: int = 0
 
     @classmethod
     def failure(cls, cause: str) -> "AnalyzedFile":
@@ -94,14 +108,22 @@ def stored_job(source: str, file: str, entry: FileEntry, reparse: bool = False) 
 
 
 def reading_settings(
-    kind: str, encoding: str | None, target: str = "", file: str | None = None
+    kind: str,
+    encoding: str | None,
+    target: str = "",
+    file: str | None = None,
+    documents: bool = False,
 ) -> str:
     """Return a file's `read_as`: the settings under which the same bytes give other records.
 
-    With no `file`, return those of its whole source. A format's first version goes unnamed.
+    With no `file`, return those of its whole source. Markdown's first version goes unnamed.
     """
     settings = f"{kind} {encoding}" if encoding else kind
     if kind == "wiki":
-        for each in table.FORMATS if file is None else [table.format_of(file)]:
-            settings += f" {each.name}/{each.version}" if each.version > 1 else ""
+        for each in (
+            table.formats_of(documents) if file is None else [table.format_of(file, documents)]
+        ):
+            settings += (
+                f" {each.name}/{each.version}" if each.version > 1 or each.is_document else ""
+            )
     return f"{settings} -> {target}" if target else settings

@@ -13,6 +13,7 @@ from ...schemas.runs import Problem, Run
 from ...schemas.settings import IndexAnalysis, Settings
 from ..config.analysis import configured_analysis
 from ..config.loading import read_bytes, remember_validation
+from ..formats.table import is_document_file
 from ..index.engines import erase_local_index, open_store
 from ..index.store import IndexWriter, Store, StoredIndex
 from ..index.summary import IndexSummary, count_records
@@ -20,6 +21,7 @@ from ..sources.mounts import note_folders
 from ..sources.paths import tidy_path
 from . import apply, guards, recovery, scan, stat_cache
 from .apply import Update
+from .jobs import EXTRACTED, TextCache
 from .joining import WATCH
 from .original_pages import with_original_pages
 from .recording import Recording, locked, recorded, unrecorded
@@ -109,9 +111,9 @@ def _run_stages(
     analysis = summary.analysis if summary else configured_analysis(settings)
     with nullcontext() if run.dry_run else index.writer(run.id, run.full) as writer:
         with meter.stage("analyze"):
-            runner = JobRunner(
-                index, writer, analysis, meter, run.full, recovery.likely_time_limit(past)
-            )
+            limit_s = recovery.likely_time_limit(past)
+            texts = TextCache(settings.state / EXTRACTED, not run.dry_run)
+            runner = JobRunner(index, writer, analysis, meter, run.full, limit_s, texts)
             updates = _analyze_and_guard(runner, changes, had, options)
             if writer and (run.full or index.lost_files):
                 _copy_kept_records(settings, runner, updates)
@@ -122,6 +124,7 @@ def _run_stages(
                 summary = writer.publish() if is_new else summary
                 _pin_first_listings(settings, updates)
     _report(settings, run, updates, options.strict)
+    _note_documents_passed_over(recording, changes)
     lost = sum(update.lost_records for update in updates)
     recovery.note_kept(run, runner.records_analyzed, runner.files_resumed, lost)
     if run.dry_run and settings.embedding:
@@ -146,6 +149,7 @@ def _run_stages(
         remember_validation(settings.folder)
         compile_for(run.records)
         run.problems = run.problems + store.remove_leftovers(with_parts=True)
+        run.problems += _remove_unused_text(settings, recording, updates)
     if settings.embedding:
         from .embedding import embed_missing
 
@@ -153,6 +157,37 @@ def _run_stages(
             embed_missing(settings, summary, run)
     if options.rebuild:
         _erase_deleted_text(settings, run)
+
+
+def _remove_unused_text(
+    settings: Settings, recording: Recording, updates: list[Update]
+) -> list[Problem]:
+    """Delete the extracted text of documents that are gone, if this run or the last left any."""
+    store, run, _, past = recording
+    if not (folder := settings.state / EXTRACTED).exists():
+        return []
+    last = past.every_run[-1] if past.every_run else None
+    is_clean = last and last.outcome in recovery.FINISHED and not run.full and not run.recovery
+    is_clean = last and is_clean and not any(p.path.endswith(EXTRACTED) for p in last.problems)
+    files = (file for update in updates for file in update.entries)
+    if is_clean and not run.cost.files_extracted and not any(map(is_document_file, files)):
+        return []
+    from .extraction import remove_unused
+
+    return remove_unused(settings, folder, store.examine(thorough=False).files)
+
+
+def _note_documents_passed_over(recording: Recording, changes: list[scan.Changes]) -> None:
+    """Say once, to a person, that a source has documents which it does not read."""
+    run = recording.run
+    for each in changes if run.started_by == "command" and run.paths is None else ():
+        told = (notice.source for earlier in recording.past.ended for notice in earlier.notices)
+        if (count := each.documents_passed_over) and each.source and each.name not in told:
+            message = (
+                f"it passes over {count:,} document{'s' * (count > 1)} (PDF, Office, EPUB, HTML, "
+                "text or notebook). To include them, set `documents = true` for it in mulu.toml"
+            )
+            run.notices.append(Problem(each.source.path or "", message, each.name))
 
 
 def _erase_deleted_text(settings: Settings, run: Run) -> None:

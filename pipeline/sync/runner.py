@@ -7,7 +7,7 @@ from itertools import chain
 from ...schemas.quick_classes import dataclass
 from ...schemas.settings import IndexAnalysis
 from ..index.store import IndexWriter, StoredIndex, StoredRecords
-from .jobs import BATCH_BYTES, AnalyzedFile, Finished, Job, Results, batches
+from .jobs import BATCH_BYTES, AnalyzedFile, Finished, Job, Results, TextCache, batches
 from .meter import Meter
 
 Progress = Callable[[int, int], None]
@@ -29,6 +29,8 @@ class JobRunner:
     from_scratch: bool
     # See `recovery.likely_time_limit`.
     time_limit_s: float | None = None
+    # It may be None if no job reads a document.
+    text_cache: TextCache | None = None
     # How many records the jobs so far have made from their files' bytes.
     records_analyzed: int = 0
     # How many of their files a killed run had done.
@@ -46,6 +48,7 @@ class JobRunner:
                 of_source = results.setdefault(job.source, {})
                 is_new, of_source[job.file] = job.file not in of_source, result
                 done += is_new  # a dead worker's jobs are done twice
+                cost.files_extracted += result.extracted
                 if result.resumed:
                     self.files_resumed += is_new
                 elif job.action == "read":
@@ -90,7 +93,7 @@ class JobRunner:
             return self._run_here(jobs, stored, key, size < _DICTIONARY_FROM_BYTES)
         from .workers import run_in_workers
 
-        setup = self.analysis, stored, key
+        setup = self.analysis, stored, key, self.text_cache
         return run_in_workers(jobs, setup, self.writer, self.meter, self.time_limit_s)
 
     def _run_here(
@@ -99,9 +102,12 @@ class JobRunner:
         from .analyze import FileAnalyzer
 
         part = self.writer.new_part() if self.writer else None
-        analyzer = FileAnalyzer(self.analysis, stored, key, part, little)
-        for batch in batches(jobs):
-            yield from zip(batch, analyzer.run(batch), strict=True)
+        analyzer = FileAnalyzer(self.analysis, stored, key, self.text_cache, part, little)
+        with closing(analyzer.reader):
+            for batch in batches(jobs):
+                yield from zip(batch, analyzer.run(batch), strict=True)
         analyzer.finish()
+        if peak_bytes := analyzer.reader.peak_bytes:
+            self.meter.worker_used(0, 0, peak_bytes)  # its time counts as that of an ended child
         if self.writer and part:
             self.writer.include(part)

@@ -11,6 +11,7 @@ from ...schemas.quick_classes import dataclass
 from ...schemas.record import content_hash, record_id
 from ...schemas.runs import Cost, Problem
 from ...schemas.settings import Settings, Source
+from ..formats.table import format_of, is_document_file
 from ..index.store import NO_FILE, FileEntry, FileTable, Store, StoredIndex
 from ..sources.listing import Listing, list_files
 from ..sources.local import cause_of, read_file
@@ -52,6 +53,8 @@ class Changes:
     refreshed: dict[str, FileEntry] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     partial: bool = False
+    # How many documents it leaves out, if it has no `documents` key.
+    documents_passed_over: int = 0
     # What goes into the stat cache.
     signatures: dict[str, str] = field(default_factory=dict)
 
@@ -155,7 +158,9 @@ def scan_paths(
 
 def read_as(source: Source | None) -> str:
     """Return what changes when the `read_as` of any of the source's files does."""
-    return reading_settings(source.kind, source.encoding) if source else ""
+    if not source:
+        return ""
+    return reading_settings(source.kind, source.encoding, documents=bool(source.documents))
 
 
 def _start(settings: Settings, source: Source, before: dict[str, FileEntry]) -> Changes:
@@ -176,9 +181,11 @@ def _compare(
     if isinstance(listing, OSError):
         return changes.give_up(source.path, cause_of(listing))
     folder = f"{root if root.is_dir() else root.parent}/"
+    documents = bool(source.documents)
+    changes.documents_passed_over = len(listing.documents_passed_over)
     for file, signature in listing.files.items():
         entry, target = before.get(file, NO_FILE), listing.targets.get(file, "")
-        how_read = reading_settings(source.kind, source.encoding, target, file)
+        how_read = reading_settings(source.kind, source.encoding, target, file, documents)
         if entry.hash and entry.read_as == how_read and not read_all:
             if (cached := cache.get(file)) == f"{signature} {entry.hash}":
                 changes.signatures[file] = cached
@@ -189,7 +196,8 @@ def _compare(
                 continue
         size, modified_ns = map(int, signature.split()[:2])
         how = (source.kind, source.encoding, folder + file, size, modified_ns, target)
-        changes.jobs.append(Job(source.name, file, entry, "read", *how))
+        is_document = documents and format_of(file, documents).is_document
+        changes.jobs.append(Job(source.name, file, entry, "read", *how, is_document=is_document))
 
     blocked = tuple(listing.unreadable)
     for file in before.keys() - listing.files.keys():
@@ -210,7 +218,9 @@ def _explain_absences(changes: Changes, settings: Settings, selection: Selection
     for file in (*changes.gone, *changes.out_of_reach):
         target = changes.before[file].read_as.partition(" -> ")[2]
         is_target_left_out = target and selection.leaves_out_target(target, unreadable=False)
-        if is_target_left_out or selection.leaves_out(file, unreadable=False):
+        is_switched_off = not selection.source.documents and is_document_file(file)
+        is_switched_off = is_switched_off and selection.root.is_dir()
+        if is_target_left_out or is_switched_off or selection.leaves_out(file, unreadable=False):
             changes.left_out.add(file)
     changes.gone += [file for file in changes.out_of_reach if file in changes.left_out]
     changes.out_of_reach = [file for file in changes.out_of_reach if file not in changes.left_out]

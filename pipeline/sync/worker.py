@@ -31,7 +31,9 @@ def serve() -> None:
                 answer = error
             except MuluError as error:
                 answer = MuluError(str(error))  # not every kind can be pickled
-            send((answer, time.process_time(), memory_bytes(peak=True)))
+            send(
+                (answer, time.process_time(), memory_bytes(peak=True) + analyzer.reader.peak_bytes)
+            )
 
 
 if __name__ == "__main__":

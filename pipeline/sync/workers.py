@@ -15,7 +15,7 @@ from ...schemas.errors import MuluError
 from ...schemas.settings import IndexAnalysis
 from ..files.processes import PIPE_ERRORS, PipedProcess, usable_cores
 from ..index.store import IndexWriter, InSource, PartWriter, StoredRecords
-from .jobs import AnalyzedFile, Finished, Job, batches
+from .jobs import AnalyzedFile, Finished, Job, TextCache, batches
 from .meter import Meter
 
 _MAX_WORKERS = 8
@@ -26,8 +26,8 @@ _PART_BYTES = 64_000_000
 _MOST_PARTS = 16
 # A worker mostly looks things up in large tables. With glibc, this saves it about 3% of its time.
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-# The settings, the stored records and the key of the journals, as `FileAnalyzer` takes them.
-Setup = tuple[IndexAnalysis, StoredRecords | None, str | None]
+# The settings, the stored records, the journals' key and the cache, as `FileAnalyzer` takes them.
+Setup = tuple[IndexAnalysis, StoredRecords | None, str | None, TextCache | None]
 
 
 def worker_count() -> int:

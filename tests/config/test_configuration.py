@@ -130,6 +130,7 @@ def test_add_keeps_comments_and_line_ends_and_saves_utf_8(tmp_path, mark, encodi
     (tmp_path / "笔记").mkdir()
     assert Catalog.open(tmp_path).add(wiki="笔记") == ["wiki-2"]
     added = '\n\n[[source]]\nname = "wiki-2"\nkind = "wiki"\npath = "笔记"\ngitignore = true\n'
+    added += "documents = true\n"
     assert (tmp_path / "mulu.toml").read_bytes() == saved(before + added, "utf-8")
 
 

@@ -52,7 +52,7 @@ def test_a_name_in_gbk_is_read(kb):
 
 
 def test_hidden_vendored_and_other_files_are_passed_over(kb):
-    names = [".obsidian/a.md", ".a.md", "x/node_modules/a.md", "a.txt", "A.MD", "b.mdx"]
+    names = [".obsidian/a.md", ".a.md", "x/node_modules/a.md", "a.csv", "A.MD", "b.mdx"]
     assert kb.index(dict.fromkeys(names, "walrus")).problems == []
     assert indexed(kb) == ["A.MD", "b.mdx"]
 

@@ -39,6 +39,7 @@ def describe_cost(cost: Cost) -> str:
         f"{cost.wall_s:.2f} s, {cost.cpu_s:.2f} s CPU, "
         # Not `in_bytes`: every sync prints this line, and would load rich for it.
         f"{cost.peak_rss_bytes / 1e6:,.1f} MB of memory, {cost.files_analyzed:,} files analyzed"
+        + (f", {cost.files_extracted:,} extracted" if cost.files_extracted else "")
     )
 
 

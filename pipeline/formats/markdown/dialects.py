@@ -83,7 +83,7 @@ class Rewriter:
 
     def rewrite(self) -> str:
         """The page as Markdown and HTML alone, with `LITERAL_BRACKET` for some `<`."""
-        text = _without_unclosed(self.markdown)
+        text = without_unclosed(self.markdown)
         if "\xa0" in text or "\u3000" in text:
             text = _HEADING_WITH_ODD_SPACE.sub(r"\1 ", text)
         for _ in range(_MAX_INDENTS):
@@ -193,7 +193,7 @@ class Rewriter:
         return bounds
 
 
-def _without_unclosed(markdown: str) -> str:
+def without_unclosed(markdown: str) -> str:
     """Make text of each comment or `<script>` that does not end before the next one starts."""
     for opener in set(_HTML_BLOCK_START.findall(markdown)):
         first, *parts = markdown.split(opener)

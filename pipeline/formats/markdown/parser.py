@@ -17,13 +17,16 @@ from .links import is_internal, links_in, make_link
 from .passages import BlockStart, cut_passages
 from .syntax import HEADING_ATTRIBUTES
 
-_PARSER = pyromark.Markdown(
-    options=pyromark.Options.ENABLE_TABLES
+# The `app` of a document's text, in which `[[1]]`, `#include` and `{{ x }}` mean nothing.
+NO_DIALECT = "document"
+_OPTIONS = (
+    pyromark.Options.ENABLE_TABLES
     | pyromark.Options.ENABLE_FOOTNOTES
     | pyromark.Options.ENABLE_STRIKETHROUGH
     | pyromark.Options.ENABLE_TASKLISTS
-    | pyromark.Options.ENABLE_WIKILINKS
 )
+_PLAIN_PARSER = pyromark.Markdown(options=_OPTIONS)
+_PARSER = pyromark.Markdown(options=_OPTIONS | pyromark.Options.ENABLE_WIKILINKS)
 _EMPHASIS = frozenset(["Emphasis", "Strong", "Strikethrough"])
 _NEEDS_MORE_AT_END = _EMPHASIS | {"Link", "Image", "TableCell", "TableRow", "HtmlBlock"}
 _BLOCK_KINDS = {
@@ -67,11 +70,14 @@ class Parsed(NamedTuple):
 def parse_markdown(markdown: str, app: str = "") -> Parsed:
     """Read a page whose front matter has been left blank."""
     rewriter = dialects.Rewriter(markdown, app)
-    reader = _Reader(rewriter.rewrite())
-    reader.read()
+    is_plain = app == NO_DIALECT
+    reader = _Reader(
+        dialects.without_unclosed(f"\n{markdown}")[1:] if is_plain else rewriter.rewrite()
+    )
+    reader.read(_PLAIN_PARSER if is_plain else _PARSER)
     with_cells = "".join(reader.pieces).replace(dialects.LITERAL_BRACKET, "<")
     text = _without_marks(with_cells.replace(_CELL_END, " "))
-    body = dialects.strip_markers(strip_urls(text))
+    body = strip_urls(text) if is_plain else dialects.strip_markers(strip_urls(text))
     lines = body.split("\n")
     display_lines = _display_lines(with_cells, lines)
     extra_search_text = (
@@ -84,7 +90,7 @@ def parse_markdown(markdown: str, app: str = "") -> Parsed:
     if "]" in markdown and "]:" in markdown:
         extra_search_text += map(" ".join, _NOT_A_DEFINITION.findall("\n" + reader.markdown))
     prose = " ".join(reader.prose)
-    hashtags = hashtags_in("".join(reader.prose)) if "#" in prose else []
+    hashtags = hashtags_in("".join(reader.prose)) if "#" in prose and not is_plain else []
     return Parsed(
         body=body,
         # The words of bare URLs can outnumber a Chinese page's own.
@@ -145,7 +151,7 @@ class _Reader:
         # Pieces that are no part of a heading's name, such as a badge's alt text.
         self._unnamed: set[int] = set()
 
-    def read(self) -> None:
+    def read(self, parser: pyromark.Markdown = _PARSER) -> None:
         """Read all events. One loop with its state in locals: it is the hottest code of a build."""
         pieces, add, add_prose = self.pieces, self.pieces.append, self.prose.append
         count_in_source, find_in_source, html = self.source.count, self.source.find, self._html
@@ -155,7 +161,7 @@ class _Reader:
         source_line = line = heading_line = 1
         in_code = in_comment = False
         event: Any
-        for event, span in _PARSER.events_with_range(self.markdown):
+        for event, span in parser.events_with_range(self.markdown):
             if event.__class__ is str:  # a line break or a rule
                 if event != "SoftBreak":
                     add(" ")

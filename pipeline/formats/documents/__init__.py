@@ -1,0 +1,1 @@
+"""Readers of documents. Only the process of `sync/extractor.py` imports them."""
