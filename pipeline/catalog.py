@@ -10,7 +10,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from ..schemas.errors import DeniedError, IndexOutdatedError, MuluError
-from ..schemas.request import Filters, Moment, Paging, SearchRequest
+from ..schemas.request import Filters, Moment, Paging, SearchRequest, Values, wordings_of
 from ..schemas.settings import CONFIG_NAME, Settings
 from .config.loading import load_settings
 
@@ -291,9 +291,10 @@ class Catalog:
 
     def search(
         self,
-        query: str,
+        query: str | Sequence[str],
         k: int = 10,
         *,
+        also: Values = None,
         sort: str = "relevance",
         offset: int = 0,
         facets: bool = False,
@@ -314,10 +315,12 @@ class Catalog:
 
         Args:
             query: Words or a question, in English or Chinese. Quotation marks make an exact phrase.
-            k: The most hits to give, from 1 to 1,000.
+                A list has up to five wordings of one query, whose hits are fused.
+            k: The most hits to give, from 1 to 1,000. A larger one only adds hits at the end.
+            also: More wordings, as if they were in that list.
             sort: `relevance`, `updated` (newest first) or `title`. The last two keep only the
                 records that have about as much of the query as the best hit.
-            offset: How many hits to leave out. With the same `k`, pages neither repeat nor skip.
+            offset: How many hits to leave out.
             facets: Also count the matching records: in all, and by tag, source, kind and language.
             ranker: `blend`, `bm25`, `signals`, `signals-scan`, `vector` or `hybrid`.
             explain: Give each hit the shares that add up to its score.
@@ -336,7 +339,13 @@ class Catalog:
             IndexUnavailableError: The index is missing or damaged.
         """
         request = SearchRequest(
-            query, k, filters, ranker, not no_translate, not no_collapse, min_coverage
+            wordings_of(query, also),
+            k,
+            filters,
+            ranker,
+            not no_translate,
+            not no_collapse,
+            min_coverage,
         )
         searcher = self._searcher(caller, purpose)
         if (paging := Paging(sort, offset)) == Paging() and not facets:
@@ -366,10 +375,11 @@ class Catalog:
 
     def context(
         self,
-        query: str,
+        query: str | Sequence[str],
         budget: int,
         k: int = 10,
         *,
+        also: Values = None,
         tokenizer: str | None = None,
         ranker: str = "blend",
         no_translate: bool = False,
@@ -381,13 +391,13 @@ class Catalog:
     ) -> "Context":
         """Search, and write the hits as one JSON text for a model, within a token budget.
 
-        Hits are shortened before any is left out. The other arguments, and the errors, are those
-        of `search`.
+        Pages give their best passages. Agents and tools are shortened before any is left out. The
+        other arguments, and the errors, are those of `search`.
 
         Args:
             budget: The most tokens that the whole text may have.
             tokenizer: `o200k_base`, `cl100k_base` or `hf:NAME_OR_FILE`. The default is an estimate
-                that errs high.
+                of the first.
         """
         from .context.budget import check_budget
         from .context.packing import pack
@@ -395,7 +405,13 @@ class Catalog:
 
         check_budget(budget)
         request = SearchRequest(
-            query, k, filters, ranker, not no_translate, not no_collapse, min_coverage
+            wordings_of(query, also),
+            k,
+            filters,
+            ranker,
+            not no_translate,
+            not no_collapse,
+            min_coverage,
         )
         searcher = self._searcher(caller, purpose)
         result = searcher.search(request)

@@ -51,6 +51,8 @@ class Hit:
     # For an agent with a 1.0 card: the protocol to speak at `endpoint`, and the tenant to name.
     binding: str | None = None
     tenant: str | None = None
+    # For a page: the first and last line of the passage that the snippet is from.
+    lines: tuple[int, int] | None = None
 
 
 @dataclass
@@ -67,3 +69,5 @@ class SearchReply:
     # If asked for. They count records, so a page and its translation are two.
     total: int | None = None
     facets: Facets | None = None
+    # The query's words that none of the caller's records has, in any form.
+    missing_words: list[str] = field(default_factory=list)

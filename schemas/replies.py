@@ -139,6 +139,7 @@ class Context:
     warnings: list[str] = field(default_factory=list)
     # The ranker that was used: `blend` when `hybrid` had to do without vectors.
     ranker: str = "blend"
+    missing_words: list[str] = field(default_factory=list)
 
 
 @dataclass

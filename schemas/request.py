@@ -5,7 +5,7 @@ from datetime import date
 from typing import Annotated, NamedTuple, TypedDict
 
 from .errors import UsageError
-from .limits import MAX_K, MAX_OFFSET, MAX_QUERY_CHARS
+from .limits import MAX_K, MAX_OFFSET, MAX_QUERY_CHARS, MAX_WORDINGS
 
 RANKERS = ("blend", "bm25", "signals", "signals-scan", "vector", "hybrid")
 SORTS = ("relevance", "updated", "title")
@@ -61,10 +61,17 @@ class Paging(NamedTuple):
             raise UsageError(f"The offset is {self.offset}. Choose from 0 to {MAX_OFFSET:,}.")
 
 
+def wordings_of(*given: Values) -> tuple[str, ...]:
+    """List the wordings in some arguments: each once, and without blank ones."""
+    texts = [t for each in given for t in ([each] if isinstance(each, str) else each or ())]
+    return tuple(dict.fromkeys(filter(str.strip, texts))) or ("",)
+
+
 class SearchRequest(NamedTuple):
     """A query, and all the options that decide its hits. `Catalog.search` describes them."""
 
-    query: str
+    # One query, in one or more wordings.
+    wordings: tuple[str, ...]
     k: int = 10
     filters: Filters = {}
     ranker: str = "blend"
@@ -76,7 +83,9 @@ class SearchRequest(NamedTuple):
         """Raise UsageError if a value is past its limit."""
         if unknown := sorted(self.filters.keys() - FILTER_HELP.keys()):
             raise UsageError(f"`{unknown[0]}` is no option. The filters: {', '.join(FILTER_HELP)}.")
-        if len(self.query) > MAX_QUERY_CHARS:
+        if (given := len(self.wordings)) > MAX_WORDINGS:
+            raise UsageError(f"There are {given:,} queries. Give {MAX_WORDINGS} at most.")
+        if max(map(len, self.wordings)) > MAX_QUERY_CHARS:
             raise UsageError(f"The query has over {MAX_QUERY_CHARS:,} characters. Shorten it.")
         if not 1 <= self.k <= MAX_K:
             raise UsageError(f"K is {self.k}. Choose from 1 to {MAX_K:,}.")

@@ -34,3 +34,10 @@ def section_labels(sections: Sequence[Section]) -> list[str]:
             name if names[name] == 1 else path if taken[path] == 1 else f"{name}~{seen[name]}"
         )
     return labels
+
+
+def section_label(sections: Sequence[Section], index: int) -> str:
+    """Return the name of one section: its heading, unless an earlier one has the same."""
+    name = sections[index].name
+    is_repeated = any(section.name == name for section in sections[:index])
+    return section_labels(sections)[index] if is_repeated else name

@@ -22,10 +22,12 @@ _LOOKUPS = (
     ("Taiwan vocabulary finds the mainland's", "記憶體不足"),
     ("Chinese finds an English page", "限流"),
     ("Pinyin, when nothing else matches", "shujuku"),
+    ("A question shows its answer", "What is the burst for the internal tier?"),
     ("An agent, by its skill", "发票识别"),
     ("A tool, from a whole question", "北京明天天气怎么样"),
 )
 _EXAMPLES = 3
+_QUESTION = ("逻辑备份保留多久？", 150)
 _CONTEXT = ("create an issue for a bug", 300)
 
 
@@ -43,17 +45,22 @@ def demo(as_json: bool) -> None:
         )
         run = catalog.sync()
         replies = {query: catalog.search(query, k=1) for _, query in _LOOKUPS}
+        answer = catalog.context(*_QUESTION)
         context = catalog.context(*_CONTEXT, k=3, kind="tool")
     if as_json:
         searches = {query: asdict(reply) for query, reply in replies.items()}
-        print_json({"sync": asdict(run), "searches": searches, "context": asdict(context)})
+        contexts = {"answer": asdict(answer), "context": asdict(context)}
+        print_json({"sync": asdict(run), "searches": searches, **contexts})
         return
     click.echo(f"{styled('$ mulu sync', bold=True)}\n{describe_run(run)}")
     for point, query in _LOOKUPS:
-        click.echo(f"\n{styled(f'$ mulu search {query} -k 1', bold=True)}  # {point}")
+        command = f"$ mulu search {shlex.quote(query) if ' ' in query else query} -k 1"
+        click.echo(f"\n{styled(command, bold=True)}  # {point}")
         print_reply(replies[query])
+    command = f"$ mulu context {_QUESTION[0]} --budget {_QUESTION[1]}"
+    click.echo(f"\n{styled(command, bold=True)}  # The answer, for an agent\n{answer.text}")
     command = f"$ mulu context {shlex.quote(_CONTEXT[0])} --budget {_CONTEXT[1]} -k 3 --kind tool"
-    click.echo(f"\n{styled(command, bold=True)}  # For an agent\n{context.text}")
+    click.echo(f"\n{styled(command, bold=True)}  # Tools, for an agent\n{context.text}")
     click.echo("\nFor your own pages: mulu init --wiki DIR && mulu sync")
 
 

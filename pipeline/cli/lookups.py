@@ -25,6 +25,7 @@ from .views.hits import file_links, print_notes, print_reply
 
 _query_options = together(
     click.argument("query", nargs=-1, required=True),
+    click.option("--also", multiple=True, metavar="TEXT", help="Another wording; up to four."),
     click.option("-k", default=10, metavar="N", show_default=True, help="At most this many."),
     filter_options,
     click.option("--ranker", type=click.Choice(RANKERS), default="blend", help="Default: blend."),
@@ -61,7 +62,7 @@ def search(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.option("--budget", type=int, required=True, metavar="N", help="Tokens for the whole text.")
 @tokenizer_option
 def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Serialize the best candidates for a model, within a token budget.
+    """Give a model the best passages, agents and tools, within a token budget.
 
     Example: mulu context "create an issue" --budget 600 --kind tool
     """
@@ -70,7 +71,7 @@ def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
         warn_each(reply.warnings)
         print_json(reply)
         return
-    print_notes(reply.substitutions, reply.weak, reply.warnings)
+    print_notes(reply)
     if reply.status == "ok":
         click.echo(reply.text)
         fates = ("included", "shortened", "omitted")

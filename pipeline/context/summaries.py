@@ -1,26 +1,23 @@
-"""What a page, an agent or a tool says of itself in a context, at any size."""
+"""What an agent or a tool says of itself in a context, at any size."""
 
 import json
 import re
 import sys
-from bisect import bisect_left
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from ...schemas.parameters import Parameter, parameters_of
-from ...schemas.record import AgentDetail, PageDetail, Record, ToolDetail
-from ..search.results.snippets import Place, SnippetFinder
+from ...schemas.record import AgentDetail, Record, ToolDetail
+from ..search.results.snippets import SnippetFinder
 
 # The sizes below 1: only the id and name, or also what it takes to choose and call the record.
 BARE, ESSENTIAL = -1, 0
-_NAME_CHARS = 80
+NAME_CHARS = 80
 _SENTENCE_CHARS = 300
 _SIGNATURE_CHARS = 400
-_SECTIONS = 3
 _SKILLS = 3
 _CHOICES = 12
-_PASSAGE_CHARS = 60
+_SKILL_CHARS = 60
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[A-Z])[.!?](?=\s|$)|[。！？]|\n\s*\n"
 )
@@ -32,19 +29,18 @@ Summary = Callable[[int], dict[str, Any]]
 
 
 def summarize(record: Record, finder: SnippetFinder) -> Summary:
-    """Return the function that describes a hit at any size."""
-    detail = record.detail
-    if isinstance(detail, PageDetail):
-        return _page(record, finder.places()[:_SECTIONS], finder)
-    if isinstance(detail, AgentDetail):
+    """Return the function that describes an agent or a tool at any size."""
+    if isinstance(detail := record.detail, AgentDetail):
         fields = _agent(record, detail, finder.skills()[:_SKILLS])
     else:
+        assert isinstance(detail, ToolDetail)
         fields = _tool(record, detail)
     whole = fields(sys.maxsize)
     return lambda size: (shown := fields(size)) | {"cut": shown != whole}
 
 
-def _clip(text: str, size: int) -> str:
+def clip(text: str, size: int) -> str:
+    """Cut a text to a number of characters, and mark the cut."""
     return text if len(text) <= size else text[:size].rstrip() + "…"
 
 
@@ -56,8 +52,8 @@ def _shortener(description: str) -> Callable[[int], str]:
 
     def shortened(size: int) -> str:
         if size > len(first) + 10 or size >= len(whole):
-            return _clip(whole, size)
-        return _clip(first, max(size, _SENTENCE_CHARS))
+            return clip(whole, size)
+        return clip(first, max(size, _SENTENCE_CHARS))
 
     return shortened
 
@@ -75,10 +71,10 @@ def _tool(record: Record, detail: ToolDetail) -> Summary:
 
     def summary(size: int) -> dict[str, Any]:
         if size == BARE:
-            return {"tool": _clip(record.title, _NAME_CHARS)}
+            return {"tool": clip(record.title, NAME_CHARS)}
         fitting = (signature for signature in signatures if len(signature) <= size)
-        signature = next(fitting, _clip(essential, max(size, _SIGNATURE_CHARS)))
-        return {"tool": f"{_clip(record.title, 128)}({signature})", "about": about(size)}
+        signature = next(fitting, clip(essential, max(size, _SIGNATURE_CHARS)))
+        return {"tool": f"{clip(record.title, 128)}({signature})", "about": about(size)}
 
     return summary
 
@@ -99,98 +95,18 @@ def _agent(record: Record, detail: AgentDetail, matching: list[int]) -> Summary:
     skills = [every_skill[index] for index in matching] or every_skill[:_SKILLS]
 
     def summary(size: int) -> dict[str, Any]:
-        shown: dict[str, Any] = {"agent": _clip(record.title, _NAME_CHARS)}
+        shown: dict[str, Any] = {"agent": clip(record.title, NAME_CHARS)}
         if size == BARE:
             return shown
         shown["about"] = about(size)
-        shown["endpoint"] = _clip(detail.endpoint or "", max(size, _SENTENCE_CHARS))
+        shown["endpoint"] = clip(detail.endpoint or "", max(size, _SENTENCE_CHARS))
         named = {"binding": detail.binding, "tenant": detail.tenant}
-        shown |= {key: _clip(value, _NAME_CHARS) for key, value in named.items() if value}
+        shown |= {key: clip(value, NAME_CHARS) for key, value in named.items() if value}
         shown["skills"] = [
-            {"skill": _clip(skill["id"], _NAME_CHARS), "name": _clip(skill["name"], _NAME_CHARS)}
-            | ({"about": _clip(skill["description"], size)} if size >= _PASSAGE_CHARS else {})
+            {"skill": clip(skill["id"], NAME_CHARS), "name": clip(skill["name"], NAME_CHARS)}
+            | ({"about": clip(skill["description"], size)} if size >= _SKILL_CHARS else {})
             for skill in (skills if size else skills[:1])
         ]
         return shown
 
     return summary
-
-
-def _page(record: Record, places: list[Place], finder: SnippetFinder) -> Summary:
-    lines = finder.text.lines
-    if not places and record.body.strip():
-        places = [finder.opening()]
-    ends = [section.line - 1 for section in record.sections] + [len(lines)]
-    passages = []
-    for section, line in places:
-        bounds = section.line if section else 1, ends[bisect_left(ends, line)]
-        name = section.name if section and section.name != record.title else ""
-        passages.append(_Passage(_clip(name, _NAME_CHARS), lines, line, bounds, finder.focus))
-    title = _clip(record.title, _NAME_CHARS)
-    about = _shortener("" if places else record.detail.description)
-
-    def summary(size: int) -> dict[str, Any]:
-        if size == BARE:
-            return {"page": title, "cut": True}
-        sections, room = [], max(size, _PASSAGE_CHARS)
-        cut = about(size) != about(sys.maxsize)
-        for passage in passages:
-            if room < _PASSAGE_CHARS:
-                cut = True
-                break
-            shown, is_cut = passage.within(room)
-            sections.append(shown)
-            room -= len(shown["text"])
-            cut |= is_cut
-        return {"page": title, "sections": sections, "about": about(size), "cut": cut}
-
-    return summary
-
-
-class _Passage:
-    """The text of one section, around the line that matched best."""
-
-    def __init__(
-        self,
-        name: str,
-        lines: list[str],
-        best: int,
-        bounds: tuple[int, int],
-        focus: Callable[[str], int],
-    ) -> None:
-        self._heading = {"section": name} if name else {}
-        self._lines, self._best, self._bounds, self._focus = lines, best, bounds, focus
-
-    @cached_property
-    def _column(self) -> int:
-        return self._focus(self._lines[self._best - 1])
-
-    def within(self, room: int) -> tuple[dict[str, str], bool]:
-        """Return the fields that show about `room` characters, and whether any were left out."""
-        best = self._lines[self._best - 1]
-        if len(best.strip()) > room:
-            start = max(0, min(self._column - room // 4, len(best) - room))
-            taken, cut = {self._best: "…" * bool(start) + _clip(best[start:].strip(), room)}, True
-        else:
-            taken, cut = self._whole_lines(room)
-        numbers = sorted(taken)
-        text = "\n".join([taken[number] for number in numbers])
-        return {**self._heading, "lines": f"{numbers[0]}:{numbers[-1]}", "text": text}, cut
-
-    def _whole_lines(self, room: int) -> tuple[dict[int, str], bool]:
-        """Take the best line, then those after it, then those before it, while they fit."""
-        lines, best, (first, last) = self._lines, self._best, self._bounds
-        taken, cut = {best: " ".join(lines[best - 1].split())}, False
-        room -= len(taken[best])
-        for numbers in (range(best + 1, last + 1), range(best - 1, first - 1, -1)):
-            for number in numbers:
-                text = " ".join(lines[number - 1].split())
-                if len(text) > room:
-                    if number > best and room > _PASSAGE_CHARS // 2:
-                        taken[number], room = _clip(text, room), 0
-                    cut = True
-                    break
-                if text:
-                    taken[number] = text
-                    room -= len(text)
-        return taken, cut

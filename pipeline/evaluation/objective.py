@@ -79,14 +79,14 @@ class Objective:
 def _measure(example: Example, parameters: Parameters) -> Measured:
     example.dataset.parameters = parameters
     found = search(example.dataset, example.case.query, "blend", _K)
-    records = [candidate.record for candidate in found.ranking.candidates]
+    records = [candidate.record for candidate in found.attempts[0].ranking.candidates]
     right = [example.case.is_among([_label(example, record)]) for record in records]
     shortlist = []
     if any(right[:_DEEPEST_ANSWER]):
         last = max(place for place, is_right in enumerate(right[:_DEEPEST_ANSWER]) if is_right)
         shortlist = records[: last + 1 + _RIVALS_BELOW]
     hits = [group.shown.record for group in found.groups]
-    return Measured(_ndcg(example, hits), found.given, shortlist)
+    return Measured(_ndcg(example, hits), found.attempts[0].given, shortlist)
 
 
 def _rescore(example: Example, measured: Measured, parameters: Parameters) -> float:

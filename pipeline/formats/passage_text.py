@@ -26,11 +26,6 @@ class PassageText:
             tidy.insert(0, self._record.sections[passage.first_line - 1].name)
         return _BETWEEN_LINES.get(passage.kind, "\n").join(filter(None, tidy))
 
-    def header_of(self, passage: Passage) -> str:
-        """Return the text of the passage that introduces this one, or "" if none does."""
-        header = self._record.passages.at(passage.header_line)
-        return self.of(header) if header else ""
-
 
 # A row of an HTML table usually has a line for each cell.
 _BETWEEN_LINES = {"row": " | ", "table_header": " | ", "skill": ": "}

@@ -13,18 +13,17 @@ from ...schemas.query import Node, OneOf, all_of, any_of
 from ...schemas.replies import Listing
 from ...schemas.request import Filters, Paging, SearchRequest
 from ..index.engine import Search
+from ..index.record_terms import DocKey
 from .query.filters import filter_warnings
 from .ranking.candidate import Candidate
 from .ranking.order import in_order
 from .ranking.ranker import RankingInput
 from .ranking.weights import WeightedForm
+from .results.attempt import Attempt
 from .results.collapse import HitGroup, choose_shown, find_relatives, group_candidates
 from .results.facets import count_facets
-from .results.hits import SearchResult
 from .searcher import Searcher
 
-# After the first K, the hits come from searches for these many, each less what came before.
-_DEPTHS = (10, 40, 160, 640, 2_560, 10_240, 40_960, 163_840, 1_001_000)
 # A sorted search has the records with this share of the coverage of its best hit.
 _REAL_MATCH = 0.85
 # A translation counts there if it has this share of the trust in the word's best one.
@@ -35,61 +34,47 @@ def search_page(
     searcher: Searcher, request: SearchRequest, paging: Paging, explain: bool, facets: bool
 ) -> SearchReply:
     """Search, and present K hits from an offset on, in any order and with any facets."""
+    request.validate()
     paging.validate()
-    result = searcher.search(request)
     if paging.sort == "relevance":
-        ranker = searcher.ranker(request.ranker, result.given)
-        matching = all_of([ranker.considered(), result.given.allowed])
-        groups = _ranked_groups(searcher, result, paging.offset + request.k)[paging.offset :]
+        result = searcher.search(request, paging.offset)
+        groups = result.groups
+        matching = any_of(all_of([a.ranker.considered(), a.given.allowed]) for a in result.attempts)
     else:
-        candidates = _real_matches(searcher, result)
-        matching = OneOf(fields.ID, tuple(candidate.record.id for candidate in candidates))
-        groups = _sorted_groups(searcher, result, candidates, paging)
+        result = searcher.search(request._replace(k=1))
+        found = {
+            candidate.record.key: (candidate, number)
+            for number, attempt in reversed(list(enumerate(result.attempts)))
+            for candidate in _real_matches(searcher, attempt)
+        }
+        matching = OneOf(fields.ID, tuple(candidate.record.id for candidate, _ in found.values()))
+        groups = _sorted_groups(searcher, request, result.attempts, found, paging)
     reply = searcher.reply(replace(result, groups=groups), explain)
     if facets:
+        has_hits = any(attempt.groups for attempt in result.attempts)
         reply.total, reply.facets = count_facets(
-            searcher.reader, matching if result.groups else any_of([])
+            searcher.reader, matching if has_hits else any_of([])
         )
     return reply
 
 
-def _ranked_groups(searcher: Searcher, first: SearchResult, wanted: int) -> list[HitGroup]:
-    """Extend the first K groups to the number wanted.
-
-    A deeper search may put its hits in another order. So each of a fixed series of depths only adds
-    the hits that are new, and a hit's place does not depend on the offset that was asked for.
-    """
-    request, groups = first.request, list(first.groups)
-    filtered, depth = searcher.filtered(request.filters), request.k
-    while depth <= len(groups) < wanted:
-        depth = next(deeper for deeper in _DEPTHS if deeper > depth)
-        seen = {id for group in groups for id in _ids(group)}
-        found = searcher.attempt(request._replace(k=depth), filtered).groups
-        groups += [group for group in found if seen.isdisjoint(_ids(group))]
-    return groups[:wanted]
-
-
-def _ids(group: HitGroup) -> list[str]:
-    return [group.shown.record.id, *group.copies, *group.translations]
-
-
-def _real_matches(searcher: Searcher, result: SearchResult) -> list[Candidate]:
+def _real_matches(searcher: Searcher, attempt: Attempt) -> list[Candidate]:
     """Find every record that has about as much of the query as the best hit."""
-    if not result.groups:
+    if not attempt.groups:
         return []
-    given, reader = result.given, searcher.reader
-    best = max(result.groups[0].ranked, key=lambda candidate: candidate.coverage)
+    given, reader = attempt.given, searcher.reader
+    best = max(attempt.groups[0].ranked, key=lambda candidate: candidate.coverage)
     least, forms = _REAL_MATCH * best.coverage, _likeliest_forms(given.scorer.weights.forms)
     forms.update(best.matches.counts if _coverage(best, forms, given) < least else ())
     # The ranker's own are kept, since it may have found them by their meaning.
-    found = {c.record.key: c for c in result.ranking.candidates}
+    found = {c.record.key: c for group in attempt.groups for c in group.ranked}
     considered = searcher.ranker("blend", given).considered()
-    keys = reader.keys(all_of([considered, given.allowed, *_needed_words(result, least)]))
+    keys = reader.keys(all_of([considered, given.allowed, *_needed_words(given, least)]))
     for record in reader.record_terms([key for key in keys if key not in found]):
         if given.scorer.is_hit(candidate := given.scorer.matched(record)):
             found[record.key] = candidate
     enough = [c for c in found.values() if _coverage(c, forms, given) >= least]
-    return searcher.checks(result.request, given.plan)(enough)
+    return attempt.qualifying(enough)
 
 
 def _likeliest_forms(forms: list[WeightedForm]) -> set[WeightedForm]:
@@ -113,11 +98,11 @@ def _coverage(candidate: Candidate, forms: set[WeightedForm], given: RankingInpu
     return max(by_words, candidate.meaning_coverage)
 
 
-def _needed_words(result: SearchResult, least: float) -> list[Node]:
+def _needed_words(given: RankingInput, least: float) -> list[Node]:
     """Match each word without which no record reaches a coverage, to spare reading the others."""
     needed = []
-    for word in result.given.plan.whole_words:
-        forms = [f for f in result.given.scorer.weights.forms if word in (f.word, f.word.part_of)]
+    for word in given.plan.whole_words:
+        forms = [f for f in given.scorer.weights.forms if word in (f.word, f.word.part_of)]
         share = min(max((f.covers[chinese] for f in forms), default=0) for chinese in (0, 1))
         if 1 - share < least:
             needed.append(any_of(weighted.form.node for weighted in forms))
@@ -125,16 +110,24 @@ def _needed_words(result: SearchResult, least: float) -> list[Node]:
 
 
 def _sorted_groups(
-    searcher: Searcher, result: SearchResult, candidates: list[Candidate], paging: Paging
+    searcher: Searcher,
+    request: SearchRequest,
+    attempts: list[Attempt],
+    found: dict[DocKey, tuple[Candidate, int]],
+    paging: Paging,
 ) -> list[HitGroup]:
-    """Group the candidates, and return K groups in the order of the records that they show."""
-    request, given = result.request, result.given
-    keys = [candidate.record.key for candidate in candidates]
-    keys = in_order(searcher.reader, keys, paging.sort, searcher.index.title_keys)
+    """Group the candidates, and return K groups in the order of the records that they show.
+
+    `found` has each candidate with the number of the wording that found it.
+    """
+    given = attempts[0].given
+    keys = in_order(searcher.reader, list(found), paging.sort, searcher.index.title_keys)
     places = {key: place for place, key in enumerate(keys)}
     # A group shows its current page, not one from a folder of old versions.
     demoted = given.demotion.applies
-    candidates = [c.copy(c.record, demoted(c.record.source, c.record.path)) for c in candidates]
+    candidates = [
+        c.copy(c.record, demoted(c.record.source, c.record.path)) for c, _ in found.values()
+    ]
     candidates.sort(key=lambda candidate: (candidate.demoted, places[candidate.record.key]))
     for candidate in candidates:
         candidate.parts, candidate.score = [], 0.0
@@ -148,19 +141,19 @@ def _sorted_groups(
     if request.collapse:
         members = [[candidate.record for candidate in group.ranked] for group in groups]
         relatives = find_relatives(searcher.reader, members, searcher.filtered(request.filters))
-        for group, found in zip(groups, relatives, strict=True):
-            choose_shown(group, found, "und", 0, lambda _: None)
+        for group, others in zip(groups, relatives, strict=True):
+            choose_shown(group, others, "und", 0, lambda _: None)
     for group in groups:
-        group.shown.parts = []
-        given.scorer.score(group.shown)
-        given.scorer.refine(group.shown)
+        group.shown.parts, group.wording = [], found[group.shown.record.key][1]
+        scorer = attempts[group.wording].given.scorer
+        scorer.score(group.shown)
+        scorer.refine(group.shown)
     return groups
 
 
 def list_records(searcher: Searcher, k: int, filters: Filters, paging: Paging) -> Listing:
     """List K of the records that pass the filters. `relevance` is the newest first."""
-    request = SearchRequest("", k, filters, ranker="bm25", collapse=False)
-    request.validate()
+    SearchRequest(("",), k, filters).validate()
     paging.validate()
     reader, filtered = searcher.reader, searcher.filtered(filters)
     if paging.sort == "title":
@@ -168,12 +161,11 @@ def list_records(searcher: Searcher, k: int, filters: Filters, paging: Paging) -
         records = reader.record_terms(keys[paging.offset : paging.offset + k])
     else:
         (records,) = reader.search([Search(filtered, k, sort=fields.UPDATED, offset=paging.offset)])
-    empty = searcher.attempt(request, filtered)
-    groups = [HitGroup(empty.given.scorer.matched(record)) for record in records]
+    result = searcher.listed(records)
     # Each record is listed by itself, so its translations need not pass the filters.
     relatives = find_relatives(reader, [[record] for record in records], searcher.visible)
-    for group, found in zip(groups, relatives, strict=True):
+    for group, found in zip(result.groups, relatives, strict=True):
         choose_shown(group, found, "und", 0, lambda _: None)
-    hits = searcher.reply(replace(empty, groups=groups), False).hits
+    hits = searcher.reply(result, False).hits
     total, facets = count_facets(reader, filtered)
     return Listing(hits, total, facets, filter_warnings(filters, searcher.statistics, total > 0))

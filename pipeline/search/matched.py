@@ -14,10 +14,10 @@ _MARKED_LINES = 20_000
 
 
 def matched_words(searcher: Searcher, id: str, query: str) -> Matched:
-    """Find what a record has of a query, which is mended and translated as for any search."""
-    result = searcher.search(SearchRequest(query, 1, collapse=False))
+    """Find what a record has of a query, which is corrected and translated as for any search."""
+    result = searcher.search(SearchRequest((query,), 1, collapse=False))
     (records,) = searcher.reader.search([Search(Term(fields.ID, id), 1, searcher.visible)])
-    groups = [HitGroup(result.given.scorer.matched(record)) for record in records]
+    groups = [HitGroup(result.attempts[0].given.scorer.matched(record)) for record in records]
     (found,) = searcher.found(replace(result, groups=groups))
     lines = [found.record.title, *found.record.body.split("\n")[:_MARKED_LINES]]
     spans = found.snippets.highlighter.spans

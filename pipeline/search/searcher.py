@@ -1,7 +1,5 @@
-"""A search from top to bottom: permit, plan, retrieve and score, collapse, mend, present."""
+"""A search from top to bottom: permit, plan, rank, correct, fuse, collapse, present."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,7 +15,7 @@ from ..access.policy import Access, access_for
 from ..config.analysis import analysis_change
 from ..files.decoding import without_surrogates
 from ..index.engine import Search, open_reader
-from ..index.record_terms import DocKey, RecordTerms
+from ..index.record_terms import RecordTerms
 from .open_index import OpenIndex
 from .parameters import Parameters
 from .query.demotion import Demotion
@@ -26,14 +24,15 @@ from .query.filters import filter_node, filter_warnings, unwanted_words
 from .query.glossaries import learned_pairs, load_glossary
 from .query.mistyping import EVERY_WORD, may_be_mistyped
 from .query.parse import parse_query, without_quotes
-from .query.phrases import has_phrases, phrase_node
+from .query.phrases import phrase_node
 from .query.plan import COMPOUND, QueryPlan
 from .query.statistics import Statistics
 from .ranking.blend import Blend
-from .ranking.candidate import Candidate
 from .ranking.ranker import Ranker, RankingInput
 from .ranking.scoring import Scorer
-from .results.collapse import HitGroup, choose_shown, find_relatives, group_candidates
+from .results.attempt import Attempt
+from .results.collapse import HitGroup, choose_shown, find_relatives
+from .results.fusion import best_groups
 from .results.hits import Found, SearchResult, is_weak
 from .results.snippets import SnippetFinder
 
@@ -42,10 +41,8 @@ if TYPE_CHECKING:
     from .ranking.similarity import VectorTable
 
 NO_SUCH_RECORD = "There is no such record. Search for it to get its id."
-# The rankers that use other forms of a word, and mend it.
+# The rankers that use other forms of a word, and correct its spelling.
 _EXPANDING = ("blend", "hybrid")
-# How far down the ranking to look for K records that reach `min_coverage`.
-_MAX_DEPTH_FOR_COVERAGE = 2_000
 _FITTED = Parameters()
 
 
@@ -90,31 +87,50 @@ class Searcher:
         """The counts over the records that the caller may see."""
         return self.index.statistics(self.visible)
 
-    def search(self, request: SearchRequest) -> SearchResult:
-        """Find the best K groups of records. Raises UsageError for a request that is not valid."""
+    def search(self, request: SearchRequest, offset: int = 0) -> SearchResult:
+        """Find K groups of records, from an offset on. Raises UsageError for a bad request."""
         request.validate()
         if not self.access.restricted or "visible" in vars(self):
-            return self._search(request)
+            return self._search(request, offset)
         # To look at every folder of a large wiki takes longer than a search, so look at the hits.
         self.visible = self.index.visibility.visible(self.settings, self.access, may_lag=True)
-        result = self._search(request)
+        result = self._search(request, offset)
         shown = (group.shown.record for group in result.groups)
         if not self.index.visibility.may_have_gone(self.settings, shown):
             return result
         del self.visible, self.statistics
-        return self._search(request)
+        return self._search(request, offset)
 
-    def _search(self, request: SearchRequest) -> SearchResult:
+    def _search(self, request: SearchRequest, offset: int) -> SearchResult:
         filtered = self.filtered(request.filters)
-        result = self.attempt(request, filtered)
-        plan = result.given.plan
-        if not result.groups and plan.phrases and plan.quotes_are_optional:
-            result = self.attempt(request._replace(query=without_quotes(plan.text)), filtered)
-            result.warnings.append("Nothing has that quotation, so this is for its words.")
+        attempts = [
+            self._best_attempt(request._replace(wordings=(query,)), filtered)
+            for query in request.wordings
+        ]
+        weak = [is_weak([g.shown for g in a.groups], a.given) for a in attempts if a.groups]
+        groups = best_groups(attempts, offset + request.k)[offset:]
+        if request.collapse:
+            lang, least = attempts[0].given.plan.lang, self._parameters.translation_coverage
+            members = [[candidate.record for candidate in group.ranked] for group in groups]
+            relatives = find_relatives(self.reader, members, filtered, lang)
+            for group, found in zip(groups, relatives, strict=True):
+                choose_shown(group, found, lang, least, attempts[group.wording].score)
+        warnings = list(dict.fromkeys(w for attempt in attempts for w in attempt.warnings))
+        warnings += filter_warnings(request.filters, self.statistics, bool(weak))
+        return SearchResult(attempts, groups, bool(weak) and all(weak), warnings)
+
+    def _best_attempt(self, request: SearchRequest, filtered: Node) -> Attempt:
+        """Search for one wording, and again if its quotation marks or spelling are in the way."""
+        attempt = self.attempt(request, filtered)
+        plan = attempt.given.plan
+        if not attempt.groups and plan.phrases and plan.quotes_are_optional:
+            attempt = self.attempt(
+                request._replace(wordings=(without_quotes(plan.text),)), filtered
+            )
+            attempt.warnings.append("Nothing has that quotation, so this is for its words.")
         elif request.ranker in _EXPANDING:
-            result = self._mended(request, filtered, result)
-        result.warnings += filter_warnings(request.filters, self.statistics, bool(result.groups))
-        return result
+            attempt = self._with_corrected_spelling(attempt, filtered)
+        return attempt
 
     def filtered(self, filters: Filters) -> Node:
         """Match the visible records that pass the filters. Raises UsageError for a bad value."""
@@ -127,8 +143,8 @@ class Searcher:
             nodes.append(none_of([forms]))
         return all_of(nodes)
 
-    def attempt(self, request: SearchRequest, filtered: Node) -> SearchResult:
-        """Search for one wording of the query."""
+    def attempt(self, request: SearchRequest, filtered: Node) -> Attempt:
+        """Search for one wording of the query, as it stands."""
         plan, warnings = self._plan(request)
         given = RankingInput(
             plan=plan,
@@ -140,41 +156,12 @@ class Searcher:
             scorer=Scorer(plan, self.statistics, self._parameters),
             demotion=Demotion(self.settings.sources, self.statistics),
         )
-        ranker, qualifying = self.ranker(request.ranker, given), self.checks(request, plan)
-
-        # Retrieve and score, deeper for as long as too few groups are left.
-        depth = request.k * 2
-        while True:
-            ranking = ranker.rank(depth)
-            candidates = qualifying(ranking.candidates)
-            groups = (
-                group_candidates(candidates)
-                if request.collapse
-                else [HitGroup(c, [c]) for c in candidates]
-            )
-            gave_up = request.min_coverage and depth >= _MAX_DEPTH_FOR_COVERAGE
-            if len(groups) >= request.k or ranking.exhausted or gave_up:
-                break
-            depth *= 3
-        weak = is_weak([group.shown for group in groups], given)
-        del groups[request.k :]
-
-        def score(record: RecordTerms) -> Candidate | None:
-            # Another ranker's scores are on another scale, so it shows only what it ranked.
-            candidate = ranker.score(record) if isinstance(ranker, Blend) else None
-            return candidate if candidate and qualifying([candidate]) else None
-
-        if request.collapse:
-            members = [[candidate.record for candidate in group.ranked] for group in groups]
-            relatives = find_relatives(self.reader, members, filtered, plan.lang)
-            for group, found in zip(groups, relatives, strict=True):
-                choose_shown(group, found, plan.lang, self._parameters.translation_coverage, score)
-        return SearchResult(request, given, ranking, groups, weak, warnings + ranking.warnings)
+        return Attempt(request, given, self.ranker(request.ranker, given), warnings)
 
     def _plan(self, request: SearchRequest) -> tuple[QueryPlan, list[str]]:
         """Plan the query. Also say what is wrong with the settings that it depends on."""
         analyzer, statistics, parameters = self.index.analyzer, self.statistics, self._parameters
-        plan, warnings = parse_query(without_surrogates(request.query), analyzer), []
+        plan, warnings = parse_query(without_surrogates(request.wordings[0]), analyzer), []
         try:
             if change := analysis_change(self.reader.manifest.analysis, self.settings):
                 warnings = [f"Since the index was built, {change}. Run `mulu sync` to rebuild it."]
@@ -221,62 +208,50 @@ class Searcher:
         unembedded = tuple(s.name for s in self.settings.sources.values() if not s.embed)
         return (Vector if name == "vector" else Hybrid)(given, embedding, table, unembedded)
 
-    def checks(
-        self, request: SearchRequest, plan: QueryPlan
-    ) -> Callable[[list[Candidate]], list[Candidate]]:
-        """Make a function that keeps the candidates with enough coverage and every exact phrase."""
-        verdicts: dict[DocKey, bool] = {}
-
-        def qualifying(candidates: list[Candidate]) -> list[Candidate]:
-            kept = [c for c in candidates if round(c.coverage, 4) >= request.min_coverage]
-            if not plan.phrases:
-                return kept
-            keys = [c.record.key for c in kept if c.record.key not in verdicts]
-            for key, record in zip(keys, self.reader.records(keys) if keys else (), strict=True):
-                verdicts[key] = has_phrases(record, plan.phrases)
-            return [candidate for candidate in kept if verdicts[candidate.record.key]]
-
-        return qualifying
-
-    def _mended(self, request: SearchRequest, filtered: Node, result: SearchResult) -> SearchResult:
-        """Search again with mended words, if nothing matches as typed and that finds more."""
-        plan, candidates = result.given.plan, result.ranking.candidates
-        result.substitutions = _compounds_used(plan, result.groups)
+    def _with_corrected_spelling(self, attempt: Attempt, filtered: Node) -> Attempt:
+        """Search again with corrected words, if nothing matches as typed and that finds more."""
+        plan, candidates = attempt.given.plan, attempt.ranking.candidates
+        attempt.substitutions = _compounds_used(plan, attempt.groups)
         coverage = max((candidate.word_coverage for candidate in candidates), default=0.0)
         if any(c.is_exact for c in candidates) or not may_be_mistyped(plan, coverage):
-            return result
+            return attempt
         from .query.spelling import Speller, substitute
 
         if substitutions := Speller(plan, self.statistics).substitutions(coverage >= EVERY_WORD):
             text = substitute(plan.text, substitutions)[:MAX_QUERY_CHARS]
-            retried = self.attempt(request._replace(query=text), filtered)
+            retried = self.attempt(attempt.request._replace(wordings=(text,)), filtered)
             best = retried.groups[0].ranked[0] if retried.groups else None
             if best and (best.is_exact or best.word_coverage > min(coverage, EVERY_WORD)):
                 retried.substitutions = substitutions
                 return retried
-        return result
+        return attempt
 
     def found(self, result: SearchResult) -> list[Found]:
         """Read the record of each hit."""
         records = self.index.shown_records([group.shown.record.key for group in result.groups])
-        phrases, analyzer = result.given.plan.phrases, self.index.analyzer
+        analyzer = self.index.analyzer
         return [
-            Found(g, r, SnippetFinder(g.shown, r, phrases, analyzer), self.is_stale(r))
+            Found(g, r, SnippetFinder(r, result.matches_of(g), analyzer), self.is_stale(r))
             for g, r in zip(result.groups, records, strict=True)
         ]
 
-    def everything(self) -> Iterator[Found]:
-        """Give each record that the caller may see, as a hit of an empty query."""
-        empty = self.attempt(SearchRequest("", ranker="bm25"), self.visible)
-        for key in self.reader.keys(self.visible):
-            candidate = empty.given.scorer.matched(self.reader.record_terms([key])[0])
-            yield from self.found(replace(empty, groups=[HitGroup(candidate)]))
+    def listed(self, records: list[RecordTerms]) -> SearchResult:
+        """Make some records the hits of an empty query."""
+        empty = self.attempt(SearchRequest(("",), ranker="bm25"), self.visible)
+        return SearchResult([empty], [HitGroup(empty.given.scorer.matched(r)) for r in records])
 
     def reply(self, result: SearchResult, explain: bool) -> SearchReply:
         """Present a result. Under a policy, an explanation leaves out the IDFs."""
         hits = [found.hit(explain, not self.access.restricted) for found in self.found(result)]
-        status, ranker = "ok" if hits else "no_match", result.ranking.ranker_used
-        return SearchReply(status, result.weak, hits, ranker, result.substitutions, result.warnings)
+        return SearchReply(
+            status="ok" if hits else "no_match",
+            weak=result.weak,
+            hits=hits,
+            ranker=result.ranker_used,
+            substitutions=result.substitutions,
+            warnings=result.warnings,
+            missing_words=result.missing_words,
+        )
 
     def record(self, id: str) -> Record | None:
         """Return the record with this id. A hidden one is None, like a missing one."""

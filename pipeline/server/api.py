@@ -56,7 +56,8 @@ class _List(_Paged):
 
 
 class _Search(_Paged):
-    query: str = Field(alias="q", description="Words or a question, in English or Chinese.")
+    query: list[str] = Field(alias="q", description="Words or a question, in English or Chinese.")
+    also: list[str] = Field([], description="Other wordings of it, for five in all.")
     k: int = Field(10, description="The most hits to give.")
     sort: Literal["relevance", "updated", "title"] = "relevance"
     ranker: str = Field("blend", description=f"One of: {', '.join(RANKERS)}.")

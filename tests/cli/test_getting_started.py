@@ -21,6 +21,7 @@ def test_demo_answers_every_lookup_and_leaves_nothing(tmp_path):
     assert first["限流"] == "wiki:ops/rate-limiting.md"
     assert first["发票识别"].startswith("cards:finance-assistant.json#")
     assert first["北京明天天气怎么样"].startswith("tools:weather.json#")
+    assert "逻辑备份 | pg_dump | 每周 | 90 天" in reply["answer"]["text"]
     assert reply["context"]["included"][0] == "tools:tracker.json#create_issue"
     assert list(tmp_path.iterdir()) == []
 

@@ -93,8 +93,8 @@ def test_no_budget_is_exceeded_and_the_reply_adds_up(filled, query, budget, k, t
 def test_a_page_gives_its_best_section_with_lines(filled):
     section = {
         "section": "Restore",
-        "lines": "7:10",
-        "text": "Restore\nRun pgrestore.\nCheck.",
+        "lines": "9:10",
+        "text": "Run pgrestore. Check.",
     }
     assert candidates(filled.catalog.context("pgrestore", 500)) == [
         {"id": "wiki:guide.md", "page": "Guide", "sections": [section]}

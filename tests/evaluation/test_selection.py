@@ -36,7 +36,7 @@ def select(evaluate, endpoint, tmp_path):
 
 
 def test_each_way_to_fail_has_its_own_count(kb, endpoint, select, json_lines, tmp_path):
-    long = "x" * 240 + ".md"
+    long = "x9" * 120 + ".md"
     kb.index({"fox.md": "fox den", "owl.md": "owl den", long: "yak"})
     cases = [
         ("fox,fox.md", picks("wiki:fox.md"), "correct"),

@@ -115,7 +115,10 @@ def test_a_search_can_leave_out_words(kb, without):
 
 def test_no_match_is_told_apart_from_nothing_fitted(kb):
     kb.index({"长" * 60 + ".md": "backup"})
-    assert ask(replies_for(kb), "search", query="violin") == {"status": "no_match"}
+    assert ask(replies_for(kb), "search", query="violin") == {
+        "status": "no_match",
+        "missing_words": ["violin"],
+    }
     assert ask(replies_for(kb), "search", query="backup", budget=50) == {"status": "over_budget"}
 
 
@@ -126,6 +129,7 @@ def test_replies_say_when_the_index_is_stale(kb):
     kb.write("wiki/new.md", "violin")
     assert ask(replies_for(kb), "search", query="violin") == {
         "status": "no_match",
+        "missing_words": ["violin"],
         "index_stale": True,
     }
     kb.write("wiki/a.md", "backup, edited")
@@ -186,3 +190,10 @@ def test_a_fall_back_to_keywords_is_told_to_the_client_and_its_cause_to_the_owne
     assert [answer["keywords_only"] for answer in answers] == [True, True]
     assert "503" not in str(answers)
     assert caplog.text.count("from keywords alone") == 1
+
+
+def test_search_takes_several_wordings_and_needs_one(kb):
+    kb.index({"a.md": "Backups run nightly.", "b.md": "Snapshots are hourly."})
+    found = ask(replies_for(kb), "search", queries=["backups", "snapshots"])
+    assert {candidate["id"] for candidate in found["candidates"]} == {"wiki:a.md", "wiki:b.md"}
+    assert "`queries`" in ask(replies_for(kb), "search", k=3)["message"]

@@ -4,13 +4,16 @@ import os
 import sys
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ....schemas.hits import Hit, SearchReply, Share
 from ...catalog import Catalog
 from ..output import and_more, hyperlink, no_color, plain, styled, warn, warn_each
+
+if TYPE_CHECKING:
+    from ....schemas.replies import Context
 
 _LISTED = 3
 # Styles a record's id.
@@ -38,18 +41,20 @@ def local_day(updated: str) -> str:
     return str(datetime.fromisoformat(updated).astimezone().date()) if "T" in updated else updated
 
 
-def print_notes(substitutions: dict[str, str], weak: bool, warnings: list[str]) -> None:
+def print_notes(reply: "SearchReply | Context") -> None:
     """Print to stderr what the reader should know of a search."""
-    warn_each(warnings)
-    for typed, meant in substitutions.items():
+    warn_each(reply.warnings)
+    for typed, meant in reply.substitutions.items():
         warn(f"nothing has {typed}, so this is for {meant}", label="note")
-    if weak:
+    if reply.missing_words:
+        warn(f"nothing has: {', '.join(reply.missing_words)}", label="note")
+    if reply.weak:
         warn("weak match: the best hit lacks part of the query and has no clear lead", label="note")
 
 
 def print_reply(reply: SearchReply, style_id: IdStyle = _coloured, offset: int = 0) -> None:
     """Print a search's notes and its hits, numbered from an offset."""
-    print_notes(reply.substitutions, reply.weak, reply.warnings)
+    print_notes(reply)
     if not reply.hits:
         click.echo("No more hits." if offset else "No match.", err=True)
     for rank, hit in enumerate(reply.hits, offset + 1):

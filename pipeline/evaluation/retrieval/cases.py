@@ -57,13 +57,13 @@ def judge(dataset: Dataset, query: Query) -> Case:
 
 def search(dataset: Dataset, query: Query, ranker: str, k: int) -> SearchResult:
     """Search for a query. Raises MuluError if the ranker had to do without some vectors."""
-    request = SearchRequest(query.text, k, ranker=ranker, collapse=dataset.collapse)
+    request = SearchRequest((query.text,), k, ranker=ranker, collapse=dataset.collapse)
     try:
         found = dataset.searcher(query).search(request)
     except UsageError as error:
         raise UsageError(f"Query `{query.id}`, ranker {ranker}: {error}") from None
     warnings = found.warnings
-    if found.ranking.ranker_used != ranker or not found.ranking.complete:
+    if found.ranker_used != ranker or not found.attempts[0].ranking.complete:
         raise MuluError(
             f"{ranker} cannot be measured, since query `{query.id}` was not answered from "
             f"every vector: {' '.join(warnings)}"
@@ -76,7 +76,7 @@ def search(dataset: Dataset, query: Query, ranker: str, k: int) -> SearchResult:
 
 def embedding_costs(found: SearchResult) -> list[dict[str, Any]]:
     """Return what it cost to embed the query, if anything. Searches are not in the ledger."""
-    cost = found.ranking.cost
+    cost = found.attempts[0].ranking.cost
     return [{name: getattr(cost, name) for name in _CHARGED}] if cost and cost.requests else []
 
 

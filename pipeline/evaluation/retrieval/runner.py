@@ -96,8 +96,10 @@ def _search_row(dataset: Dataset, case: Case, ranker: str, setup: Setup) -> Row:
     row.ranked = case.credit(labels_of(dataset, found))
     row.weak, row.embedding_costs = found.weak, embedding_costs(found)
     searcher = dataset.searcher(case.query)
-    considered = searcher.ranker(ranker, found.given).considered()
-    (row.records_scored,) = searcher.reader.count([considered], found.given.allowed)
+    (attempt,) = found.attempts
+    (row.records_scored,) = searcher.reader.count(
+        [attempt.ranker.considered()], attempt.given.allowed
+    )
     for k in setup.ks if setup.budgets else ():
         top = found if k == setup.depth else search(dataset, case.query, ranker, k)
         row.embedding_costs += embedding_costs(top) if top is not found else []

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from ...context.packing import pack
+from ...context.packing import pack, whole_line
 from ...context.quoting import enclose, quote
-from ...context.summaries import summarize
 from ...context.tokens import Tokenizer, load_tokenizer
 from ...models.chat import Chat
 from ..datasets.dataset import Dataset, Query, shuffle_key
@@ -24,7 +23,6 @@ INSTRUCTION = (
 )
 # The endpoint ended the reply, not the model. GLM says `sensitive` for its filter.
 _CUT_OFF = ("length", "content_filter", "sensitive")
-_UNCUT = 10**9
 _KEPT_REPLY_CHARS = 500
 _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 
@@ -176,10 +174,11 @@ def _outcome(row: Selection, was_retrieved: bool) -> str:
 
 def _whole_catalog(dataset: Dataset, query: Query, tokenizer: Tokenizer) -> _Pool:
     """List all that the caller may see as one context, in an order that tells nothing."""
-    lines = {}
-    for _, record, snippets, _ in dataset.searcher(query).everything():
-        shown = summarize(record, snippets)(_UNCUT)
-        lines[record.id] = quote({"id": record.id} | {k: v for k, v in shown.items() if v})
+    searcher = dataset.searcher(query)
+    everything = searcher.listed(
+        searcher.reader.record_terms(searcher.reader.keys(searcher.visible))
+    )
+    lines = {hit.record.id: whole_line(hit) for hit in searcher.found(everything)}
     ids = sorted(lines, key=lambda id: shuffle_key("catalog", id))
     text = enclose("candidates", [lines[id] for id in ids], {}) if ids else ""
     return _Pool(text, tokenizer.count(text), ids)

@@ -1,6 +1,6 @@
 """A record on its way to becoming a hit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 
@@ -33,8 +33,8 @@ class Candidate:
     literal: bool = False
     in_a_row: bool = False
     demoted: bool = False
-    # Where in the body the ranker found the match, if not by the query's words.
-    line: int | None = None
+    # The first line of each part of the body that has a vector, and its cosine to the query.
+    chunk_similarities: Sequence[tuple[int, float]] = ()
     # What its vectors say of its coverage.
     meaning_coverage: float = 0.0
 

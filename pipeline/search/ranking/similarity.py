@@ -104,11 +104,11 @@ class Similarities:
             rows = rows[np.lexsort((ties, -self.values[rows]))[:depth]]
         return self._reader.record_terms([self._keys[row] for row in rows]), exhausted
 
-    def of(self, record: RecordTerms) -> tuple[float, int] | None:
-        """Return a record's similarity and the first line of its best chunk, if it has vectors."""
+    def of(self, record: RecordTerms) -> tuple[float, list[tuple[int, float]]] | None:
+        """Return a record's similarity, and each chunk's with its first line, if it has vectors."""
         number = self._table.numbers.get(key_of(record.digest), -1)
         if number < 0 or record.source in self._unembedded:
             return None
         start, end = self._table.starts[number : number + 2]
-        best_chunk = start + int(self._of_chunks[start:end].argmax())
-        return float(self._of_records[number]), self._table.lines[best_chunk]
+        chunks = zip(self._table.lines[start:end], self._of_chunks[start:end].tolist(), strict=True)
+        return float(self._of_records[number]), list(chunks)

@@ -69,7 +69,7 @@ class Vector:
         """Add a candidate's similarity to its score and its coverage, if it has vectors."""
         if (found := self._similarities.of(candidate.record)) is None:
             return False
-        similarity, candidate.line = found
+        similarity, candidate.chunk_similarities = found
         candidate.add((worth(similarity), "vector", f"cosine {similarity:.3f}", None))
         # Nothing at the floor, and just enough not to be weak at `confident_similarity`.
         floor, confident = self._settings.min_similarity, self._settings.confident_similarity

@@ -24,9 +24,12 @@ class HitGroup:
     ranked: list[Candidate] = field(default_factory=list)
     copies: list[str] = field(default_factory=list)
     translations: list[str] = field(default_factory=list)
+    # Which wording of the query its candidates were scored for.
+    wording: int = 0
 
 
-def _collapse_keys(record: RecordTerms) -> list[str]:
+def collapse_keys(record: RecordTerms) -> list[str]:
+    """List the keys that a page shares with its translations and with its copies."""
     if not record.translation_key:
         return []
     return [record.translation_key, copy_key(record.source, record.digest)]
@@ -43,7 +46,7 @@ def group_candidates(candidates: list[Candidate]) -> list[HitGroup]:
         return key
 
     for candidate in candidates:
-        if keys := _collapse_keys(candidate.record):
+        if keys := collapse_keys(candidate.record):
             parents[root(keys[0])] = root(keys[1])
     groups: dict[str | Candidate, HitGroup] = {}
     for candidate in candidates:
@@ -57,7 +60,7 @@ def find_relatives(
     reader: IndexReader, groups: list[list[RecordTerms]], visible: Node, lang: str = "und"
 ) -> list[list[RecordTerms]]:
     """Fetch the pages of each group with their copies and translations. `lang` is the query's."""
-    keys = [{key for record in group for key in _collapse_keys(record)} for group in groups]
+    keys = [{key for record in group for key in collapse_keys(record)} for group in groups]
     nodes = [OneOf(fields.COLLAPSE, tuple(each)) for each in (set().union(*keys), *keys)]
     most = MAX_RELATIVES * 2
     soon = _likely_shown(groups, visible, lang)
@@ -66,7 +69,7 @@ def find_relatives(
         return reader.search([Search(node, MAX_RELATIVES + 1, visible) for node in nodes[1:]])
     having: dict[str, list[RecordTerms]] = {}
     for record in found:
-        for key in _collapse_keys(record):
+        for key in collapse_keys(record):
             having.setdefault(key, []).append(record)
     return [list({r.key: r for key in each for r in having.get(key, ())}.values()) for each in keys]
 

@@ -15,9 +15,9 @@ from ....analyzers.folding import (
     without_colour,
 )
 from ....analyzers.patterns import lazy_regex
-from ..ranking.candidate import Candidate
+from ..ranking.weights import WeightedForm
 
-SNIPPET_WIDTH = 260  # in terminal cells, of which a Han character takes two
+SNIPPET_WIDTH = 320  # in terminal cells, of which a Han character takes two
 _LEAD = 0.2
 _COMPARED_SPANS = 100
 _LONGEST_TEXT = 100_000
@@ -43,21 +43,21 @@ Span = tuple[int, int]
 class Highlighter:
     """Finds one hit's matched terms in any piece of its text."""
 
-    def __init__(self, candidate: Candidate, phrases: list[str], analyzer: Analyzer) -> None:
+    def __init__(
+        self, forms: Iterable[WeightedForm], phrases: list[str], analyzer: Analyzer
+    ) -> None:
         self._analyzer = analyzer
         # Each matched term, with the query word that it stands for and its weight.
-        self._terms: dict[str, tuple[int, float]] = {}
-        for weighted in sorted(candidate.matches.counts, key=lambda form: -form.weight):
+        self._terms: dict[str, tuple[str, float]] = {}
+        for weighted in sorted(forms, key=lambda form: -form.weight):
             terms = weighted.form.terms
             for term in terms:
                 if len(terms) == 1 or term not in STOP_TERMS:
-                    self._terms.setdefault(
-                        term, (weighted.word_index, weighted.weight / len(terms))
-                    )
-        for number, phrase in enumerate(phrases, 1):
+                    self._terms.setdefault(term, (weighted.word.key, weighted.weight / len(terms)))
+        for phrase in phrases:
             quoted = analyzer.terms(phrase)
             for term in quoted.han.split() + [t for t in quoted.in_order.split() if not is_han(t)]:
-                self._terms.setdefault(term, (-number, 1.0 + 5 * is_han(term)))
+                self._terms.setdefault(term, (phrase, 1.0 + 5 * is_han(term)))
         self._substrings = list(filter(_is_substring, self._terms))
         words = self._terms.keys() - self._substrings
         # What every spelling of a term starts with: `cop` for the stem of copy, `1` for 1,000.
@@ -93,26 +93,22 @@ class Highlighter:
                 at = lower.find(start, at + 1)
         return tokens.values()
 
-    def worth(self, spans: list[tuple[int, int, str]]) -> float:
+    def score(self, spans: list[tuple[int, int, str]]) -> float:
         """Sum the weights of the query words that some spans match, each in its best form."""
         return sum(dict(sorted({self._terms[term] for _, _, term in spans})).values())
 
-    def densest(self, spans: list[tuple[int, int, str]], reach: int) -> int:
+    def _densest(self, spans: list[tuple[int, int, str]], reach: int) -> int:
         """Return the start of the stretch of `reach` characters with the most of the query."""
-        worths = [
-            self.worth([span for span in spans[n : n + 30] if span[1] <= start + reach])
+        scores = [
+            self.score([span for span in spans[n : n + 30] if span[1] <= start + reach])
             for n, (start, _, _) in enumerate(spans[:_COMPARED_SPANS])
         ]
-        return spans[worths.index(max(worths))][0]
+        return spans[scores.index(max(scores))][0]
 
     def window(self, text: str) -> tuple[str, list[Span]]:
         """Cut a text to one line of a snippet's width around its matches, and locate them in it."""
-        text = without_colour(text[:_LONGEST_TEXT])
-        if not text.isascii():
-            text = close_up_han(_WRAP.sub(_unwrapped, text))
-        text = " ".join(_CONTROL.sub(" ", text).split())
-        cells = (len(text) + len(text.encode(errors="replace"))) / 2
-        width = int(SNIPPET_WIDTH * len(text) / max(cells, 1))
+        text = unwrapped(_CONTROL.sub(" ", without_colour(text[:_LONGEST_TEXT])))
+        width = int(SNIPPET_WIDTH * len(text) / max(width_of(text), 1))
         spans = self.spans(text)
         start = self._window_start(text, spans, width) if len(text) > width and spans else 0
         end = start + width
@@ -127,8 +123,8 @@ class Highlighter:
     def _window_start(self, text: str, spans: list[tuple[int, int, str]], width: int) -> int:
         """Start at the sentence with the best matches, or as near to them as leaves room after."""
         reach = int(width * (1 - 2 * _LEAD))
-        anchor = self.densest(spans, reach)
-        if self.worth([span for span in spans if span[1] <= width * (1 - _LEAD)]) >= self.worth(
+        anchor = self._densest(spans, reach)
+        if self.score([span for span in spans if span[1] <= width * (1 - _LEAD)]) >= self.score(
             [span for span in spans if anchor <= span[0] and span[1] <= anchor + reach]
         ):
             return 0
@@ -139,7 +135,19 @@ class Highlighter:
         return text.find(" ", earliest, min(anchor, earliest + 15)) + 1 or earliest
 
 
-def _unwrapped(wrap: re.Match[str]) -> str:
+def width_of(text: str) -> int:
+    """Return about how many cells of a terminal a text takes."""
+    return len(text) if text.isascii() else (len(text) + len(text.encode(errors="replace"))) // 2
+
+
+def unwrapped(text: str) -> str:
+    """Return prose as one line."""
+    if not text.isascii():
+        text = close_up_han(_WRAP.sub(_without_wrap, text))
+    return " ".join(text.split())
+
+
+def _without_wrap(wrap: re.Match[str]) -> str:
     """Drop a line end within Chinese, which has no space where it was wrapped."""
     return "" if HAN_RUN.fullmatch(wrap[1].strip("，。、；：") + wrap[2]) else "\n"
 

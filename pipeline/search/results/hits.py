@@ -7,10 +7,12 @@ from typing import NamedTuple
 from ....analyzers.language import is_chinese
 from ....schemas.hits import Hit, Share
 from ....schemas.record import AgentDetail, Record
-from ....schemas.request import SearchRequest
+from ..query.missing import missing_words
 from ..query.plan import LITERAL
 from ..ranking.candidate import Candidate, ScorePart
-from ..ranking.ranker import Ranking, RankingInput
+from ..ranking.ranker import RankingInput
+from .attempt import Attempt
+from .clues import WordingMatch
 from .collapse import HitGroup
 from .snippets import SnippetFinder
 
@@ -22,14 +24,36 @@ _RUNNERS_UP = 4
 class SearchResult:
     """The outcome of a search, before any record's text is read."""
 
-    request: SearchRequest
-    given: RankingInput
-    ranking: Ranking
+    # One for each wording of the query.
+    attempts: list[Attempt]
     groups: list[HitGroup]
-    weak: bool
-    warnings: list[str]
-    # What the query said, and what was searched for in its place.
-    substitutions: dict[str, str] = field(default_factory=dict)
+    weak: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def ranker_used(self) -> str:
+        """The ranker that was asked for, or `blend` if `hybrid` had to do without vectors."""
+        used = [attempt.ranking.ranker_used for attempt in self.attempts]
+        return "blend" if "blend" in used else used[0]
+
+    @property
+    def substitutions(self) -> dict[str, str]:
+        """What the query said, and what was searched for in its place."""
+        return {typed: meant for a in self.attempts for typed, meant in a.substitutions.items()}
+
+    @property
+    def missing_words(self) -> list[str]:
+        """The query's words that none of the caller's records has, in any form."""
+        return list(dict.fromkeys(w for a in self.attempts for w in missing_words(a.given.plan)))
+
+    def matches_of(self, group: HitGroup) -> list[WordingMatch]:
+        """Tell what each wording matches in a hit. The one that found it comes first."""
+        found, *others = sorted(self.attempts, key=lambda a: a is not self.attempts[group.wording])
+        candidates = [group.shown, *(a.given.scorer.matched(group.shown.record) for a in others)]
+        return [
+            WordingMatch(candidate, attempt.given.plan, attempt.given.scorer.weights)
+            for candidate, attempt in zip(candidates, [found, *others], strict=True)
+        ]
 
 
 class Found(NamedTuple):

@@ -4,7 +4,6 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, create_model, model_validator
 
-from ....schemas.limits import MAX_QUERY_CHARS
 from ....schemas.request import FILTER_HELP, SINGLE_FILTERS
 
 # Enough for a whole reply that says that nothing fitted.
@@ -40,7 +39,7 @@ class Arguments(BaseModel):
         return {
             "type": "object",
             "properties": properties,
-            "required": schema["required"],
+            "required": schema.get("required", []),
             "additionalProperties": False,
         }
 
@@ -57,7 +56,8 @@ _FILTERS: dict[str, Any] = {
 
 
 class Search(create_model("Filtered", __base__=Arguments, **_FILTERS)):  # type: ignore[misc]
-    query: str = Field(max_length=MAX_QUERY_CHARS)
+    query: str | list[str] | None = None
+    queries: list[str] | str | None = Field(None, description="Up to 5 wordings, in place of query")
     k: int = Field(10, ge=1, le=_MAX_K, description="Most candidates")
     budget: int | None = Field(None, ge=MIN_BUDGET, description="Most tokens in the reply")
 

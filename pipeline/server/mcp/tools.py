@@ -33,7 +33,10 @@ class Tool(NamedTuple):
 
 
 def _search(replies: Replies, catalog: BoundCatalog, arguments: Search, budget: int) -> str:
-    options, ranker = arguments.model_dump(exclude={"budget"}), replies.settings.ranker
+    if not (arguments.query or arguments.queries):
+        raise UsageError("Give `query`, or several wordings of it as `queries`.")
+    options = arguments.model_dump(exclude={"budget", "queries"}) | {"also": arguments.queries}
+    options["query"], ranker = arguments.query or "", replies.settings.ranker
     behind, room = replies.staleness.is_behind(catalog), budget
     room -= replies.tokenizer.count(quote(_STALE)) if behind else 0
     while room > 0:
@@ -44,7 +47,10 @@ def _search(replies: Replies, catalog: BoundCatalog, arguments: Search, budget: 
         notes = _STALE if behind or context.stale else {}
         if context.status != "ok":
             fell_back = {"keywords_only": True} if context.ranker != ranker else {}
-            return quote({"status": context.status, **fell_back, **notes})
+            reply = {"status": context.status, **fell_back, **notes}
+            told = quote(reply | {"missing_words": context.missing_words})
+            fits = context.missing_words and replies.tokenizer.count(told) <= budget
+            return told if fits else quote(reply)
         if not notes:
             return context.text
         text = with_notes(context.text, notes)
@@ -77,10 +83,12 @@ TOOLS = {
     for tool in (
         Tool(
             "search",
-            "Find wiki pages, agents and tools by Chinese or English words. Gives the best "
-            "candidates that fit the budget. `weak`: they may be off topic. `cut`: read gives "
-            "more. `keywords_only`: similar meanings were not searched. "
-            "`stale`, `index_stale`: the sources have changed since they were indexed.",
+            "Answer from the wiki, or find agents and tools, in Chinese or English. Gives the best "
+            "passages that fit the budget; cite id and lines. For a question, or after a weak "
+            "reply, give 2 or 3 `queries`: as asked, in the page's likely terms, and in the other "
+            "language. `weak`: may be off topic. `missing_words`: nothing has them. `cut`: read "
+            "gives more. `keywords_only`: meanings were not searched. `stale`, `index_stale`: the "
+            "sources have changed since.",
             Search,
             _search,
         ),

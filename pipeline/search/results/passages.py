@@ -1,0 +1,269 @@
+"""How likely each piece of a page is to hold the answer. Snippets and `context` both ask here.
+
+A piece's score is a weighted sum of its `Features`, and is the logarithm of its odds up to a
+constant of its page. `tests/benchmarks/fit_passages.py` fits the weights.
+"""
+
+import heapq
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from operator import mul
+from typing import NamedTuple
+
+from ....analyzers.patterns import lazy_regex
+from ....schemas.record import Record
+from .clues import Clues, WordingMatch
+from .pieces import Piece, Pieces
+
+
+class Features(NamedTuple):
+    """What tells whether a piece holds the answer. Words count by their weight in `Clues`."""
+
+    has_a_word: float
+    # The query's words in the piece, in its heading besides, and in its header besides.
+    words: float
+    heading_words: float
+    header_words: float
+    # As shares of all that the page has: those in the piece, and with those around and above it.
+    share: float
+    share_around: float
+    # Han bigrams that join two words of the query, and its single characters.
+    word_pairs: float
+    characters: float
+    log_width: float
+    has_a_number: float
+    has_the_number_asked_for: float
+    is_code: float
+    # A table's header, a question, or an entry in a list of links.
+    answers_nothing: float
+    ends_in_a_colon: float
+    # From 0 down: the cosine of its chunk to the query, less that of the page's best chunk.
+    similarity: float
+
+
+WEIGHTS = Features(
+    has_a_word=0.9,
+    words=4.8,
+    heading_words=12.8,
+    header_words=9.2,
+    share=2.4,
+    share_around=3.9,
+    word_pairs=1.8,
+    characters=1.3,
+    log_width=0.3,
+    has_a_number=0.6,
+    has_the_number_asked_for=1.7,
+    is_code=-0.7,
+    answers_nothing=-3.9,
+    ends_in_a_colon=-1.0,
+    similarity=12.0,
+)
+# How many matching lines are scored ahead of the piece that is given out.
+_LOOK_AHEAD = 3
+# An answer often follows the words that find it, so this many pieces after them are scored too.
+_FOLLOWING = 2
+_LINES_BEFORE = 5
+_SHORTEST_PROSE = 20
+_OPENING_WITHIN = 50
+_DIGIT = re.compile(r"\d")
+_ASKS_FOR_A_NUMBER = lazy_regex(
+    r"多[少久大长長高快]|[几幾]|端口|[数數]量|版本|默[认認]|預設"
+    r"|\b(?:how (?:many|much|long|fast|often|big|large|soon)|when|port|version|default)\b"
+)
+
+
+class PassageScorer:
+    """Scores the pieces of one hit."""
+
+    def __init__(self, record: Record, wordings: Sequence[WordingMatch]) -> None:
+        self._record, self._wordings = record, wordings
+        self._clues = Clues(record, wordings)
+        self.pieces = Pieces(record)
+        self._scores: dict[Piece, float] = {}
+        self._masks: dict[Piece, int] = {}
+        self._asks_for_a_number = bool(_ASKS_FOR_A_NUMBER.search(wordings[0].plan.text.lower()))
+        self._grams = [
+            (gram, weight / len(wordings))
+            for wording in wordings
+            for gram, weight in _grams(wording)
+        ]
+        # The first line of each chunk that has a vector, and its `Features.similarity`.
+        self._chunks = sorted(wordings[0].candidate.chunk_similarities)
+        best = max((cosine for _, cosine in self._chunks), default=0)
+        self._chunks = [(line, cosine - best) for line, cosine in self._chunks]
+        # For each section, and last for the text above them: the clues of its heading, and those of
+        # all the headings above it.
+        self._headings = list(self._heading_masks())
+
+    def has_matches(self) -> bool:
+        """Tell whether the body has any word of the query, or vectors point into it."""
+        return bool(self._clues.by_line or self._chunks)
+
+    def best_first(self) -> Iterator[tuple[float, Piece]]:
+        """Give the pieces at and just after the matches with their scores, nearly in order.
+
+        The opening comes first if the title has all that matched, and alone if nothing else did.
+        """
+        waiting: list[tuple[float, Piece]] = []
+        lines, seen = self._promising_lines(), set()
+
+        def look_at(count: int) -> None:
+            for line in islice(lines, count):
+                for piece in self.pieces.from_line(line, _FOLLOWING):
+                    if piece not in seen and piece.text != self._record.title:
+                        seen.add(piece)
+                        heapq.heappush(waiting, (-self.score(piece), piece))
+
+        look_at(_LOOK_AHEAD)
+        opening = self._opening() if not waiting or self._title_says_it_all() else None
+        if opening and (not waiting or self.is_prose(opening)):
+            self._scores[opening] = -waiting[0][0] + 1 if waiting else self.score(opening)
+            yield self._scores[opening], opening
+        while waiting:
+            score, piece = heapq.heappop(waiting)
+            yield -score, piece
+            look_at(1)
+
+    def score(self, piece: Piece) -> float:
+        """Return the score of any piece."""
+        if (score := self._scores.get(piece)) is None:
+            score = self._scores[piece] = sum(map(mul, WEIGHTS, self.features(piece)))
+        return score
+
+    def features(self, piece: Piece) -> Features:
+        """Work out a piece's features."""
+        clues, by_line, text = self._clues, self._clues.by_line, piece.text.rstrip()
+        own, line = self._mask(piece), piece.first_line
+        section = self.pieces.section_of(line)
+        heading, above = self._headings[section]
+        header = self._mask(header_piece) if (header_piece := self.pieces.header(piece)) else 0
+        around = own | above | header
+        start = self._record.sections[section].line if section >= 0 else 1
+        for near in range(max(line - _LINES_BEFORE, start), piece.last_line + 2):
+            around |= by_line.get(near, 0)
+        word_pairs = characters = 0.0
+        if self._grams and not text.isascii():
+            folded = self.pieces.folded(piece)
+            for gram, weight in self._grams:
+                if gram in folded:
+                    word_pairs += weight if gram[1:] else 0
+                    characters += 0 if gram[1:] else weight
+        has_a_number, most = bool(_DIGIT.search(text)), clues.everything or 1
+        return Features(
+            own > 0,
+            clues[own],
+            clues[own | heading] - clues[own],
+            clues[own | heading | header] - clues[own | heading],
+            clues[own] / most,
+            clues[around] / most,
+            word_pairs,
+            characters,
+            math.log(piece.width + 10),
+            has_a_number,
+            has_a_number and self._asks_for_a_number,
+            piece.kind == "code",
+            piece.kind == "table_header"
+            or text.endswith(("?", "？"))
+            or self.pieces.is_link_list(piece),
+            text.endswith((":", "：")),
+            self._similarity(line) if self._chunks else 0,
+        )
+
+    def is_prose(self, piece: Piece) -> bool:
+        """Tell whether a piece is a sentence, and not a label, a link or code."""
+        text = piece.text.strip()
+        if piece.kind in ("heading", "code") or text in ("", self._record.title):
+            return False
+        is_sentence = piece.width >= _SHORTEST_PROSE or text[-1] in ".。"
+        return is_sentence and not self.pieces.is_link_list(piece)
+
+    def _promising_lines(self) -> Iterator[int]:
+        """Give the lines that matched, by what they have with their heading and the line before."""
+        clues, by_line, section_of = self._clues, self._clues.by_line, self.pieces.section_of
+        headings, scale = self._headings, clues.everything or 1
+        masks = by_line | {line: by_line.get(line, 0) for line, _ in self._chunks}
+        for name, line, _ in self._record.sections[:1] if not self._chunks else ():
+            if name == self._record.title:  # it stands above every piece alike
+                masks.pop(line, None)
+
+        def promise(line: int) -> float:
+            mask = masks[line]
+            around = (
+                mask
+                | headings[section_of(line)][1]
+                | by_line.get(line - 1, 0)
+                | by_line.get(line - 2, 0)
+            )
+            similarity = WEIGHTS.similarity * self._similarity(line) if self._chunks else 0
+            return (
+                WEIGHTS.words * clues[mask]
+                + (WEIGHTS.share * clues[mask] + WEIGHTS.share_around * clues[around]) / scale
+                + similarity
+            )
+
+        lines = sorted(masks)
+        if len(lines) > _LOOK_AHEAD:
+            lines.sort(key=promise, reverse=True)
+        # Lists of links count for so little that they must not keep the prose from its turn.
+        links = []
+        for line in lines:
+            if self.pieces.is_link_list_at(line):
+                links.append(line)
+            else:
+                yield line
+        yield from links
+
+    def _mask(self, piece: Piece) -> int:
+        if (mask := self._masks.get(piece)) is None:
+            mask, by_line = 0, self._clues.by_line
+            for line in range(piece.first_line, piece.last_line + 1):
+                mask |= by_line.get(line, 0)
+            if mask and piece.shares_a_line:
+                mask = self._clues.within(self.pieces.folded(piece), mask)
+            self._masks[piece] = mask
+        return mask
+
+    def _heading_masks(self) -> Iterator[tuple[int, int]]:
+        by_line, title, above = self._clues.by_line, self._record.title, [(0, 0)]
+        for name, line, level in self._record.sections:
+            while above[-1][0] >= level:
+                above.pop()
+            own = by_line.get(line, 0) if name != title else 0
+            above.append((level, above[-1][1] | own))
+            yield own, above[-1][1]
+        yield 0, 0
+
+    def _similarity(self, line: int) -> float:
+        return self._chunks[max(bisect_right(self._chunks, (line, 1)) - 1, 0)][1]
+
+    def _title_says_it_all(self) -> bool:
+        """Tell whether a page's title has every word that matched, so its opening says the most."""
+        candidate, plan, _ = self._wordings[0]
+        words = {form.word for form in candidate.matches.counts if form.makes_a_hit}
+        in_title = {form.word for form in candidate.matches.in_name}
+        return (
+            bool(words) and not plan.phrases and words <= in_title and self._record.kind == "page"
+        )
+
+    def _opening(self) -> Piece | None:
+        """Return where the page's prose starts or, if it has none, its text."""
+        written = None
+        for index in range(min(len(self._record.passages), _OPENING_WITHIN)):
+            if self.is_prose(piece := self.pieces.of(index)[0]):
+                return piece
+            if written is None and piece.text != self._record.title:
+                written = piece
+        return written
+
+
+def _grams(wording: WordingMatch) -> Iterator[tuple[str, float]]:
+    """Weigh the query's Han characters and its bigrams across words, by rarity in the page."""
+    candidate, plan, weights = wording
+    if han := candidate.matches.han:
+        words = " ".join([word.key for word in plan.words])
+        for gram, idf in weights.grams.items():
+            if (not gram[1:] or gram not in words) and (count := han.count(gram)):
+                yield gram, idf / weights.total / (1 + count / 10)

@@ -1,0 +1,178 @@
+"""A page as the smallest pieces that are ever shown: sentences, items, rows and lines of code."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from ....analyzers.folding import fold_han
+from ....analyzers.patterns import lazy_regex
+from ....schemas.record import Record
+from ...formats.passage_text import PassageText
+from .highlights import unwrapped, width_of
+
+# A passage of up to this width stays whole, and a table's row of up to twice that.
+_WHOLE_WIDTH = 130
+_SENTENCE = re.compile(
+    r"(?:[^.!?。！？]++|(?<=\b\w)\.|(?<=\bvs)\.|[.!?](?![\"')”]*+\s++[^a-z]))*+"
+    r"[.!?。！？]*+[\"')”’」』）]*+\s*+"
+)
+# A longer sentence or line is cut after a comma or a word, if it has any.
+_LONGEST_CHARS = 400
+_PART = lazy_regex(r".{1,400}\Z|.{99,400}(?:[，；、]|[,;]\s)|.{99,400}\s|.{400}", re.DOTALL)
+# So many pieces of one line are compared, which bounds the work on a page that is one line.
+_MOST_IN_A_LINE = 300
+
+
+class Piece(NamedTuple):
+    """A part of a passage. Pieces sort in the order of the page."""
+
+    # The passage's place in the record, and the piece's place in the passage.
+    passage: int
+    number: int
+    kind: str
+    first_line: int
+    last_line: int
+    # With the white space that follows it in the passage.
+    text: str
+    width: int
+    # Whether its lines may have text of another piece.
+    shares_a_line: bool
+
+
+class Pieces:
+    """Cuts the passages of one record, each when it is first asked for."""
+
+    def __init__(self, record: Record) -> None:
+        self._record, self._passages, self.text = record, record.passages, PassageText(record)
+        self._section_starts = [section.line for section in record.sections]
+        self._cut: dict[int, list[Piece]] = {}
+        self._folded: dict[str, str] = {}
+        self._link_lists: dict[int | None, bool] = {None: False}
+
+    def of(self, index: int) -> list[Piece]:
+        """Return the pieces of the passage at an index."""
+        if (pieces := self._cut.get(index)) is None:
+            pieces = self._cut[index] = self._pieces(index)
+        return pieces
+
+    def _pieces(self, index: int) -> list[Piece]:
+        kind, line, last_line, _ = passage = self._passages[index]
+        width = width_of(text := self.text.of(passage))
+        if width <= _WHOLE_WIDTH * (2 if kind in ("row", "table_header", "heading") else 1):
+            return [Piece(index, 0, kind, line, last_line, text, width + 1, False)]
+        parts = text.splitlines(True) if kind == "code" else _SENTENCE.findall(text)[:-1]
+        if is_cut := max(map(len, parts)) > _LONGEST_CHARS:
+            parts = [part for whole in parts for part in _PART.findall(whole)]
+        shares = is_cut or (kind != "code" and len(parts) > 1)
+        # A row of an HTML table is shown on one line, so its pieces all span the row.
+        keeps_lines = text.count("\n") == last_line - line
+        pieces = []
+        for number, part in enumerate(parts):
+            bare = part.strip()
+            last = line + bare.count("\n") if keeps_lines else last_line
+            pieces.append(Piece(index, number, kind, line, last, part, width_of(bare) + 1, shares))
+            line += part.count("\n") if keeps_lines else 0
+        return pieces
+
+    def from_line(self, line: int, following: int) -> list[Piece]:
+        """List the pieces at a line and some after them. A heading gives the start of its text."""
+        if (index := self._passages.index_from(line)) is None:
+            return []
+        pieces = self.of(index)
+        if pieces[0].kind == "heading":
+            first = next((p for p in self.after(pieces[-1]) if p.kind != "heading"), None)
+            own = [first] if first else pieces
+        else:
+            own = [p for p in pieces if p.first_line <= line <= p.last_line][:_MOST_IN_A_LINE]
+            own = own or pieces[:1]
+        return [
+            *own,
+            *islice(takewhile(lambda p: p.kind != "heading", self.after(own[-1])), following),
+        ]
+
+    def after(self, piece: Piece) -> Iterator[Piece]:
+        """Give the pieces that follow one, to the end of the page."""
+        yield from islice(self.of(piece.passage), piece.number + 1, None)
+        for index in range(piece.passage + 1, len(self._passages)):
+            yield from self.of(index)
+
+    def neighbours(self, piece: Piece) -> list[Piece]:
+        """List the pieces just after and just before one, within its section."""
+        index, number, own = piece.passage, piece.number, self.of(piece.passage)
+        found = own[number + 1 : number + 2] or (
+            self.of(index + 1)[:1] if index + 1 < len(self._passages) else []
+        )
+        found += own[number - 1 : number] if number else self.of(index - 1)[-1:] if index else []
+        return [other for other in found if other.kind != "heading"]
+
+    def header(self, piece: Piece) -> Piece | None:
+        """Return what a piece needs to be understood: its table's header, or its introduction."""
+        line = self._passages[piece.passage].header_line
+        index = self._passages.index_at(line) if line else None
+        return None if index is None else self.of(index)[0 if piece.kind == "row" else -1]
+
+    def section_of(self, line: int) -> int:
+        """Return the index of the innermost section that holds a line, or -1 above the first."""
+        return bisect_right(self._section_starts, line) - 1
+
+    def folded(self, piece: Piece) -> str:
+        """Return a piece's text in lower case and in Simplified characters."""
+        if (text := piece.text) not in self._folded:
+            self._folded[text] = text.lower() if text.isascii() else fold_han(text).lower()
+        return self._folded[text]
+
+    def is_link_list(self, piece: Piece) -> bool:
+        """Tell whether a piece is an entry in a list of links, or in a table of contents."""
+        return self._is_link_list(piece.passage)
+
+    def is_link_list_at(self, line: int) -> bool:
+        """Tell the same of a line."""
+        return self._is_link_list(self._passages.index_at(line))
+
+    def _is_link_list(self, index: int | None) -> bool:
+        if index is not None and index not in self._link_lists:
+            pieces, sizes = self.of(index), self._link_text
+            first, lines = pieces[0], range(pieces[0].first_line, pieces[-1].last_line + 1)
+            linked = sum([sizes.get(line, 0) for line in lines]) if first.kind != "code" else 0
+            self._link_lists[index] = first.kind != "heading" and (
+                2 * linked > sum([len(piece.text) for piece in pieces])
+                or (first.kind == "item" and first.text in self._headings)
+            )
+        return self._link_lists[index]
+
+    @cached_property
+    def _link_text(self) -> dict[int, int]:
+        """The length of the link text on each line."""
+        sizes: dict[int, int] = {}
+        for _, text, line, _ in self._record.links:
+            sizes[line] = sizes.get(line, 0) + len(text)
+        return sizes
+
+    @cached_property
+    def _headings(self) -> set[str]:
+        return {section.name for section in self._record.sections}
+
+    def are_adjacent(self, first: Piece, second: Piece) -> bool:
+        """Tell whether one piece comes just after another."""
+        if first.passage == second.passage:
+            return second.number == first.number + 1
+        return first is self.of(first.passage)[-1] and second[:2] == (first.passage + 1, 0)
+
+    def join(self, pieces: Iterable[Piece]) -> str:
+        """Join pieces in their order: a line for each passage, and `…` for what is left out."""
+        runs: list[list[Piece]] = []
+        for piece in pieces:
+            if runs and piece[:2] == (runs[-1][-1].passage, runs[-1][-1].number + 1):
+                runs[-1].append(piece)
+            else:
+                runs.append([piece])
+        lines = []
+        for previous, run in zip([None, *runs], runs, strict=False):
+            if previous and not self.are_adjacent(previous[-1], run[0]):
+                lines.append("…")
+            text = "".join([piece.text for piece in run])
+            lines.append(text.strip("\n") if run[0].kind == "code" else unwrapped(text))
+        return "\n".join(lines)
