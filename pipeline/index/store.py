@@ -97,8 +97,9 @@ class StoredRecords(Protocol):
 class PartWriter(Protocol):
     """One process's share of the new documents. It can be pickled until it is first used."""
 
-    # Where its files are, if a later run can take them over. The caller may add files there.
-    folder: Path | None
+    @property
+    def folder(self) -> Path | None:
+        """Where its files are, if a later run can take them over. The caller may add some."""
 
     def add(self, documents: Sequence["Document"]) -> None:
         """Write the documents. Raises WriteError."""
@@ -110,8 +111,9 @@ class PartWriter(Protocol):
 class IndexWriter(Protocol):
     """The next state of the index. Readers see none of it until `publish`, and then all of it."""
 
-    # The folders of the parts that killed runs left.
-    left_parts: Sequence[Path]
+    @property
+    def left_parts(self) -> Sequence[Path]:
+        """The folders of the parts that killed runs left."""
 
     def new_part(self) -> PartWriter:
         """Return a writer for documents. What it writes counts only once it is included."""

@@ -42,7 +42,7 @@ class Row(NamedTuple):
 
 def job_key(job: Job) -> bytes:
     """Return all that decides a job's documents, but for its files' bytes."""
-    values = list(job)
+    values: list[Any] = list(job)
     values[_KNOWN], values[_LOCATION], values[_SAVED] = tuple(job.known), None, None
     values[_ORIGINAL] = job.original_page and job_key(job.original_page)
     return marshal.dumps(values, 2)  # in this version, equal values give equal bytes

@@ -134,6 +134,16 @@ def test_after_two_kills_workers_finish_parts_early_so_that_the_build_ends(wiki,
     assert finished and finished < {path.name for path in wiki.state.glob("gen-*/*.store")}
 
 
+def test_a_long_build_ends_parts_as_it_goes_so_that_journals_stay_small(wiki, monkeypatch):
+    monkeypatch.setattr("mulu.pipeline.sync.runner._WORKERS_FROM_BYTES", 0)
+    monkeypatch.setattr("mulu.pipeline.sync.workers._PART_BYTES", 25_000)
+    monkeypatch.setattr("mulu.pipeline.sync.workers.worker_count", lambda: 1)
+    stop(wiki.catalog.sync, at=70)
+    assert len(list(wiki.state.glob("*.part/receipt.json"))) == 2
+    assert len(list(wiki.state.glob("*.part/documents"))) == 1
+    assert finish(wiki).cost.files_analyzed == 30
+
+
 def is_finished(path):
     return path.with_name("receipt.json").exists()
 
