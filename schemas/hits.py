@@ -1,6 +1,8 @@
 """What a search answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from .quick_classes import dataclass
 
 # For each of `tag`, `source`, `kind` and `lang`: the records with each value, commonest first.
 Facets = dict[str, dict[str, int]]

@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import subprocess
 import sys
+import tomllib
 from importlib import import_module
 from importlib.util import resolve_name
 
@@ -101,6 +102,13 @@ def test_nothing_outside_index_imports_an_engine(imports):
     assert importers and all(is_in(module, "pipeline.index") for module in importers)
 
 
+def test_the_wheel_has_every_package():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    files = [f for top in ("analyzers", "pipeline") for f in (ROOT / top).rglob("__init__.py")]
+    found = {".".join(["mulu", *file.parent.relative_to(ROOT).parts]) for file in files}
+    assert found - set(project["tool"]["setuptools"]["packages"]) == {"mulu.pipeline.public"}
+
+
 def loaded_by(kb, *arguments):
     """What a command prints, and the modules that it has loaded by its end."""
     script = (
@@ -125,6 +133,7 @@ def test_a_lookup_loads_no_heavy_library(kb, query):
     assert not loaded & (HEAVY | {"pathspec", "sqlite3", "shutil", "tempfile", "subprocess"})
     ours = [name.removeprefix("mulu.") for name in loaded if name.startswith("mulu.")]
     assert [name for name in ours if is_in(name, *NOT_FOR_A_LOOKUP)] == []
+    assert slow_dataclasses(loaded) == []
 
 
 def slow_dataclasses(loaded):

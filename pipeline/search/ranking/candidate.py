@@ -1,9 +1,10 @@
 """A record on its way to becoming a hit."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from operator import itemgetter
 
+from ....schemas.quick_classes import dataclass
 from ...index.record_terms import RecordTerms
 from .matching import Matches
 from .weights import WeightedForm

@@ -1,11 +1,12 @@
 """One page, one hit: identical copies and translations of a page fold into it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ....analyzers.language import is_chinese
 from ....schemas import fields
 from ....schemas.query import Node, OneOf, all_of
+from ....schemas.quick_classes import dataclass
 from ....schemas.record import LANGUAGES
 from ...index.documents import copy_key
 from ...index.engine import IndexReader, Search, Soon

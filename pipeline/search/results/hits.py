@@ -1,11 +1,12 @@
 """What a search found, and the hits that a reply shows of it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from ....analyzers.language import is_chinese
 from ....schemas.hits import Hit, Share
+from ....schemas.quick_classes import dataclass
 from ....schemas.record import AgentDetail, Record
 from ..query.missing import missing_words
 from ..query.plan import LITERAL
