@@ -40,7 +40,7 @@ class Search(NamedTuple):
     offset: int = 0
 
 
-class Soon(NamedTuple):
+class Prefetch(NamedTuple):
     """The records that are about to be read: these, and perhaps a few that a node matches."""
 
     keys: Sequence[DocKey]
@@ -62,11 +62,11 @@ class IndexReader(Protocol):
         """Count the records that each node matches."""
 
     def search(
-        self, searches: Sequence[Search], soon: Soon | None = None
+        self, searches: Sequence[Search], prefetch: Prefetch | None = None
     ) -> list[list[RecordTerms]]:
         """Return the ranking data of the best records of each search, best first.
 
-        `soon` may spare `records` its round trip.
+        `prefetch` may spare `records` its round trip.
         """
 
     def keys(self, node: Node = EVERYTHING) -> list[DocKey]:

@@ -11,7 +11,7 @@ from mulu.pipeline.config.analysis import configured_analysis
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.files.globs import any_glob_matcher
 from mulu.pipeline.index.documents import to_document
-from mulu.pipeline.index.engine import Search, Soon, all_records, open_reader
+from mulu.pipeline.index.engine import Prefetch, Search, all_records, open_reader
 from mulu.pipeline.index.engines import open_store
 from mulu.pipeline.search.open_index import OpenIndex
 from mulu.schemas import fields
@@ -179,7 +179,7 @@ def test_a_sorted_search_is_read_page_by_page(reader):
 
 def test_records_come_back_whole_and_in_the_order_asked(reader):
     keys = reader.keys()[::-1]
-    reader.search([Search(EVERYTHING, 1)], soon=Soon(keys[:3], EVERYTHING))
+    reader.search([Search(EVERYTHING, 1)], prefetch=Prefetch(keys[:3], EVERYTHING))
     records = reader.records(keys)
     assert {record.path: record.text for record in records} == PAGES
     assert [r.id for r in records] == [terms.id for terms in reader.record_terms(keys)]

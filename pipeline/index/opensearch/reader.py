@@ -9,7 +9,7 @@ from ....schemas.errors import IndexDamagedError, IndexUnavailableError
 from ....schemas.fields import EngineField
 from ....schemas.query import EVERYTHING, Node, Prefix
 from ....schemas.record import Record
-from ..engine import IndexReader, Search, Soon
+from ..engine import IndexReader, Prefetch, Search
 from ..record_terms import DocKey, RecordTerms
 from ..summary import GroupTotals
 from .client import Cluster, Json
@@ -61,11 +61,11 @@ class ClusterReader:
         return [b["doc_count"] for each in snapshot.ask(bodies) for b in _buckets(each)]
 
     def search(
-        self, searches: Sequence[Search], soon: Soon | None = None
+        self, searches: Sequence[Search], prefetch: Prefetch | None = None
     ) -> list[list[RecordTerms]]:
         """See `IndexReader`."""
         lists = [RankedList(self.snapshot, s, self._copies if s.distinct else 1) for s in searches]
-        ahead = self._requests_for(soon) if soon else []
+        ahead = self._requests_for(prefetch) if prefetch else []
         while waiting := [each for each in lists if not each.is_complete]:
             responses = self.snapshot.ask([each.next_page for each in waiting] + ahead, scored=True)
             for each, response in zip(waiting, responses, strict=False):
@@ -77,10 +77,10 @@ class ClusterReader:
             self._copies = max(max(needed) * _LEAST_COPIES, self._copies * 0.95, _LEAST_COPIES)
         return list(map(self._ranking_data, lists))
 
-    def _requests_for(self, soon: Soon) -> list[Json]:
-        bodies = [_by_keys(soon.keys[:_KEPT_RECORDS], loading(RECORD))] if soon.keys else []
-        if soon.node is not None:
-            query = self._matching(soon.node)
+    def _requests_for(self, prefetch: Prefetch) -> list[Json]:
+        bodies = [_by_keys(prefetch.keys[:_KEPT_RECORDS], loading(RECORD))] if prefetch.keys else []
+        if prefetch.node is not None:
+            query = self._matching(prefetch.node)
             bodies.append(
                 {"query": query, "size": _GUESSED_RECORDS, "sort": [KEY], **loading(RECORD)}
             )

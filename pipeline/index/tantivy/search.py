@@ -12,7 +12,7 @@ from ....schemas.fields import EngineField
 from ....schemas.query import EVERYTHING, Node, Phrase, Prefix, Term
 from ....schemas.record import Record
 from ..documents import unpack_record
-from ..engine import COPIES_PER_RECORD, TIED, Search, Soon
+from ..engine import COPIES_PER_RECORD, TIED, Prefetch, Search
 from ..record_terms import DocKey, RecordTerms
 from ..summary import GroupTotals
 from .packs import LOCATION_FIELD, PackReader
@@ -80,7 +80,7 @@ class TantivySearch:
         return int(found.count)
 
     def search(
-        self, searches: Sequence[Search], soon: Soon | None = None
+        self, searches: Sequence[Search], prefetch: Prefetch | None = None
     ) -> list[list[RecordTerms]]:
         """See `IndexReader`."""
         with failures_as_damage():

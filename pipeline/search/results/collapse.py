@@ -9,7 +9,7 @@ from ....schemas.query import Node, OneOf, all_of
 from ....schemas.quick_classes import dataclass
 from ....schemas.record import LANGUAGES
 from ...index.documents import copy_key
-from ...index.engine import IndexReader, Search, Soon
+from ...index.engine import IndexReader, Prefetch, Search
 from ...index.record_terms import RecordTerms
 from ..ranking.candidate import Candidate
 
@@ -64,8 +64,8 @@ def find_relatives(
     keys = [{key for record in group for key in collapse_keys(record)} for group in groups]
     nodes = [OneOf(fields.COLLAPSE, tuple(each)) for each in (set().union(*keys), *keys)]
     most = MAX_RELATIVES * 2
-    soon = _likely_shown(groups, visible, lang)
-    (found,) = reader.search([Search(nodes[0], most, visible)], soon) if any(keys) else [[]]
+    prefetch = _likely_shown(groups, visible, lang)
+    (found,) = reader.search([Search(nodes[0], most, visible)], prefetch) if any(keys) else [[]]
     if len(found) == most:  # one group may have crowded the others out
         return reader.search([Search(node, MAX_RELATIVES + 1, visible) for node in nodes[1:]])
     having: dict[str, list[RecordTerms]] = {}
@@ -75,15 +75,15 @@ def find_relatives(
     return [list({r.key: r for key in each for r in having.get(key, ())}.values()) for each in keys]
 
 
-def _likely_shown(groups: list[list[RecordTerms]], visible: Node, lang: str) -> Soon:
+def _likely_shown(groups: list[list[RecordTerms]], visible: Node, lang: str) -> Prefetch:
     """Name each group's best member in each language, and the translations that the groups lack."""
     keys = [key for group in groups for key in {r.lang: r.key for r in reversed(group)}.values()]
     lacking = [group for group in groups if all(lang not in (r.lang, "und") for r in group)]
     if not (wanted := {r.translation_key for group in lacking for r in group} - {""}):
-        return Soon(keys)
+        return Prefetch(keys)
     langs = tuple(other for other in LANGUAGES if is_chinese(other) == is_chinese(lang))
     translations = [OneOf(fields.COLLAPSE, tuple(wanted)), OneOf(fields.LANG, langs)]
-    return Soon(keys, all_of([*translations, visible]))
+    return Prefetch(keys, all_of([*translations, visible]))
 
 
 def choose_shown(
