@@ -273,21 +273,27 @@ class Catalog:
         return _migrating(self._settings(), check)
 
     def runs(
-        self, *, since: Moment = None, caller: str | None = None, purpose: str | None = None
+        self,
+        number: int | None = None,
+        *,
+        since: Moment = None,
+        caller: str | None = None,
+        purpose: str | None = None,
     ) -> "History":
         """Return the runs in the ledger, oldest first, and their totals by kind.
 
+        `number` gives that run alone, with every record that it changed, or raises NotFoundError.
         `since` is a local date or time, an age such as `7d`, or `yesterday`. With a `caller`, the
         runs name and count only the records that the policy lets them see for that `purpose`.
         """
         from .sync.status import history
 
         if caller is None and purpose is None:
-            return history(self._settings(), since)
+            return history(self._settings(), number, since)
         from .search.reports import CallerView
 
         searcher = self._searcher(caller, purpose)
-        return history(searcher.settings, since, CallerView.of(searcher))
+        return history(searcher.settings, number, since, CallerView.of(searcher))
 
     def search(
         self,

@@ -10,6 +10,7 @@ from .quick_classes import dataclass
 
 _Data = TypeVar("_Data")
 _LISTED_CHANGES = 200
+_PACKED = ("packed", "removals")
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,17 @@ class Recovery:
     summary: str = ""
 
 
+def pack(value: object) -> str:
+    """Return a JSON value as compressed text."""
+    compressed = zlib.compress(json.dumps(value).encode(), 1)
+    return binascii.b2a_base64(compressed, newline=False).decode()
+
+
+def unpack(text: str) -> Any:
+    """Return the value that `pack` was given."""
+    return json.loads(zlib.decompress(binascii.a2b_base64(text)))
+
+
 @dataclass
 class RecordChanges:
     """The ids of the first 200 records of each kind of change."""
@@ -63,23 +75,24 @@ class RecordChanges:
     added: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
-    # All the ids, if there are more. Every sync reads the ledger, so they are compressed. It is no
-    # field, so that replies leave it out.
+    # Every sync reads the ledger, so these two are compressed. They are no fields, so that replies
+    # leave them out. The first has all the ids, if there are more.
     packed = ""
+    # What became of the removed records. See `changes.py`.
+    removals = ""
 
     @classmethod
     def of(cls, *ids: list[str]) -> "RecordChanges":
         """Make the changes from all the ids that were added, updated and removed."""
         changes = cls(*(each[:_LISTED_CHANGES] for each in ids))
         if max(map(len, ids)) > _LISTED_CHANGES:
-            compressed = zlib.compress(json.dumps(ids).encode(), 1)
-            changes.packed = binascii.b2a_base64(compressed, newline=False).decode()
+            changes.packed = pack(ids)
         return changes
 
     def whole(self) -> list[list[str]]:
         """Return all the ids that were added, updated and removed, if the ledger kept them."""
         if self.packed:
-            return list(json.loads(zlib.decompress(binascii.a2b_base64(self.packed))))
+            return list(unpack(self.packed))
         return [self.added, self.updated, self.removed]
 
 
@@ -122,13 +135,15 @@ class Run:
     started_by: str = "command"
     # Only for a dry run, where there is an `[embedding]` table.
     to_embed: ToEmbed | None = None
+    # How many records have only moved. Each also counts as added and as removed.
+    moved: int = 0
     # What the owner is told once. It is no fault, so `strict` lets it pass.
     notices: list[Problem] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form that a ledger stores."""
         entry = asdict(self)
-        entry["changes"] |= {"packed": self.changes.packed} if self.changes.packed else {}
+        entry["changes"] |= {key: text for key in _PACKED if (text := getattr(self.changes, key))}
         return entry
 
     @classmethod
@@ -138,7 +153,8 @@ class Run:
         if run.cause == "watch" and "started_by" not in entry:  # as format 2 wrote it
             run.started_by = "watcher"
         run.changes = _from_known_keys(RecordChanges, entry.get("changes", {}))
-        run.changes.packed = entry.get("changes", {}).get("packed", "")
+        for key in entry.get("changes", {}).keys() & _PACKED:
+            setattr(run.changes, key, entry["changes"][key])
         run.problems = [_from_known_keys(Problem, p) for p in entry.get("problems", ())]
         run.new_problems = [_from_known_keys(Problem, p) for p in entry.get("new_problems", ())]
         run.notices = [_from_known_keys(Problem, p) for p in entry.get("notices", ())]

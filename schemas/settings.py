@@ -79,6 +79,8 @@ class Source(Table):
     # The encoding of the files that are not Unicode. None has it guessed.
     encoding: Text | None = None
     tenant: Text | None = None
+    # Whether a run is still `ok` when this source is out of reach.
+    optional: bool = False
     # Whether its text may be sent to the `[embedding]` endpoint.
     embed: bool = True
     # Live sources only. Secrets are named by environment variable, never written down.

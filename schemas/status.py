@@ -6,12 +6,23 @@ from .runs import Problem, Run
 
 
 @dataclass
+class RecordChange:
+    """What a run did to one record: `added`, `changed`, `moved` or `removed`."""
+
+    change: str
+    id: str
+    moved_from: str | None = None
+
+
+@dataclass
 class History:
     """The runs in the ledger, and their totals by kind."""
 
     runs: list[Run]
     totals: dict[str, dict[str, float]]
     warnings: list[str]
+    # Every record that the run changed, if one run was asked for by its number.
+    changes: list[RecordChange] | None = None
 
 
 @dataclass

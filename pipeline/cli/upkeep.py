@@ -11,7 +11,7 @@ from ...schemas.runs import Run
 from ...schemas.settings import APPROVALS_NAME
 from .options import json_option, open_catalog, together
 from .output import print_json, progress_bar, warn
-from .views.runs import describe_run, print_history, print_problems, print_status
+from .views.runs import describe_run, print_problems, print_status
 
 _DONE_IN_PART = 3
 
@@ -110,11 +110,22 @@ def check(as_json: bool) -> int:
 
 
 @click.command()
-@click.option("--since", metavar="WHEN", help="Only runs since a date, a time, 7d or yesterday.")
+@click.argument("number", metavar="[N]", type=click.IntRange(min=1), required=False)
+@click.option("--since", metavar="WHEN", help="Every run since a date, a time, 7d or yesterday.")
 @json_option
-def runs(since: str | None, as_json: bool) -> None:
-    """Show what each run changed and cost, and totals by kind.
+def runs(number: int | None, since: str | None, as_json: bool) -> None:
+    """List the last runs, or show all of run N.
 
     Example: mulu runs --since yesterday
     """
-    (print_json if as_json else print_history)(open_catalog().runs(since=since))
+    from .views.history import print_history, print_run
+
+    if number and since:
+        raise click.UsageError("Give a run's number or --since, not both.")
+    history = open_catalog().runs(number, since=since)
+    if as_json:
+        print_json(history)
+    elif number:
+        print_run(history)
+    else:
+        print_history(history, every_run=since is not None)

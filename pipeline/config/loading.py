@@ -24,7 +24,7 @@ from ..files.checksums import read_checksummed, replace_file, with_checksum
 from ..files.decoding import decode
 
 # Raise this when validation gains a key or a rule, so that older results are not reused.
-_VALIDATION_VERSION = 8
+_VALIDATION_VERSION = 9
 _VALIDATED = "settings-cache.json"
 
 

@@ -210,6 +210,9 @@ class Ledger(Protocol):
     def replace_last(self, count: int, run: Run) -> None:
         """Record that the run has ended, in one entry that takes the place of the last ones."""
 
+    def amend(self, runs: list[Run]) -> None:
+        """Write ended runs again, each in place of the entry with its id."""
+
     def repair(self) -> None:
         """Set any damaged entries aside."""
 

@@ -29,6 +29,8 @@ class Update:
     problems: list[Problem]
     partial: bool
     lost_records: int = 0
+    # Whether the guard against mass deletion has kept records.
+    is_guarded: bool = False
 
     @property
     def after(self) -> dict[str, FileEntry]:
@@ -80,7 +82,7 @@ def settle(changes: Changes, results: dict[str, AnalyzedFile], verdict: Verdict)
             update.entries[file] = latest._replace(kept_by_guard=file in kept)
     if verdict.message and changes.source:
         update.problems.append(Problem(changes.source.path or name, verdict.message, name))
-        update.partial = True
+        update.partial = update.is_guarded = True
     return update
 
 

@@ -43,6 +43,11 @@ def joinable(earlier: list[Run], run: Run) -> list[Run]:
 def joined(runs: list[Run]) -> Run:
     """Make one entry of several. It has the id and the time of the last, and the sums of all."""
     last = runs[-1]
+    changes = RecordChanges.of(*map(_union, zip(*(r.changes.whole() for r in runs), strict=True)))
+    if changes.removed:
+        from ...schemas.changes import keep_removals, net_changes
+
+        keep_removals(changes, net_changes(runs))
     return replace(
         last,
         syncs=sum(run.syncs for run in runs),
@@ -50,12 +55,11 @@ def joined(runs: list[Run]) -> Run:
         added=sum(run.added for run in runs),
         updated=sum(run.updated for run in runs),
         removed=sum(run.removed for run in runs),
+        moved=sum(run.moved for run in runs),
         problems=last.problems if last.paths is None else _union(run.problems for run in runs),
         new_problems=_union(run.new_problems for run in runs),
         cost=_total_cost([run.cost for run in runs]),
-        changes=RecordChanges.of(
-            *map(_union, zip(*(run.changes.whole() for run in runs), strict=True))
-        ),
+        changes=changes,
         paths=None if last.paths is None else _union(run.paths or [] for run in runs),
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from os import PathLike
 from threading import Thread
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...analyzers.lexicon.store import compile_for
 from ...schemas.errors import ConfigError, IndexDamagedError, WriteError
@@ -15,7 +15,7 @@ from ..config.analysis import configured_analysis
 from ..config.loading import read_bytes, remember_validation
 from ..formats.table import is_document_file
 from ..index.engines import erase_local_index, open_store
-from ..index.store import IndexWriter, Store, StoredIndex
+from ..index.store import NO_FILE, IndexWriter, Store, StoredIndex
 from ..index.summary import IndexSummary, count_records
 from ..sources.mounts import note_folders
 from ..sources.paths import tidy_path
@@ -28,6 +28,9 @@ from .recording import Recording, locked, recorded, unrecorded
 from .rewrite import copy_jobs, rewrite
 from .runner import JobRunner, Progress
 from .scope import Scope, key_prefixes, scope_of
+
+if TYPE_CHECKING:
+    from .removals import Removals
 
 _MIGRATION_WAIT_S = 24 * 3600
 
@@ -117,6 +120,7 @@ def _run_stages(
             updates = _analyze_and_guard(runner, changes, had, options)
             if writer and (run.full or index.lost_files):
                 _copy_kept_records(settings, runner, updates)
+            removals = _find_removals(index, updates)
         if writer:
             with meter.stage("commit"):
                 is_new = _commit(writer, updates, None if run.full else index, analysis)
@@ -124,6 +128,8 @@ def _run_stages(
                 summary = writer.publish() if is_new else summary
                 _pin_first_listings(settings, updates)
     _report(settings, run, updates, options.strict)
+    if removals:
+        removals.enter(run, store, with_titles=not options.rebuild)
     _note_documents_passed_over(recording, changes)
     lost = sum(update.lost_records for update in updates)
     recovery.note_kept(run, runner.records_analyzed, runner.files_resumed, lost)
@@ -156,7 +162,7 @@ def _run_stages(
         with meter.stage("embed"):
             embed_missing(settings, summary, run)
     if options.rebuild:
-        _erase_deleted_text(settings, run)
+        _erase_deleted_text(settings, recording)
 
 
 def _remove_unused_text(
@@ -190,10 +196,13 @@ def _note_documents_passed_over(recording: Recording, changes: list[scan.Changes
             run.notices.append(Problem(each.source.path or "", message, each.name))
 
 
-def _erase_deleted_text(settings: Settings, run: Run) -> None:
+def _erase_deleted_text(settings: Settings, recording: Recording) -> None:
     """Remove the copies of deleted text that a new index does not replace."""
     from .embedding import purge_vectors
+    from .removals import erase_titles
 
+    store, run, _, past = recording
+    erase_titles(store.ledger, past.every_run)
     purge_vectors(settings, run)
     if settings.engine:
         run.problems = run.problems + erase_local_index(settings)
@@ -299,6 +308,18 @@ def _analyze_and_guard(
     return updates
 
 
+def _find_removals(index: StoredIndex, updates: list[Update]) -> "Removals | None":
+    """Look at the records that are about to go, if there are any."""
+    for update in updates:
+        for file in update.entries.keys() & update.changes.before.keys():
+            left = (update.entries[file] or NO_FILE).record_hashes
+            if update.changes.before[file].record_hashes.keys() - left.keys():
+                from .removals import Removals
+
+                return Removals(index, updates)
+    return None
+
+
 def _copy_kept_records(settings: Settings, runner: JobRunner, updates: list[Update]) -> None:
     """Write the stored records of each file that was not read and is not in the next state yet."""
     index, kept = runner.index, {}
@@ -362,7 +383,11 @@ def _report(settings: Settings, run: Run, updates: list[Update], strict: bool) -
     for update in updates:
         problems += update.problems + apply.file_problems(update.changes.name, update.after)
     run.problems = problems + _settings_problems(settings, run, updates)
-    is_partial = any(update.partial for update in updates) or (strict and run.problems)
+    optional = {name for name, source in settings.sources.items() if source.optional}
+    # The guard against mass deletion waits for the owner, whatever the source.
+    is_partial = any(
+        u.partial and (u.changes.name not in optional or u.is_guarded) for u in updates
+    ) or (strict and any(problem.source not in optional for problem in run.problems))
     run.outcome = "partial" if is_partial else "ok"
 
 

@@ -3,10 +3,11 @@
 from datetime import UTC, date, datetime
 from typing import Protocol
 
-from ...schemas.errors import IndexDamagedError
+from ...schemas.changes import CHANGE_KINDS, changes_of
+from ...schemas.errors import IndexDamagedError, NotFoundError
 from ...schemas.runs import Cost, Problem, Run
 from ...schemas.settings import Settings
-from ...schemas.status import Check, History, Pending, Status
+from ...schemas.status import Check, History, Pending, RecordChange, Status
 from ..files.dates import parse_moment
 from ..index.engines import open_store
 from ..index.store import StoredIndex
@@ -105,17 +106,34 @@ def status(settings: Settings, view: View | None = None) -> Status:
     return view.status(whole) if view else whole
 
 
-def history(settings: Settings, since: str | date | None, view: View | None = None) -> History:
-    """Return the runs that started at `since` or later, and their totals by kind."""
+def history(
+    settings: Settings, number: int | None, since: str | date | None, view: View | None = None
+) -> History:
+    """Return the runs that started at `since` or later, or one run, and their totals by kind."""
     past = open_store(settings).ledger.read(has_lock=False)
     runs = view.runs(past.every_run) if view else past.every_run
     if since is not None:
         start = parse_moment(since)
         runs = [run for run in runs if datetime.fromisoformat(run.started) >= start]
+    changes = None
+    if number is not None:
+        runs = [_numbered(runs, number)]
+        changes = [
+            RecordChange(c.kind, c.new or c.old, c.old if c.kind == "moved" else None)
+            for c in sorted(changes_of(runs[0]), key=lambda c: CHANGE_KINDS.index(c.kind))
+        ]
     kinds = dict.fromkeys(run.kind for run in runs)
     totals = {kind: _totals([run for run in runs if run.kind == kind]) for kind in kinds}
     warnings = [f"{fault.path} {fault.message}. Run `mulu sync`." for fault in past.damage]
-    return History(runs, totals, [] if view else warnings)
+    return History(runs, totals, [] if view else warnings, changes)
+
+
+def _numbered(runs: list[Run], number: int) -> Run:
+    """Return the entry that has a run, which it may share with a watcher's later syncs."""
+    for run in runs:
+        if run.id - run.syncs < number <= run.id:
+            return run
+    raise NotFoundError(f"There is no run {number}. `mulu runs` lists them.")
 
 
 def _readable(index: StoredIndex) -> StoredIndex:

@@ -124,8 +124,13 @@ def test_a_run_names_the_first_200_ids_of_each_change(kb):
         "updated": ["tools:s.json#edited"],
         "removed": ["wiki:p0.md", "tools:s.json#dropped"],
     }
-    shown = kb.cli("runs", "--since", "yesterday").stdout
-    assert "and 203 more" in shown and "run 2: updated tools:s.json#edited\n" in shown
+    assert len(kb.catalog.runs(1).changes) == 213
+    assert kb.cli("runs", 2).stdout.endswith(
+        "added    tools:s.json#new\n"
+        "changed  tools:s.json#edited\n"
+        "moved    wiki:p0.md -> wiki:C%23 笔记.md\n"
+        "removed  tools:s.json#dropped\n"
+    )
 
 
 def test_a_run_under_a_clock_that_was_ahead_has_no_negative_age(kb):

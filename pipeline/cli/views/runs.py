@@ -1,4 +1,4 @@
-"""Runs and status for a person at a terminal."""
+"""A run that has ended, and the status, for a person at a terminal."""
 
 import re
 from dataclasses import asdict
@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ....schemas.runs import Cost, Problem, Run
-from ..output import and_more, in_bytes, plain, print_table, warn, warn_each
+from ..output import and_more, in_bytes, plain, warn
 
 if TYPE_CHECKING:
-    from ....schemas.status import History, Status
+    from ....schemas.status import Status
 
 _EXAMPLES = 3
 _NAMED_CHANGES = 10
@@ -47,6 +47,8 @@ def describe_run(run: Run) -> str:
     """Return what `sync` prints at its end."""
     what = f"{run.kind} (dry run)" if run.dry_run else run.kind
     counts = f"{run.added:,} added, {run.updated:,} updated, {run.removed:,} removed"
+    if run.moved:
+        counts += f"; of those added and removed, {run.moved:,} moved"
     lines = [f"{what} {run.outcome}: {run.records:,} records ({counts})", describe_cost(run.cost)]
     if run.dry_run:
         lines += _describe_changes(run)
@@ -62,7 +64,8 @@ def describe_run(run: Run) -> str:
     return "\n".join(lines)
 
 
-def _local(started: str) -> str:
+def local_time(started: str) -> str:
+    """Return a run's start in the local zone, to the minute."""
     return datetime.fromisoformat(started).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
@@ -89,9 +92,9 @@ def print_status(status: "Status") -> None:
         "By language": counts(status.by_lang),
         "Cut by signal cap": f"{status.capped_share:.1%}",
         "Pending files": files + rebuild,
-        "Last run": f"{_local(last.started)}, {last.kind} {last.outcome}" if last else "none",
+        "Last run": f"{local_time(last.started)}, {last.kind} {last.outcome}" if last else "none",
         "Last good run": "none" if status.last_good_age_s is None else _age(status.last_good_age_s),
-        "Last full build": f"{_local(build.started)}, {describe_cost(build.cost)}"
+        "Last full build": f"{local_time(build.started)}, {describe_cost(build.cost)}"
         if build
         else "none",
     }
@@ -105,53 +108,11 @@ def print_status(status: "Status") -> None:
     print_problems(status.problems)
 
 
-def print_history(history: "History") -> None:
-    """Print a table of the runs, what each changed or repaired, and the totals by kind."""
-    warn_each(history.warnings)
-    if not history.runs:
-        click.echo("No runs.", err=True)
-        return
-    header = ["run", "started", "kind", "outcome", "records", "+", "~", "-"]
-    header += ["wall s", "CPU s", "memory"]
-    rows = [
-        (
-            *(run.id, _local(run.started), run.kind, run.outcome),
-            *(run.records, run.added, run.updated, run.removed),
-            *(f"{run.cost.wall_s:.2f}", f"{run.cost.cpu_s:.2f}", in_bytes(run.cost.peak_rss_bytes)),
-        )
-        for run in history.runs
-    ]
-    print_table(header, rows, left=4)
-    for run in history.runs:
-        shared = [f"the sum of {run.syncs:,} syncs while watching"] if run.syncs > 1 else []
-        for note in shared + _describe_trouble(run) + _describe_changes(run):
-            click.echo(f"run {run.id}: {note}")
-    click.echo()
-    header = ["total", "runs", "failed", "wall s", "CPU s", "read"]
-    header += ["failed requests", "tokens billed", "price"]
-    print_table(header, [_total_row(kind, total) for kind, total in history.totals.items()])
-
-
-def _total_row(kind: str, total: dict[str, float]) -> list[object]:
-    times = [f"{total['wall_s']:.2f}", f"{total['cpu_s']:.2f}"]
-    usage = [total["failed_requests"], total["embedding_tokens"], f"{total['price']:g}"]
-    return [kind, total["runs"], total["failed"], *times, in_bytes(total["bytes_read"]), *usage]
-
-
-def _describe_trouble(run: Run) -> list[str]:
-    if run.error or not run.recovery:
-        return [plain(run.error)] if run.error else []
-    # Earlier releases wrote no summary.
-    summary = run.recovery.summary or f"Analyzed {run.cost.files_analyzed:,} files."
-    return [f"{plain(run.cause)}. {summary}"]
-
-
 def _describe_changes(run: Run) -> list[str]:
     """Return a line for each kind of change, with the first ids."""
     lines = []
     for change, ids in asdict(run.changes).items():
         if named := ids[:_NAMED_CHANGES]:
-            # Syncs that share an entry may have changed one record many times.
-            more = (getattr(run, change) if run.syncs == 1 else len(ids)) - len(named)
+            more = getattr(run, change) - len(named)
             lines.append(f"{change} {plain(', '.join(named))}" + and_more(more))
     return lines

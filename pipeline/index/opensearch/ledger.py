@@ -85,6 +85,13 @@ class ClusterLedger:
             path = f"/{self.name}/_doc/{name}"
             self._cluster.request("DELETE", path, allow=[404], patience_s=WRITE_PATIENCE_S)
 
+    def amend(self, runs: list[Run]) -> None:
+        """Update each run's document."""
+        for run in runs:
+            path = f"/{write_alias(self.name)}/_update/ended-{run.id}?refresh=true"
+            body = {"doc": {"entry": pack(run.to_dict())}}
+            self._cluster.request("POST", path, body, allow=[404], patience_s=WRITE_PATIENCE_S)
+
     def repair(self) -> None:
         """Do nothing: a cluster stores a document whole or not at all."""
 

@@ -2,7 +2,7 @@
 
 A line of `ledger.jsonl`, like `running.json`, is checksummed JSON of `v` and the fields of a
 `Run`. Fields at their default are left out, and `"problems": "same"` repeats those of the line
-before. Lines are only appended, except that a repair moves the damaged ones to `ledger.damaged`.
+before. A repair moves damaged lines to `ledger.damaged`, and a rebuild erases titles from the rest.
 `ledger.reserve` is 64 KiB of filler, given up in steps so that runs on a full disk are recorded
 too.
 """
@@ -92,9 +92,15 @@ class LedgerFile:
         if bad_lines:
             with open(self._state / _QUARANTINE, "ab") as file:
                 file.writelines(line.rstrip(b"\n") + b"\n" for line in bad_lines)
-            replace_file(
-                self._path, b"".join(map(with_checksum, map(_to_entry, runs, [None, *runs])))
-            )
+            self._write_all(runs)
+
+    def amend(self, runs: list[Run]) -> None:
+        """Write the file afresh. The caller has repaired any damage."""
+        amended = {run.id: run for run in runs}
+        self._write_all([amended.get(run.id, run) for run in self._read_lines()[0]])
+
+    def _write_all(self, runs: list[Run]) -> None:
+        replace_file(self._path, b"".join(map(with_checksum, map(_to_entry, runs, [None, *runs]))))
 
     def note_start(self, run: Run) -> None:
         """Write `running.json`."""
