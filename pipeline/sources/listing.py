@@ -60,7 +60,7 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
             listing.unreadable[folder] = cause_of(error)
             continue
         for name, entry in zip(names, entries, strict=True):
-            if is_passed_over(name):
+            if is_passed_over(name) or (name[0] == "~" and _is_office_lock(name)):
                 continue
             file = folder + name
             try:
@@ -100,6 +100,11 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
                 listing.unreadable[file] = cause_of(error)
     _drop_respellings(listing)
     return listing
+
+
+def _is_office_lock(name: str) -> bool:
+    """Tell whether this is the file that Office keeps beside an open document."""
+    return name.startswith("~$") and name.lower().endswith(DOCUMENT_ENDINGS)
 
 
 def ignored_files(settings: Settings, source: Source) -> list[str]:

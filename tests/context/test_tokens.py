@@ -42,7 +42,7 @@ def test_a_long_text_is_counted_in_parts_with_the_same_result(name):
 
 
 def test_the_estimate_is_a_little_above_the_count_of_o200k():
-    demo = (ROOT / "data/demo").rglob("*.*")
+    demo = [path for path in (ROOT / "data/demo").rglob("*.*") if path.suffix != ".pdf"]
     texts = HARD | {path.name: path.read_text(encoding="utf-8") for path in demo}
     for name, text in texts.items():
         exact = load_tokenizer("o200k_base").count(text)

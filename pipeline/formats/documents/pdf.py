@@ -1,7 +1,7 @@
 """PDF files. pdf-inspector finds columns, tables and headings; PDFium reads the pages it cannot."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing, suppress
 
 import pdf_inspector
@@ -113,11 +113,13 @@ def _with_headings(pages: list[str], outline: dict[int, list[tuple[int, str]]]) 
             marked[number], count = _mark_heading(marked[number], min(level + 2, 6), title)
             found += count
     trusts_guesses = found < 3 or found * 2 < sum(map(len, outline.values()))
+    repeats = Counter(text for page in marked for _, text in _HEADING.findall(page)[:1])
 
     def guessed(heading: re.Match[str], is_first_page: bool) -> str:
         if is_first_page and heading[1] == "#":
             return heading[0]
-        if not trusts_guesses or _SENTENCE.match(heading[2]):
+        is_running_head = repeats[heading[2]] > max(len(pages) / 2, 2)
+        if not trusts_guesses or is_running_head or _SENTENCE.match(heading[2]):
             return heading[2]
         return f"{heading[1].ljust(2, '#')} {heading[2]}"
 
