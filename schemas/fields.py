@@ -64,6 +64,9 @@ TARGET_ID = EngineField("target_id")
 # A tool's id and its digest.
 VERSION = EngineField("version")
 
+# Each URL in the record, and the id of each paper that one names. See `index.documents.url_keys`.
+URL = EngineField("url")
+
 # The source, kind and language, with spaces between.
 GROUP = EngineField("group", "label")
 # 60 bits of the id's hash, which break ties, and of the digest.

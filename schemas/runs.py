@@ -133,6 +133,8 @@ class Run:
     syncs: int = 1
     # `command` for `sync` or `rebuild`, or else `watcher`, `server` or `lookup`.
     started_by: str = "command"
+    # The commit that was checked out, for each source that it looked at and that is in git.
+    commits: dict[str, str] = field(default_factory=dict)
     # Only for a dry run, where there is an `[embedding]` table.
     to_embed: ToEmbed | None = None
     # How many records have only moved. Each also counts as added and as removed.

@@ -12,6 +12,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from ...analyzers.folding import name_key
+from ...analyzers.patterns import lazy_regex
 from ...schemas.record import Link
 from ..files.languages import without_language
 from .table import MARKDOWN, is_document_file, page_endings
@@ -25,6 +26,10 @@ FOLDER_PAGES = ("index", "_index", "readme")
 _DOCUSAURUS = (
     r"(?:i18n/)?docusaurus-plugin-content-(\w+)/(?:current/|version-)?|versioned_(docs)/version-"
 )
+
+# Notion's id at the end of a file's name, or a Zettelkasten's at its start.
+_ID_IN_NAME = lazy_regex(r"(?<= )[0-9a-f]{32}$|^\d{12}(?:\d\d)?(?=[ _-])")
+_YEAR = lazy_regex(r"(?:19|20)\d\d")
 
 Route = tuple[str, ...]
 
@@ -71,7 +76,23 @@ def link_addresses(path: str, link: Link) -> tuple[str, ...]:
 def _addresses_from(folder: str, target: str, is_url: bool) -> tuple[str, ...]:
     target = unquote(target.partition("?")[0]) if is_url else target
     address = _address(path_parts(posixpath.normpath(posixpath.join(folder, target))))
-    return (address,) if address else ()
+    day = "" if is_url else day_key(target)
+    return tuple(filter(None, (address, day)))
+
+
+def day_key(name: str) -> str:
+    """Return `20240305` for a name that is just a day, such as `Mar 5th, 2024`, and else ""."""
+    if not _YEAR.search(name):
+        return ""
+    from .dates import day_named
+
+    return (day_named(name) or "").replace("-", "")
+
+
+def ids_in_path(path: str) -> list[str]:
+    """List what a link may say in place of a file's name: an id in that name, or its day."""
+    name = _stem(path).rpartition("/")[2]
+    return list(filter(None, [*_ID_IN_NAME.findall(name), day_key(name)]))
 
 
 def route_of(path: str) -> Route:

@@ -53,6 +53,7 @@ _TIME = lazy_regex(
 # Seconds or milliseconds since 1970, as Dendron and Logseq write them.
 _EPOCH = re.compile(r"(1\d{9})(?:\d{3})?")
 _ANY_YEAR = re.compile(r"(?:19|20)\d\d")
+_WEEKDAY = lazy_regex(r"(?:\W*+(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*+|(?:星期|周|週).))?")
 _WORD_START = lazy_regex(r"(?<![a-z0-9])[a-z0-9]")
 _DATED_FOLDERS = lazy_regex(r"(?:^|/)(\d{4}/\d\d[/-]\d\d)(?:$|[ _-][^/]*+$)")
 
@@ -79,6 +80,15 @@ def date_in_path(stem: str) -> str | None:
     return next(
         filter(None, (parse_date(name[at.start() :].replace(":", "_")) for at in starts)), None
     )
+
+
+def day_named(name: str) -> str | None:
+    """The day that a name gives, if it has nothing else but perhaps the day of the week."""
+    text = name.lower()
+    found = next(filter(None, (pattern.match(text) for pattern in _DAYS)), None)
+    if not found or not _WEEKDAY.fullmatch(text, found.end()):
+        return None
+    return parse_date(found[0]) if len(found[0]) == 8 or not found[0].isdigit() else None
 
 
 @lru_cache(maxsize=256)

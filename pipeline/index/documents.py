@@ -39,6 +39,15 @@ _SERVER_PREFIX = lazy_regex(r".*(?:[/.:]|__)(?=.)", re.DOTALL)
 _NUMBERING = lazy_regex(
     r"^(?:\d{1,2}(?:\.\d{1,2})*(?:[.、)） ]|(?=[^\x00-\x7f]))|[一二三四五六七八九十]+、)"
 )
+_IN_A_URL = r"""[^\s"'<>\[\]\\`|{}()，。、；：！？（）“”「」]"""
+_URL = lazy_regex(
+    rf"://(?:[\w.:%-]++@)?+(?:www\.)?+({_IN_A_URL}{{1,500}}+"
+    rf"(?:\({_IN_A_URL}{{0,99}}+\){_IN_A_URL}{{0,99}}+){{0,3}}+)"
+)
+_ARXIV_ID = lazy_regex(
+    r"(?:arxiv\S*?|xiv\.org/\w++|/papers?)[/.:=](\d{4}\.\d{4,5}|[a-z.-]++/\d{7})(?!\d)"
+)
+_DOI = lazy_regex(r"[/=](10\.\d{4,9}(?:/|%2f)\S++)")
 _MAX_LINK_TEXT_CHARS = 80
 # A page of a line or two is its own summary, as a tool's description is.
 _BRIEF_PAGE_TERMS = 60
@@ -79,6 +88,18 @@ def names_of(record: Record) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def url_keys(text: str) -> list[str]:
+    """List a text's URLs in lower case without scheme or `www.`, then `arxiv:` and `doi:` ids."""
+    if not (urls := " ".join(_URL.findall(text)).lower()):
+        return []
+    keys = urls.split()
+    if "xiv" in urls or "/paper" in urls:
+        keys += [f"arxiv:{id}" for id in _ARXIV_ID.findall(urls)]
+    if "/10." in urls or "=10." in urls:
+        keys += [f"doi:{id.replace('%2f', '/')}" for id in _DOI.findall(urls)]
+    return list(dict.fromkeys(keys))
+
+
 def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Document:
     """Analyze a record into all that an engine keeps of it."""
     name = analyzer.recent_terms(" \n".join([record.title, *record.aliases]))
@@ -115,6 +136,8 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
     if codes.han:
         characters = " ".join(set(codes.han).difference("\f"))
         texts[fields.GRAMS.name] = [f"{name.bigrams}{summary.bigrams}{body.bigrams}{characters}"]
+    if urls := url_keys(record.text):
+        texts[fields.URL.name] = urls
     if target := record.target:
         texts[fields.TARGET_PATH.name] = [target]
         _, mark, inner_name = record.id.partition("#")
@@ -159,8 +182,8 @@ def _without_numbering(headings: tuple[str, ...]) -> tuple[str, ...]:
 def _page_values(record: Record, page: PageDetail) -> dict[str, list[str]]:
     """Return the terms for a page's properties, its links and the translations that it teaches."""
     values = {}
-    if record.properties:
-        pairs = record.properties.items()
+    if record.properties or page.block_ids:
+        pairs = [*record.properties.items(), ("id", page.block_ids)]
         values[fields.PROPERTY.name] = [property_key(k, v) for k, vs in pairs for v in vs]
     if record.links:
         links = {(link.text, a) for link in record.links for a in link_addresses(record.path, link)}

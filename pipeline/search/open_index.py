@@ -11,6 +11,7 @@ from ...schemas.settings import Settings
 from ..access.visibility import Visibility
 from ..index.engine import IndexReader
 from ..index.record_terms import DocKey
+from .query.demotion import Demotion
 from .query.statistics import Statistics
 from .results.staleness import Staleness
 
@@ -36,7 +37,7 @@ class OpenIndex:
         self.visibility = Visibility(reader)
         self.vectors: VectorTable | None = None
         self._statistics: dict[Node, Statistics] = {}
-        self._pages: dict[tuple[Node, Nested], IndexedPages] = {}
+        self._pages: dict[tuple[Node, Nested, str], IndexedPages] = {}
         # The place of each title in the alphabet, for the records that have been sorted.
         self.title_keys: dict[DocKey, tuple[str, ...]] = {}
         self._shown: dict[DocKey, Record] = {}
@@ -66,10 +67,12 @@ class OpenIndex:
         from .links.pages import IndexedPages
 
         nested = tuple((n.outer.name, n.inner.name, n.folder) for n in nestings(settings))
-        if (pages := self._pages.get((visible, nested))) is None:
+        demoted = repr([(name, source.demote) for name, source in settings.sources.items()])
+        if (pages := self._pages.get(key := (visible, nested, demoted))) is None:
             if len(self._pages) >= _CACHED_CALLERS:
                 self._pages = {}
-            pages = self._pages[visible, nested] = IndexedPages(self.reader, visible, nested)
+            demotion = Demotion(settings.sources, self.statistics(visible))
+            pages = self._pages[key] = IndexedPages(self.reader, visible, nested, demotion)
         return pages
 
     @cached_property

@@ -14,12 +14,13 @@ from ...analyzers.analyzer import Analyzer
 from ...analyzers.chinese import load_cut
 from ...analyzers.query_segmenter import load_query_cut
 from ...schemas.errors import InputError, MuluError
-from ...schemas.record import Record, content_hash
+from ...schemas.record import PageDetail, Record, content_hash
 from ...schemas.settings import IndexAnalysis
 from ..formats.page import extracted_from, page_record
 from ..formats.table import Extracted
 from ..index.documents import Document, to_document
 from ..index.store import FileEntry, PartWriter, StoredRecords, record_hash
+from ..sources.git import is_content_of
 from ..sources.local import read_file
 from ..sources.paths import tidy_path
 from ..sources.reader import read_records
@@ -96,14 +97,16 @@ class JobReader:
         for record in records:
             record.file, record.file_hash = job.file, file_hash
             record.target = job.target
-            record.updated = record.updated or _iso_time(job.modified_ns)
+            record.updated = record.updated or _iso_time(_changed_ns(job, content))
         entry = FileEntry(
             hash=file_hash,
             size=len(content),
             record_hashes=dict(map(record_hash, records)),
             problems=problems,
             confirmed=is_valid,
-            read_as=reading_settings(job.kind, job.encoding, job.target, job.file, job.is_document),
+            read_as=reading_settings(
+                job.kind, job.encoding, job.target, job.file, job.is_document, job.app
+            ),
             validators=job.validators if is_valid else None,
         )
         return AnalyzedFile(entry, signature), records
@@ -129,7 +132,7 @@ class JobReader:
 
 def _read_text(job: Job, path: str, content: bytes) -> _Read:
     try:
-        return *read_records(job.source, job.kind, path, content, job.encoding), True
+        return *read_records(job.source, job.kind, path, content, job.encoding, job.app), True
     except InputError as error:
         return [], [str(error)], False
 
@@ -243,7 +246,9 @@ def _parse_again(stored: Record, job: Job) -> Record:
     The id and the digest are kept, because policies, approvals and vectors refer to them.
     """
     if stored.kind == "page":
-        record = page_record(stored.source, stored.path, extracted_from(stored), lambda _: None)
+        assert isinstance(stored.detail, PageDetail)
+        extracted, app = extracted_from(stored), stored.detail.app
+        record = page_record(stored.source, stored.path, extracted, lambda _: None, app)
     else:
         record = _parse_json_again(stored)
     record.id, record.digest = stored.id, stored.digest
@@ -265,6 +270,13 @@ def _parse_json_again(stored: Record) -> Record:
         if len(records) == 1:
             return records[0]
     return stored
+
+
+def _changed_ns(job: Job, content: bytes) -> int | None:
+    """Return the time of a file's last commit or, if it has changed since, the file's own."""
+    if job.last_commit and is_content_of(job.last_commit[0], content):
+        return job.last_commit[1] * 10**9
+    return job.modified_ns
 
 
 def _iso_time(nanoseconds: int | None) -> str | None:

@@ -44,7 +44,8 @@ def cached_source(update: Update) -> CachedSource:
     """Return what the stat cache should hold for the source after the run."""
     signatures = update.changes.signatures
     doubtful = {f for f, entry in update.after.items() if entry.problems or f not in signatures}
-    return CachedSource(read_as(update.changes.source), signatures, sorted(doubtful | update.kept))
+    how_read = read_as(update.changes.source, update.changes.app)
+    return CachedSource(how_read, signatures, sorted(doubtful | update.kept), update.changes.commit)
 
 
 def settle(changes: Changes, results: dict[str, AnalyzedFile], verdict: Verdict) -> Update:

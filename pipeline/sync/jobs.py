@@ -47,6 +47,10 @@ class Job(NamedTuple):
     saved: "SavedDocuments | None" = None
     # Whether its text must be extracted, as that of a PDF must.
     is_document: bool = False
+    # The note app that its folder shows.
+    app: str = ""
+    # If it is in git: the id of its content at its last commit, and that commit's time in seconds.
+    last_commit: tuple[str, int] | None = None
 
     @property
     def weight(self) -> int:
@@ -113,6 +117,7 @@ def reading_settings(
     target: str = "",
     file: str | None = None,
     documents: bool = False,
+    app: str = "",
 ) -> str:
     """Return a file's `read_as`: the settings under which the same bytes give other records.
 
@@ -126,4 +131,5 @@ def reading_settings(
             settings += (
                 f" {each.name}/{each.version}" if each.version > 1 or each.is_document else ""
             )
+        settings += f" of {app}" if app else ""
     return f"{settings} -> {target}" if target else settings

@@ -106,6 +106,7 @@ def _run_stages(
             changes = scan.scan_paths(
                 settings, scope, index.files, run.cost, options.cause != WATCH
             )
+        run.commits = {each.name: each.commit for each in changes if each.commit}
         _pair_with_originals(changes, index, run)
         if scan_input and not run.dry_run:
             _pin_indexed_tools(settings, index, changes)

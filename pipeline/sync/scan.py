@@ -13,11 +13,13 @@ from ...schemas.runs import Cost, Problem
 from ...schemas.settings import Settings, Source
 from ..formats.table import format_of, is_document_file
 from ..index.store import NO_FILE, FileEntry, FileTable, Store, StoredIndex
+from ..sources.folder_apps import app_of_inner_folder, app_of_source
 from ..sources.listing import Listing, list_files
 from ..sources.local import cause_of, read_file
 from ..sources.mounts import is_there
 from ..sources.paths import tidy_path
 from ..sources.selection import Selection, selections
+from .commits import commit_of, newly_committed, with_last_commits
 from .jobs import Job, reading_settings
 from .recovery import reason_to_rebuild
 from .scope import Scope, covers, translation_key
@@ -39,6 +41,11 @@ class Changes:
     # None for a source that is no longer configured.
     source: Source | None = None
     root: Path | None = None
+    # The note app that its folder shows, and the commit that is checked out there.
+    app: str = ""
+    commit: str = ""
+    # Files to read even if their bytes are the same, since a commit has changed their dates.
+    committed: set[str] = field(default_factory=set)
     jobs: list[Job] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)
     # Those of them that the owner has left out, as by `exclude`. To remove them is no loss.
@@ -73,6 +80,8 @@ class ScanInput(NamedTuple):
     stored: StoredIndex
     listings: Listings
     cache: StatCache
+    # For each local source: its commit, and the pages that were committed since the cache's.
+    commits: dict[str, tuple[str, set[str]]]
     # By source, the only files that can differ from the index. None if any of them can.
     maybe_changed: dict[str, set[str]] | None = None
 
@@ -80,12 +89,15 @@ class ScanInput(NamedTuple):
 def gather_input(settings: Settings, store: Store, cache: StatCache) -> ScanInput:
     """List the sources, and read the file table for the files that the cache cannot vouch for."""
     listings = {name: _list(selection) for name, selection in selections(settings).items()}
+    commits = {name: _commits(settings, name, cache) for name in listings}
     if cache.run is not None:
         maybe_changed = {}
         for name in cache.sources.keys() | settings.sources.keys():
             listing, source = listings.get(name), settings.sources.get(name)
             listed = listing.files if isinstance(listing, Listing) else {}
-            maybe_changed[name] = cache.of(name).maybe_changed(listed, read_as(source))
+            how_read = read_as(source, _app_of(settings, source))
+            maybe_changed[name] = cache.of(name).maybe_changed(listed, how_read)
+            maybe_changed[name] |= listed.keys() & commits[name][1] if listed else set()
             # A file may have been pinned since, and not yet be approved.
             maybe_changed[name] |= listed.keys() if source and source.pin else set()
         if sum(map(len, maybe_changed.values())) <= _FEW_CHANGED:
@@ -95,8 +107,22 @@ def gather_input(settings: Settings, store: Store, cache: StatCache) -> ScanInpu
             index = store.examine(thorough=False, prefixes=keys)
             is_same = index.summary and index.summary.identity == cache.run
             if is_same and not reason_to_rebuild(index, settings):
-                return ScanInput(index, listings, cache, maybe_changed)
-    return ScanInput(store.examine(thorough=False), listings, cache)
+                return ScanInput(index, listings, cache, commits, maybe_changed)
+    return ScanInput(store.examine(thorough=False), listings, cache, commits)
+
+
+def _commits(settings: Settings, name: str, cache: StatCache) -> tuple[str, set[str]]:
+    source = settings.sources[name]
+    commit = commit_of(root := settings.resolve(source.path or ""))
+    if source.kind != "wiki" or name not in cache.sources:
+        return commit, set()
+    return commit, newly_committed(root, cache.of(name).commit, commit)
+
+
+def _app_of(settings: Settings, source: Source | None) -> str:
+    if not source or source.kind != "wiki":
+        return ""
+    return app_of_source(str(settings.resolve(source.path or "")))
 
 
 def _list(selection: Selection, only: list[str] | None = None) -> Listing | OSError:
@@ -124,7 +150,10 @@ def scan_everything(
                 listed = {f: listing.files[f] for f in sorted(maybe_changed) if f in listing.files}
                 listing = listing._replace(files=listed)
         if listing is not None:
+            changes.commit, changes.committed = found.commits[name]
             every.append(_compare(changes, listing, signatures, cost, read_all))
+            is_known = name in found.cache.sources and not read_all
+            _add_last_commits(changes, is_known and found.cache.of(name).commit == changes.commit)
             _explain_absences(changes, settings, selected[name])
         elif live:
             every.append(_compare_live(changes, source, settings, cost, read_all))
@@ -146,6 +175,8 @@ def scan_paths(
         spellings = paths + [file for file in before if not file.isascii()]
         listing = _list(selected[name], spellings)
         changes = _compare(_start(settings, settings.sources[name], before), listing, {}, cost)
+        changes.commit = commit_of(changes.root) if changes.root else ""
+        _add_last_commits(changes, is_same_commit=True)
         _explain_absences(changes, settings, selected[name])
         for path in paths if report_unknown and isinstance(listing, Listing) else ():
             is_known = any(covers([path], file) for file in before)
@@ -156,16 +187,21 @@ def scan_paths(
     return found
 
 
-def read_as(source: Source | None) -> str:
+def _add_last_commits(changes: Changes, is_same_commit: bool) -> None:
+    if changes.jobs and changes.root and changes.source and changes.source.kind == "wiki":
+        changes.jobs = with_last_commits(changes.root, changes.jobs, is_same_commit)
+
+
+def read_as(source: Source | None, app: str = "") -> str:
     """Return what changes when the `read_as` of any of the source's files does."""
     if not source:
         return ""
-    return reading_settings(source.kind, source.encoding, documents=bool(source.documents))
+    return reading_settings(source.kind, source.encoding, documents=bool(source.documents), app=app)
 
 
 def _start(settings: Settings, source: Source, before: dict[str, FileEntry]) -> Changes:
     root = None if source.path is None else settings.resolve(source.path)
-    return Changes(source.name, before, source, root)
+    return Changes(source.name, before, source, root, _app_of(settings, source))
 
 
 def _compare(
@@ -183,10 +219,12 @@ def _compare(
     folder = f"{root if root.is_dir() else root.parent}/"
     documents = bool(source.documents)
     changes.documents_passed_over = len(listing.documents_passed_over)
+    apps: dict[str, str] = {}
     for file, signature in listing.files.items():
         entry, target = before.get(file, NO_FILE), listing.targets.get(file, "")
-        how_read = reading_settings(source.kind, source.encoding, target, file, documents)
-        if entry.hash and entry.read_as == how_read and not read_all:
+        app = app_of_inner_folder(folder, file, apps) or changes.app
+        how_read = reading_settings(source.kind, source.encoding, target, file, documents, app)
+        if entry.hash and entry.read_as == how_read and not (read_all or file in changes.committed):
             if (cached := cache.get(file)) == f"{signature} {entry.hash}":
                 changes.signatures[file] = cached
                 continue
@@ -197,7 +235,9 @@ def _compare(
         size, modified_ns = map(int, signature.split()[:2])
         how = (source.kind, source.encoding, folder + file, size, modified_ns, target)
         is_document = documents and format_of(file, documents).is_document
-        changes.jobs.append(Job(source.name, file, entry, "read", *how, is_document=is_document))
+        changes.jobs.append(
+            Job(source.name, file, entry, "read", *how, is_document=is_document, app=app)
+        )
 
     blocked = tuple(listing.unreadable)
     for file in before.keys() - listing.files.keys():

@@ -28,6 +28,8 @@ class CachedSource(NamedTuple):
     signatures: dict[str, str]
     # Files that every sync must look at, such as those that have problems.
     always_check: list[str]
+    # The commit that was checked out, if the source is in git.
+    commit: str = ""
 
     def maybe_changed(self, listed: dict[str, str], read_as: str) -> set[str]:
         """Return the files that may be new, changed or gone, given their signatures now."""

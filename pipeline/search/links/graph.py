@@ -7,12 +7,12 @@ from ....schemas import fields
 from ....schemas.query import OneOf, all_of
 from ....schemas.record import Link, Record
 from ....schemas.replies import BrokenLink, Links, PageRef, WikiLinks
-from ...formats.addresses import folder_page_name, link_addresses, path_parts, route_of
+from ...formats.addresses import folder_page_name, ids_in_path, link_addresses, path_parts, route_of
 from ...index.documents import names_of
 from ...index.engine import all_records
 from ...index.record_terms import DocKey
 from ..searcher import Searcher
-from .pages import IndexedPages, Page, declared_routes, unnumbered
+from .pages import IndexedPages, Page, block_ids, declared_routes, unnumbered
 from .related import related_pages
 from .resolve import Resolver
 
@@ -64,6 +64,7 @@ def _backlinks(pages: IndexedPages, record: Record) -> list[PageRef]:
     names = [part for name in names_of(record) for part in path_parts(name)[-1:]]
     names += [r[-1] for r in (unnumbered(route_of(record.path)), *declared_routes(record)) if r]
     names.append(folder_page_name(record.path.rpartition("/")[2]))
+    names += ids_in_path(record.path) + block_ids(record)
     keys = set(map(name_key, filter(None, names)))
 
     def may_lead_here(other: Record, link: Link) -> bool:

@@ -23,6 +23,7 @@ from ...formats.addresses import (
     url_route,
 )
 from ...index.engine import all_records
+from ..query.demotion import Demotion
 from ..searcher import NO_SUCH_RECORD, Searcher
 
 _WIKILINK = re.compile(r"!?\[\[([^|#^]*)(?:#\^[^|]*|#([^|]*)|\^[^|]*)?(?:\|.*)?\]\]")
@@ -43,7 +44,13 @@ def find_record(searcher: Searcher, name: str) -> tuple[Record, str | None]:
     is_id = colon and source in searcher.settings.sources and ": " not in name
     if is_id or not 0 < len(name) <= MAX_QUERY_CHARS:
         raise NotFoundError(NO_SUCH_RECORD)
-    found = next(filter(None, _readings(searcher, name)), [])
+    readings = list(filter(None, _readings(searcher, name)))
+    found = readings[0] if readings else []
+    if found and not (len(found) == 1 and ("/" in name or is_page_file(name))):
+        # A name that fits a current page and a demoted one means the current page.
+        demotion = Demotion(searcher.settings.sources, searcher.statistics)
+        current = ([r for r in each if not demotion.applies(r.source, r.path)] for each in readings)
+        found = next(filter(None, current), found)
     if not found:
         raise NotFoundError(NO_SUCH_RECORD)
     if len(found) > 1:

@@ -10,12 +10,13 @@ from typing import Protocol
 
 from ....schemas import fields
 from ....schemas.query import Node, OneOf, Prefix, Term, all_of, any_of
-from ....schemas.record import Record
+from ....schemas.record import PageDetail, Record
 from ....schemas.replies import WikiLinks
 from ...files.globs import folders_above
-from ...formats.addresses import Route, folder_page_name, route_of, url_route
+from ...formats.addresses import Route, folder_page_name, ids_in_path, route_of, url_route
 from ...index.engine import IndexReader, all_records
 from ...index.record_terms import DocKey
+from ..query.demotion import PathDemotion
 
 # Front matter that gives a page an address on its site, or an old one that redirects to it.
 ADDRESS_KEYS = ("slug", "url", "permalink", "id", "aliases", "redirect_from")
@@ -59,7 +60,7 @@ class SourcePages:
     """The visible pages in one source's folder. A hidden page is not here, as a missing one is not.
 
     `starts` has what goes before the paths of that source, and of each source inside it.
-    `addressed` gives at least the records that have one of `ADDRESS_KEYS`.
+    `addressed` gives at least the records that have one of `ADDRESS_KEYS`, or `block_ids`.
     """
 
     def __init__(
@@ -78,6 +79,18 @@ class SourcePages:
         for entry in self._entries:
             for name in entry.exact.split("\n"):
                 named[name].append(self.by_path[self.starts[entry.source] + entry.path])
+        return named
+
+    @cached_property
+    def by_id(self) -> dict[str, list[Page]]:
+        """The pages by their `ids_in_path` and their `block_ids`."""
+        named = defaultdict(list)
+        for path, page in self.by_path.items():
+            for id in ids_in_path(path):
+                named[id].append(page)
+        for record in self._addressed():
+            for id in block_ids(record):
+                named[id].append(self.by_path[self.starts[record.source] + record.path])
         return named
 
     @cached_property
@@ -120,6 +133,12 @@ def unnumbered(route: Route) -> Route:
     return tuple([_NUMBER_PREFIX.sub("", part) if part[0].isdigit() else part for part in route])
 
 
+def block_ids(record: Record) -> list[str]:
+    """List the ids by which Logseq or SiYuan refers to a page and to its blocks."""
+    blocks = record.detail.block_ids if isinstance(record.detail, PageDetail) else ()
+    return [*blocks, *record.properties.get("id", ())]
+
+
 def declared_routes(record: Record) -> list[Route]:
     """List the routes that a page's front matter gives it, beside that of its path."""
     routes, names = [], set(record.aliases)
@@ -134,8 +153,8 @@ def declared_routes(record: Record) -> list[Route]:
 class Pages(ABC):
     """Reads each source's pages when they are first needed, and keeps them."""
 
-    def __init__(self, nested: Nested) -> None:
-        self._nested = nested
+    def __init__(self, nested: Nested, demotion: PathDemotion) -> None:
+        self._nested, self.demotion = nested, demotion
         self._sources: dict[str, SourcePages] = {}
 
     def around(self, source: str) -> list[SourcePages]:
@@ -157,8 +176,10 @@ class Pages(ABC):
 class IndexedPages(Pages):
     """The pages as the index has them. `lint` has them as the files are now."""
 
-    def __init__(self, reader: IndexReader, visible: Node, nested: Nested) -> None:
-        super().__init__(nested)
+    def __init__(
+        self, reader: IndexReader, visible: Node, nested: Nested, demotion: PathDemotion
+    ) -> None:
+        super().__init__(nested, demotion)
         self.reader = reader
         self.node = all_of([visible, Term(fields.KIND, "page")])
         # The wiki's broken links and orphans, once they have been worked out.

@@ -17,12 +17,14 @@ from ....schemas.record import Link, Record
 from ...files.languages import language_markers, marks_chinese
 from ...formats.addresses import (
     Route,
+    day_key,
     folder_page_name,
     is_page_file,
     link_path,
     note_file,
     url_route,
 )
+from ..query.demotion import PathDemotion
 from .pages import Page, Pages, SourcePages, unnumbered
 
 # A link that finds no page is `broken`, or `other`: an attachment, a folder, or outside the source.
@@ -37,6 +39,7 @@ _ATTACHMENT = re.compile(
 )
 # A template, a variable, an e-mail address or a host without its scheme.
 _NOT_A_PATH = re.compile(r"[{}<>$]|^[^/]*@|^[\w.-]+\.(?:com|org|net|io|dev|cn)/")
+_DIGIT = re.compile(r"\d")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 # Folders that site generators serve as the root.
 _CONTENT_FOLDERS = frozenset(["content", "docs", "src", "source", "pages", "site", "website"])
@@ -48,7 +51,9 @@ class Resolver:
     """Resolves the links of one page: in its own source, and then in each source around that."""
 
     def __init__(self, pages: Pages, record: Record) -> None:
-        self._resolvers = [_SourceResolver(each, record) for each in pages.around(record.source)]
+        self._resolvers = [
+            _SourceResolver(each, record, pages.demotion) for each in pages.around(record.source)
+        ]
 
     def resolve(self, link: Link) -> Destination:
         """Return the page that a link leads to, or say why there is none."""
@@ -61,7 +66,8 @@ class Resolver:
 class _SourceResolver:
     """Resolves the links of one page among the pages in one source's folder."""
 
-    def __init__(self, pages: SourcePages, record: Record) -> None:
+    def __init__(self, pages: SourcePages, record: Record, demotion: PathDemotion) -> None:
+        self._demotion = demotion
         path = pages.starts[record.source] + record.path
         self._pages, self._page, self._links = pages, pages.by_path[path], record.links
         self._folder = posixpath.dirname(path)
@@ -72,18 +78,37 @@ class _SourceResolver:
         """Return the page that a link leads to, or say why there is none."""
         if link.kind == "image":
             return "other"
+        if link.kind == "reference":
+            return self._by_id(link.target) or self._named(link.target) or "other"
         key = target, is_url = link_path(link), link.kind == "markdown"
         if key not in self._known:
             self._known[key] = self._url(target) if is_url else self._wikilink(target)
         return self._known[key]
 
     def _wikilink(self, target: str) -> Destination:
-        """Go by file name, and then by title or alias."""
-        if page := self._file(target) or self._by_note_name(target):
+        """Go by name, and then by an id or a day."""
+        if page := self._named(target) or self._by_id(day_key(target) or target):
             return page
-        if _ATTACHMENT.search(target):
-            return "other"
-        return self._nearest(self._pages.by_name.get(name_key(target), ())) or "broken"
+        return "other" if _ATTACHMENT.search(target) else "broken"
+
+    def _by_id(self, id: str) -> Page | None:
+        # Every such id has a digit, so other names need not have the table made.
+        return self._nearest(self._pages.by_id.get(id, ())) if _DIGIT.search(id) else None
+
+    def _named(self, name: str) -> Page | None:
+        """Go by file name, and then by title or alias. A current page beats a demoted one."""
+        page = self._file(name) or self._by_note_name(name)
+        if page and ("/" in name or not name or not self._is_demoted(page)):
+            return page
+        named = () if _ATTACHMENT.search(name) else self._pages.by_name.get(name_key(name), ())
+        current = [each for each in named if each is not self._page and not self._is_demoted(each)]
+        if not page and not any(map(self._is_demoted, named)):
+            return self._nearest(named)
+        return self._nearest(current) or page or self._nearest(named)
+
+    def _is_demoted(self, page: Page) -> bool:
+        source = page.id.partition(":")[0]
+        return self._demotion.applies(source, page.path.removeprefix(self._pages.starts[source]))
 
     def _by_note_name(self, target: str) -> Page | None:
         """Go by file name as an editor does, where `README` and `2025 Review` are whole names."""

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, cached_property
+from itertools import product
 
 from ....analyzers.folding import HAN_RUN
 from ....analyzers.lexicon.store import dictionary_words_in, sounds_of, words_with_sound
@@ -15,6 +16,7 @@ _MIN_LETTERS = 4
 _MIN_INITIALS = 3
 _MAX_LETTERS = 120
 _MAX_WORD_LETTERS = 24
+_MAX_PAIR_LETTERS = 12
 _TYPED_SHARE = 0.5
 # The pairs of sounds that many speakers do not tell apart, and the two ways to type ü.
 _CONFUSED = {
@@ -45,7 +47,7 @@ class Pinyin:
             return {}
         chinese = self._name_read_as(letters)
         if has_unknown_words and not chinese:
-            chinese = self._words_read_as(letters, [])
+            chinese = self._words_read_as(letters, []) or self._with_an_unlisted_word(letters)
         return {plan.text.strip(): chinese} if chinese else {}
 
     def of_word(self, letters: str, context: list[Node]) -> str | None:
@@ -55,7 +57,7 @@ class Pinyin:
         words = self._words_read_as(letters, context)
         if words and context and " " not in words:
             return words
-        return self._name_read_as(letters) or words
+        return self._name_read_as(letters) or words or self._with_an_unlisted_word(letters)
 
     def of_initials(self, letters: str) -> str | None:
         """Find a name whose characters start with these letters."""
@@ -111,6 +113,45 @@ class Pinyin:
                 way = number + 1, in_context - beside, records - count, [*words, word]
                 best[end] = min(best.get(end, way), way)
         return " ".join(best[len(letters)][3]) if len(letters) in best else None
+
+    def _with_an_unlisted_word(self, letters: str) -> str | None:
+        """Spell the letters with listed words, and one pair of characters that is only indexed."""
+        if len(letters) < 2 * _MIN_LETTERS or not looks_like_pinyin(letters):
+            return None
+
+        def spelt(part: str) -> str | None:
+            return self._words_read_as(part, []) if part else ""
+
+        for start in range(len(letters)):
+            if (before := spelt(letters[:start])) is None:
+                continue
+            for end in range(
+                start + _MIN_LETTERS, min(start + _MAX_PAIR_LETTERS, len(letters)) + 1
+            ):
+                after = spelt(letters[end:])
+                if (
+                    after is not None
+                    and (before or after)
+                    and (pair := self._pair(letters[start:end]))
+                ):
+                    return f"{before} {pair} {after}".strip()
+        return None
+
+    def _pair(self, letters: str) -> str | None:
+        """Find the commonest two neighbouring characters that are read so."""
+
+        def indexed(texts: list[str]) -> list[str]:
+            counts = self._statistics.count(map(substring_node, texts))
+            return [text for count, text in sorted(zip(counts, texts, strict=True)) if count]
+
+        pairs = []
+        for cut in range(1, len(letters)):
+            halves = [
+                [w for w in _words_typed_as(h) if not w[1:]] for h in (letters[:cut], letters[cut:])
+            ]
+            if all(halves):
+                pairs += map("".join, product(*map(indexed, halves)))
+        return next(reversed(indexed(pairs)), None)
 
 
 def han_names(statistics: Statistics) -> list[str]:
