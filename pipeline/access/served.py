@@ -19,6 +19,7 @@ from .policy import Access, every_access, rule_scope
 if TYPE_CHECKING:
     from ...schemas.policy import Policy
 
+_RECORD_KINDS = {"wiki": "page", "cards": "agent", "tools": "tool"}
 _ADVICE = {
     "paths": "Write one glob, as in .gitignore, from the folder of the source",
     "ids": "Write the id just as `mulu search` gives it",
@@ -98,30 +99,48 @@ def served_to_anyone(settings: Settings) -> Callable[[Record], bool]:
     """
     from ..sources.local import locate
     from ..sources.mounts import is_there
+
+    is_allowed = allowed_to(settings, every_access(settings))
+    watched = {
+        name: settings.resolve(source.path)
+        for name, source in settings.sources.items()
+        if source.path and settings.policy and is_there(settings, name)
+    }
+
+    def is_served(record: Record) -> bool:
+        root = watched.get(record.source)
+        has_gone = root and not os.path.exists(locate(root, record.file))
+        return not has_gone and is_allowed(record.id, record.file, record.target)
+
+    return is_served
+
+
+def allowed_to(settings: Settings, accesses: Iterable[Access]) -> Callable[[str, str, str], bool]:
+    """Make the test for what any of these callers may see, whether or not it exists.
+
+    It takes a record's id, its file, and the real path if a symlink leads to that.
+    """
+    from ..sources.paths import tidy_path
     from ..sources.selection import selections
 
     nested, selected = nestings(settings), selections(settings)
-    watched = {name for name in selected if settings.policy and is_there(settings, name)}
-    callers = {filters_for(settings, access, nested) for access in every_access(settings)}
+    callers = {filters_for(settings, access, nested) for access in accesses}
 
-    def is_served(record: Record) -> bool:
-        if record.source not in settings.sources:
+    def is_allowed(id: str, file: str, target: str) -> bool:
+        if (source := settings.sources.get(id.partition(":")[0])) is None:
             return False
-        target = record.target
-        if selection := selected.get(record.source):
+        if selection := selected.get(source.name):
             is_target_left_out = target and selection.leaves_out_target(target)
-            if is_target_left_out or selection.leaves_out(record.file):
+            if is_target_left_out or selection.leaves_out(file):
                 return False
-            if record.source in watched and not os.path.exists(locate(selection.root, record.file)):
-                return False
-        paths = [record.path, target] if target else [record.path]
-        names = [(record.source, record.kind, path, _id_at(record.id, path)) for path in paths]
+        paths = [tidy_path(file), target] if target else [tidy_path(file)]
+        names = [(source.name, _RECORD_KINDS[source.kind], p, _id_at(id, p)) for p in paths]
         return any(
             all(matches(each.allowed, *n) and not each.is_copy_of_denied(*n) for n in names)
             for each in callers
         )
 
-    return is_served
+    return is_allowed
 
 
 def _in(source: Source) -> Node:

@@ -23,10 +23,15 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 def _cleaned(value: Any, key: str = "") -> Any:
     if isinstance(value, str):
         # An id must come back to us unchanged, so it is escaped instead.
-        return value if key == "id" else _INVISIBLE.sub("", value)
+        return value if key == "id" else without_invisible(value)
     if isinstance(value, dict):
         return {name: _cleaned(item, name) for name, item in value.items()}
     return [_cleaned(item) for item in value] if isinstance(value, list) else value
+
+
+def without_invisible(text: str) -> str:
+    """Drop the characters that a reader cannot see."""
+    return _INVISIBLE.sub("", text)
 
 
 def escape_invisible(json_text: str) -> str:

@@ -20,6 +20,7 @@ from .apply import Update
 from .scan import Changes
 
 _NAMED_TOOLS = 20
+_SEE_APPROVE = "See `mulu approve`"
 
 
 def trust_indexed_tools(settings: Settings, index: StoredIndex, pinned: Iterable[Changes]) -> None:
@@ -98,6 +99,11 @@ def is_about_permissions(problem: Problem, settings: Settings) -> bool:
     return problem.source is None and problem.path in (settings.policy, APPROVALS_NAME, CONFIG_NAME)
 
 
+def is_about_held_tools(problem: Problem) -> bool:
+    """Tell whether a problem only says that tools await approval."""
+    return problem.path == APPROVALS_NAME and problem.message.endswith(_SEE_APPROVE)
+
+
 def _policy_problems(settings: Settings, reader: IndexReader | None) -> list[Problem]:
     try:
         policy = load_policy(settings)
@@ -127,7 +133,7 @@ def _pin_problems(settings: Settings, reader: IndexReader) -> list[Problem]:
         messages.append("it is damaged or missing, so its copy is used. `mulu sync` restores it")
     for id in held[:_NAMED_TOOLS]:
         change = "has changed" if approvals.of(id)[0] else "is new"
-        messages.append(f"`{id}` {change}, and is held. See `mulu approve`")
+        messages.append(f"`{id}` {change}, and is held. {_SEE_APPROVE}")
     if len(held) > _NAMED_TOOLS:
-        messages.append(f"{len(held) - _NAMED_TOOLS:,} more tools are held. See `mulu approve`")
+        messages.append(f"{len(held) - _NAMED_TOOLS:,} more tools are held. {_SEE_APPROVE}")
     return [Problem(APPROVALS_NAME, message) for message in messages]
