@@ -1,4 +1,4 @@
-"""The Tantivy engine. No other package imports it.
+"""The Tantivy engine. Only `index/engines.py` imports it.
 
 A sync writes in this order:
 
