@@ -429,6 +429,7 @@ class Catalog:
         *,
         section: str | None = None,
         lines: str | tuple[int, int] | None = None,
+        page: int | None = None,
         budget: int | None = None,
         tokenizer: str | None = None,
         caller: str | None = None,
@@ -441,13 +442,14 @@ class Catalog:
                 `[[wikilink]]`, whose `#heading` is then the section.
             section: Only this heading's section, or this skill.
             lines: Only these lines, counted from 1: `"10:40"` or `(10, 40)`.
+            page: Only this page of a PDF, or this slide, counted from 1.
             budget, tokenizer: Cut the text to this many tokens, counted as for `context`.
             caller, purpose: As for `search`.
 
         Raises:
             NotFoundError: There is no such record or section. A hidden record looks the same.
             AmbiguousError: The name fits several records. It is a NotFoundError with `choices`.
-            UsageError: The lines are not a range of the record, or are given with a section.
+            UsageError: The record has no such lines or page, or two kinds of part are given.
         """
         from .context.reading import read_record
         from .context.tokens import load_tokenizer
@@ -455,9 +457,9 @@ class Catalog:
 
         searcher = self._searcher(caller, purpose)
         record, heading = find_record(searcher, id)
-        section = heading if section is None and lines is None else section
+        section = heading if section is None and lines is None and page is None else section
         stale = searcher.is_stale(record)
-        return read_record(record, stale, section, lines, budget, load_tokenizer(tokenizer))
+        return read_record(record, stale, section, lines, page, budget, load_tokenizer(tokenizer))
 
     @overload
     def links(
@@ -508,9 +510,10 @@ class Catalog:
         Front matter, imports and comments are left out, and shortcodes, components and admonitions
         become callouts. The arguments and the errors are those of `show`.
         """
-        from .formats.markdown.display import displayed
+        from .formats.markdown.display import displayed_record
+        from .search.links.names import find_record
 
-        return displayed(self.show(id, caller=caller, purpose=purpose).text)
+        return displayed_record(find_record(self._searcher(caller, purpose), id)[0])
 
     def matches(
         self, id: str, query: str, *, caller: str | None = None, purpose: str | None = None
@@ -537,6 +540,18 @@ class Catalog:
 
         searcher = self._searcher(caller, purpose)
         return record_file(searcher.settings, record) if (record := searcher.record(id)) else None
+
+    def pdf(self, id: str, *, caller: str | None = None, purpose: str | None = None) -> bytes:
+        """Return the PDF file that the page with this id was read from.
+
+        `caller` and `purpose` are those of `search`.
+
+        Raises:
+            NotFoundError: The page cannot be seen or is no PDF, or its file has changed since.
+        """
+        from .search.links.files import original_pdf
+
+        return original_pdf(self._searcher(caller, purpose), id)
 
     def image(
         self, id: str, target: str, *, caller: str | None = None, purpose: str | None = None

@@ -53,6 +53,8 @@ class Hit:
     # For an agent with a 1.0 card: the protocol to speak at `endpoint`, and the tenant to name.
     binding: str | None = None
     tenant: str | None = None
+    # The PDF page or the slide that `line` is on, from 1.
+    page: int | None = None
     # For a page: the first and last line of the passage that the snippet is from.
     lines: tuple[int, int] | None = None
 

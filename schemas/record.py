@@ -12,6 +12,7 @@ They share their fields, because an engine's BM25 crushes a field that most docu
 
 import hashlib
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import field
 from typing import Any, NamedTuple, TypedDict
@@ -143,6 +144,15 @@ class Record:
     def skills(self) -> list[Skill]:
         """An agent's skills. Other kinds have none."""
         return self.detail.skills if isinstance(self.detail, AgentDetail) else []
+
+    @property
+    def page_starts(self) -> list[int]:
+        """The line at which each page of a PDF, or each slide, starts. Other records have none."""
+        return self.detail.page_starts if isinstance(self.detail, PageDetail) else []
+
+    def page_at(self, line: int | None) -> int | None:
+        """Return the PDF page or the slide that holds a line, from 1, or None if there is none."""
+        return bisect_right(self.page_starts, line or 0) or None
 
     def section_at(self, line: int) -> Section | None:
         """Return the innermost section that holds a line, or None above the first heading."""

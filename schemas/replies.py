@@ -31,6 +31,8 @@ class Displayed:
 
     markdown: str
     source_lines: list[int]
+    # The line at which each page of a PDF, or each slide, starts.
+    page_starts: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -108,6 +110,9 @@ class Shown:
     # As a hit's.
     binding: str | None = None
     tenant: str | None = None
+    # The PDF page or the slide that `text` starts on, from 1, and how many there are.
+    page: int | None = None
+    total_pages: int | None = None
 
 
 @dataclass

@@ -23,6 +23,7 @@ _LOOKUPS = (
     ("Chinese finds an English page", "限流"),
     ("Pinyin, when nothing else matches", "shujuku"),
     ("A question shows its answer", "What is the burst for the internal tier?"),
+    ("Inside a PDF, with its page", "柴油发电机"),
     ("An agent, by its skill", "发票识别"),
     ("A tool, from a whole question", "北京明天天气怎么样"),
 )
@@ -65,7 +66,9 @@ def demo(as_json: bool) -> None:
 
 
 _source_options = together(
-    click.option("--wiki", multiple=True, type=click.Path(), metavar="DIR", help="Markdown pages."),
+    click.option(
+        "--wiki", multiple=True, type=click.Path(), metavar="DIR", help="Notes and documents."
+    ),
     click.option(
         "--cards", multiple=True, type=click.Path(), help="A2A Agent Cards: a file or folder."
     ),

@@ -117,14 +117,17 @@ class PageEntry:
         return quote({key: value for key, value in fields.items() if value})
 
     def place(self, run: list[Piece]) -> dict[str, Any]:
-        """Name the section and the lines of some pieces."""
+        """Name the section, any PDF page or slide, and the lines of some pieces."""
         record, pieces = self.hit.record, self.hit.snippets.passages.pieces
         index = pieces.section_of(run[0].first_line)
         name = section_label(record.sections, index) if index >= 0 else record.title
         section = {"section": clip(name, NAME_CHARS)} if name != record.title else {}
-        return section | {
-            "lines": f"{(pieces.header(run[0]) or run[0]).first_line}:{run[-1].last_line}"
-        }
+        page = {"page": number} if (number := record.page_at(run[0].first_line)) else {}
+        return (
+            section
+            | page
+            | {"lines": f"{(pieces.header(run[0]) or run[0]).first_line}:{run[-1].last_line}"}
+        )
 
     def text(self, run: list[Piece]) -> str:
         """Join some pieces, with the headers that they need."""
@@ -139,6 +142,9 @@ class PageEntry:
     def _belong_together(self, first: Piece, second: Piece) -> bool:
         """Tell whether two pieces, in this order, are shown as one text."""
         section_of = self.hit.snippets.passages.pieces.section_of
+        page_at = self.hit.record.page_at
+        if page_at(first.first_line) != page_at(second.first_line):
+            return False
         is_near = second.first_line - first.last_line <= _NEAR_LINES
         return (is_near or first.kind == second.kind == "row") and (
             section_of(first.first_line) == section_of(second.first_line)

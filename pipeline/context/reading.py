@@ -23,12 +23,15 @@ def read_record(
     stale: bool,
     section: str | None,
     lines: Lines,
+    page: int | None,
     budget: int | None,
     tokenizer: Tokenizer,
 ) -> Shown:
-    """Return a record's text, or one section or range of lines of it, cut to any budget."""
+    """Return a record's text, or one section, page or range of lines of it, cut to any budget."""
     if section is not None and lines is not None:
         raise UsageError("Give a section or lines, not both.")
+    if page is not None and (section is not None or lines is not None):
+        raise UsageError("Give a page without a section or lines.")
     index, choices = (None, []) if section is None else _find_section(record, section)
     all_lines = _text_of(record, index).removesuffix("\n").split("\n")
     first, last = 1, len(all_lines)
@@ -36,6 +39,8 @@ def read_record(
         first, last = record.lines_of(record.sections[index])
     elif lines is not None:
         first, last = _parse_range(lines, len(all_lines))
+    elif page is not None:
+        first, last = _lines_of_page(record, page, len(all_lines))
     whole = text = "\n".join(all_lines[first - 1 : last])
     if budget is not None:
         check_budget(budget)
@@ -68,7 +73,18 @@ def read_record(
         properties=record.properties,
         tags=record.tags,
         date=record.updated,
+        page=record.page_at(first),
+        total_pages=len(record.page_starts) or None,
     )
+
+
+def _lines_of_page(record: Record, page: int, total: int) -> tuple[int, int]:
+    """Return the first and last line of a PDF page or a slide, without the blank line after it."""
+    if not (starts := record.page_starts):
+        raise UsageError(f"{record.id} has no pages or slides. Give a section or lines.")
+    if not 1 <= page <= len(starts):
+        raise UsageError(f"{record.id} has no page {page}. Choose one from 1 to {len(starts)}.")
+    return starts[page - 1], starts[page] - 2 if page < len(starts) else total
 
 
 def _text_of(record: Record, skill: int | None) -> str:

@@ -72,6 +72,7 @@ class _Show(_Parameters):
     id: str = Field(description="An id, path, title, alias or `[[wikilink]]`.")
     section: str | None = Field(None, description="Only this heading's section, or this skill.")
     lines: str | None = Field(None, description="Only these lines, such as `10:40`.")
+    page: int | None = Field(None, description="Only this page of a PDF, or this slide.")
     budget: int | None = Field(None, description="Cut the text to this many tokens.")
     # `hf:` is left out: it would let a client name a file to read or a model to download.
     tokenizer: Literal["o200k_base", "cl100k_base"] | None = None

@@ -47,6 +47,7 @@ class BoundCatalog:
         self.links = bound(catalog.links)
         self.display = bound(catalog.display)
         self.matches = bound(catalog.matches)
+        self.pdf = bound(catalog.pdf)
         self.image = bound(catalog.image)
         self.revision = bound(catalog.revision)
         self.status = bound(catalog.status)

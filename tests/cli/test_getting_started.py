@@ -19,6 +19,8 @@ def test_demo_answers_every_lookup_and_leaves_nothing(tmp_path):
     assert first["数据库备份"] == "wiki:ops/database-backup.md"
     assert first["防火墙"] == "wiki:ops/firewall.md"
     assert first["限流"] == "wiki:ops/rate-limiting.md"
+    (in_pdf,) = reply["searches"]["柴油发电机"]["hits"]
+    assert (in_pdf["id"], in_pdf["page"]) == ("wiki:ops/power-outage.pdf", 2)
     assert first["发票识别"].startswith("cards:finance-assistant.json#")
     assert first["北京明天天气怎么样"].startswith("tools:weather.json#")
     assert "逻辑备份 | pg_dump | 每周 | 90 天" in reply["answer"]["text"]

@@ -24,7 +24,7 @@ BAD_FRONT_MATTER = "---\ntitle: x\n\nbackup"
 PAGES = {
     "open/backup.md": "---\ntags: [ops]\nowner: li\n---\n# Backup\n\n"
     "[[restore]] [[gone]] [[payroll]]\n\n"
-    "![](a.svg) ![](notes.txt) ![](../secret/b.svg) ![](../../outside.svg)",
+    "![](a.svg) ![](notes.csv) ![](../secret/b.svg) ![](../../outside.svg)",
     "open/restore.md": "# Restore\n\nFrom the backup.",
     "open/bad.md": BAD_FRONT_MATTER,
     "secret/payroll.md": "---\ntags: [secret]\n---\nbackup [[restore]] [[secret-gone]] ![](b.svg)",
@@ -32,7 +32,7 @@ PAGES = {
     **dict.fromkeys(
         ["open/a.svg", "open/unlinked.svg", "secret/b.svg", "../outside.svg"], "<svg/>"
     ),
-    "open/notes.txt": "text",
+    "open/notes.csv": "text",
 }
 BACKUP = "wiki:open/backup.md"
 ROUTES = [
@@ -201,7 +201,7 @@ def test_only_an_image_that_a_visible_page_links_to_is_served(ana):
         return ana.get("/image", params={"id": id, "target": target})
 
     assert "sandbox" in image(BACKUP, "a.svg").headers["content-security-policy"]
-    for target in ("unlinked.svg", "notes.txt", "../secret/b.svg", "../../outside.svg"):
+    for target in ("unlinked.svg", "notes.csv", "../secret/b.svg", "../../outside.svg"):
         assert image(BACKUP, target).status_code == 404
     assert image("wiki:secret/payroll.md", "b.svg").status_code == 404
     assert ana.get("/static/%2e%2e/messages.toml").status_code == 404

@@ -68,7 +68,7 @@ def _lines(rank: int, hit: Hit, style_id: IdStyle) -> list[str]:
     if hit.updated:
         facts.insert(2, local_day(hit.updated))
     if hit.line:
-        facts.insert(0, f"line {hit.line}")
+        facts.insert(0, f"p. {hit.page}" if hit.page else f"line {hit.line}")
     details = [
         f"{style_id(hit.id)}  {styled(' · '.join(facts), dim=True)}",
         _highlighted(hit),

@@ -7,11 +7,13 @@ of callout: a block quote that starts with `<div class="callout-title" data-kind
 import re
 from urllib.parse import quote
 
+from ....schemas.record import PageDetail, Record
 from ....schemas.replies import Displayed
 from .apps import dendron
 from .dialects import EDITOR_FIELD, LITERAL_BRACKET, SHORTCODE, Rewriter
 from .front_matter import Keys, split_front_matter
 from .html_tags import labels_in
+from .parser import NO_DIALECT
 from .syntax import BLOCK_ID, CODE, HIGHLIGHT
 
 # Stands for a line end that the file does not have. Unicode keeps it unused.
@@ -38,6 +40,14 @@ _MARKS = re.compile(
     re.M | re.S,
 )
 _MARGIN = re.compile(r"[ \t>]*+")
+
+
+def displayed_record(record: Record) -> Displayed:
+    """Rewrite a record's text. That of a document is plain Markdown already."""
+    if isinstance(record.detail, PageDetail) and record.detail.app == NO_DIALECT:
+        lines = list(range(1, record.text.count("\n") + 2))
+        return Displayed(record.text, lines, record.page_starts)
+    return displayed(record.text)
 
 
 def displayed(text: str) -> Displayed:

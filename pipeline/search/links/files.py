@@ -1,14 +1,15 @@
-"""Where on disk a record's file is, and an image that a page links to."""
+"""Where on disk a record's file is, a page's own PDF, and an image that a page links to."""
 
 import os
 import posixpath
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from ....schemas.errors import NotFoundError
+from ....schemas.errors import InputError, NotFoundError
 from ....schemas.query import Node
-from ....schemas.record import Link, Record
+from ....schemas.record import Link, Record, content_hash
 from ....schemas.settings import Settings
 from ...access.images import ImageRules
 from ...files.globs import folders_above
@@ -16,7 +17,7 @@ from ...files.languages import without_language
 from ...formats.addresses import link_path
 from ...formats.markdown.syntax import IMAGE_FILE
 from ...index.engine import all_records
-from ...sources.local import locate
+from ...sources.local import locate, read_file
 from ...sources.paths import tidy_path
 from ..searcher import Searcher
 
@@ -29,6 +30,21 @@ def record_file(settings: Settings, record: Record) -> Path | None:
     """Return the file that a record was read from. One from a live source has none."""
     folder = settings.sources[record.source].path
     return Path(locate(settings.resolve(folder), record.file)) if folder and record.file else None
+
+
+def original_pdf(searcher: Searcher, id: str) -> bytes:
+    """Read a visible page's PDF, if it has the very bytes that were indexed.
+
+    So a file or a symlink that has taken its place since is never given out.
+    """
+    record = searcher.record(id)
+    if not record or not record.page_starts or record.properties.get("format") != ["pdf"]:
+        raise NotFoundError("There is no such PDF.")
+    with suppress(InputError):
+        content, _ = read_file(str(record_file(searcher.settings, record)), "wiki")
+        if content_hash(content) == record.file_hash:
+            return content
+    raise NotFoundError("The PDF has changed or gone since it was indexed. Run `mulu sync`.")
 
 
 def linked_image(searcher: Searcher, id: str, target: str) -> Path:

@@ -24,6 +24,7 @@ from ...formats.addresses import (
     note_file,
     url_route,
 )
+from ...formats.table import is_document_file
 from ..query.demotion import PathDemotion
 from .pages import Page, Pages, SourcePages, unnumbered
 
@@ -216,8 +217,16 @@ class _SourceResolver:
         return bool(starts & _CONTENT_FOLDERS - self._pages.folder_names)
 
     def _nearest(self, pages: Iterable[Page], target: str = "") -> Page | None:
-        """Choose by any language that the target names, then by folder, then by language."""
-        if len(pages := list(pages)) < 2:
+        """Choose by any language that the target names, then by folder, then by language.
+
+        A note comes before a document, unless the target has that document's ending.
+        """
+        if len(pages := list(pages)) > 1:
+            documents = [page for page in pages if is_document_file(page.path)]
+            ending = posixpath.splitext(target)[1].lower()
+            meant = [page for page in documents if ending and page.path.lower().endswith(ending)]
+            pages = meant or [page for page in pages if not is_document_file(page.path)] or pages
+        if len(pages) < 2:
             return pages[0] if pages else None
         own, named = self._page, language_markers(f"{target}/")
         folders, language = own.path.split("/")[:-1], named or language_markers(own.path)

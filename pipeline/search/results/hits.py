@@ -70,6 +70,7 @@ class Found(NamedTuple):
         candidate, record = self.group.shown, self.record
         parts = sorted(candidate.parts, key=lambda part: -part[0]) if explain else None
         agent = record.detail if isinstance(record.detail, AgentDetail) else None
+        excerpt = self.snippets.excerpt()
         return Hit(
             id=record.id,
             kind=record.kind,
@@ -78,7 +79,8 @@ class Found(NamedTuple):
             title=record.title,
             lang=record.lang,
             score=candidate.score,
-            **self.snippets.excerpt()._asdict(),
+            **excerpt._asdict(),
+            page=record.page_at(excerpt.line),
             digest=record.digest,
             stale=self.stale,
             coverage=round(candidate.coverage, 4),

@@ -68,6 +68,7 @@ class Read(Arguments):
         None, description="A heading or a skill. If repeated: Parent > Heading, or Heading~2"
     )
     lines: str | int | None = Field(None, description="Such as 10:40")
+    page: int | None = Field(None, description="Of a PDF or slides")
     offset: int = Field(0, ge=0, description="next_offset of a reply that was cut")
     budget: int | None = Field(None, ge=MIN_BUDGET, description="Most tokens in the reply")
 

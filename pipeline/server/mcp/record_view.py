@@ -33,6 +33,7 @@ def view_record(
     head = {shown.kind: shown.title[:_TITLE_CHARS], "digest": shown.digest}
     head |= {"id": shown.id} if with_id else {}
     marks: dict[str, Any] = {"stale": True} if shown.stale else {}
+    marks |= {"total_pages": shown.total_pages} if shown.total_pages else {}
     if choices := shown.section_choices:
         # The first is shown. The model can ask for another by one of these names, or by number.
         marks |= {"repeats": len(choices), "other_sections": choices[1 : 1 + _OTHER_SECTIONS]}

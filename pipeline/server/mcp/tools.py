@@ -62,7 +62,7 @@ def _search(replies: Replies, catalog: BoundCatalog, arguments: Search, budget: 
 
 def _read(replies: Replies, catalog: BoundCatalog, arguments: Read, budget: int) -> str:
     lines = None if arguments.lines is None else str(arguments.lines)
-    shown = catalog.show(arguments.id, section=arguments.section, lines=lines)
+    shown = catalog.show(arguments.id, section=arguments.section, lines=lines, page=arguments.page)
     notes = _STALE if shown.stale or replies.staleness.is_behind(catalog) else {}
     is_start = shown.kind == "page" and not arguments.offset
     links = catalog.links(shown.id) if is_start else None

@@ -2,6 +2,7 @@
 
 import re
 import time
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -85,7 +86,23 @@ def _rendered(page: Displayed, title: str) -> tuple[str, list[Heading]]:
         elif style := token.attrs.pop("style", None):  # a cell's; the page may have no inline style
             token.attrSet("align", str(style).removeprefix("text-align:"))
     del tokens[repeated_title]
+    tokens = _with_page_starts(tokens, page.page_starts) if page.page_starts else tokens
     return _PARSER.renderer.render(tokens, _PARSER.options, env), headings
+
+
+def _with_page_starts(tokens: list[Token], starts: list[int]) -> list[Token]:
+    """Put an empty `<div>` before the first block of each PDF page or slide."""
+    marked, last = [], 0
+    for token in tokens:
+        if (
+            token.map
+            and not token.level
+            and (page := bisect_right(starts, token.map[0] + 1)) > last
+        ):
+            marked.append(Token("html_block", "", 0, content=f'<div id="page-{page}"></div>\n'))
+            last = page
+        marked.append(token)
+    return marked
 
 
 def _heading_text(children: list[Token]) -> tuple[str, str | None]:

@@ -1,9 +1,12 @@
-"""The page that shows one record, and the images in it."""
+"""The page that shows one record, the images in it, and its PDF."""
 
 import json
+import re
 import secrets
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
@@ -37,6 +40,8 @@ class Article(NamedTuple):
     remote_images: int = 0
     description: str = ""
     parameters: Sequence[Parameter] = ()
+    # If it is a PDF: the page to open that at.
+    pdf_page: int | None = None
 
 
 @router.get("/page")
@@ -73,6 +78,17 @@ def image(request: Request, id: str, target: str) -> Response:
     return FileResponse(path, headers={"Content-Security-Policy": _IMAGE_POLICY})
 
 
+@router.get("/pdf")
+def pdf(request: Request, id: str) -> Response:
+    """Give the PDF that the visible page `id` was read from. No other document is ever served."""
+    headers = {
+        # The usual policy would block the browser's own viewer.
+        "Content-Security-Policy": "frame-ancestors 'none'",
+        "Content-Disposition": f"inline; filename*=UTF-8''{quote(re.split('[:/]', id)[-1])}",
+    }
+    return Response(catalog_of(request).pdf(id), media_type="application/pdf", headers=headers)
+
+
 def _article(
     request: Request, record: Shown, links: Links, query: str, prefix: str, consented: bool
 ) -> Article:
@@ -92,9 +108,32 @@ def _article(
             description=definition.get("description") or "",
             parameters=parameters_of(record.input_schema or {}),
         )
-    html, headings = render_markdown(catalog.display(record.id), record.title)
+    displayed = catalog.display(record.id)
+    html, headings = render_markdown(displayed, record.title)
     broken = {link.target for link in links.broken}
     sanitizer = Sanitizer(record.id, links.targets, broken, prefix, consented)
     safe = sanitizer.clean(html, message(language_of(request), "task"))
-    section = next((prefix + h.anchor for h in reversed(headings) if h.line <= line), None)
-    return Article(record, safe, words, section, headings, sanitizer.remote_images)
+    heading = next((h for h in reversed(headings) if h.line <= line), None)
+    article = Article(
+        record, safe, words, heading and prefix + heading.anchor, headings, sanitizer.remote_images
+    )
+    if not (starts := displayed.page_starts):
+        return article
+    number, is_pdf = bisect_right(starts, line), record.properties.get("format") == ["pdf"]
+    if number and not (heading and heading.line >= starts[number - 1]):
+        article = article._replace(opens_at=f"{prefix}page{number}")
+    html = _with_page_labels(safe, record.id if is_pdf else None, language_of(request))
+    return article._replace(html=html, pdf_page=(number or 1) if is_pdf else None)
+
+
+def _with_page_labels(html: Markup, pdf_id: str | None, language: str) -> Markup:
+    """Number the start of each slide, or of each PDF page, with a link that opens the PDF there."""
+
+    def labelled(start: re.Match[str]) -> str:
+        label = Markup.escape(message(language, "pdf_page" if pdf_id else "slide", n=int(start[2])))
+        if pdf_id:
+            address = f"{url('/pdf', id=pdf_id)}#page={start[2]}"
+            label = Markup('<a href="{}">{}</a>').format(address, label)
+        return f'<div class="page-start" id="{start[1]}">{label}</div>'
+
+    return Markup(re.sub(r'<div id="([st]-page([0-9]{1,9}))"></div>', labelled, html))
