@@ -74,7 +74,7 @@ def experiments() -> None:
 @_trial_options
 @click.option("-k", "ks", multiple=True, type=_K, help="May repeat. Default: 20.")
 @click.option(
-    "--budget", "budgets", multiple=True, type=_COUNT, help="Recall after this cap. May repeat."
+    "--budget", "budgets", multiple=True, type=_COUNT, help="A context's tokens. May repeat."
 )
 @click.option("--size", type=_COUNT, help="BEIR: draw a catalog of this many records.")
 @click.option("--run", "runs", multiple=True, type=_FILE, help="Another system's TREC run file.")
@@ -89,9 +89,7 @@ def run(
     inputs, setup, plan = _read_options(sizes=[size] if size else [], **options)
     from ..evaluation.experiments import retrieve
 
-    # Packing takes longer than searching, so it is done only when asked for, or for the plot.
-    budgets = setup.budgets or ((500, _USUAL_BUDGET) if out else ())
-    setup = setup._replace(ks=setup.ks or [_USUAL_K], budgets=budgets)
+    setup = setup._replace(ks=setup.ks or [_USUAL_K])
     _print(retrieve(inputs, setup, plan, runs, out), as_json, out)
 
 
@@ -123,11 +121,11 @@ def tune(tolerance: float, path: Path, out: Path | None, as_json: bool, **option
 
     setup = setup._replace(ks=setup.ks or [3, 5, 10, 20], budgets=setup.budgets or _BUDGETS)
     summary = tune(inputs, setup, tolerance, path, out)
-    _print(summary, as_json, out)
     if not as_json:
         plan = summary["plan"]
         chosen = f"K = {plan['k']} and a cap of {plan['budget']:,} tokens"
         click.echo(plain(f"Froze {chosen}, chosen for {plan['rankers'][0]}, in {path}."))
+    _print(summary, as_json, out)
 
 
 @experiments.command()
@@ -257,15 +255,17 @@ def _progress(done: int, due: int) -> None:
 
 
 def _print(summary: dict[str, Any], as_json: bool, out: Path | None) -> None:
-    from ..evaluation.reports.tables import headline, tables
+    from ..evaluation.reports.tables import headline, short_tables
 
     warn_each(summary["warnings"])
     if as_json:
         print_json(summary)
         return
     click.echo("\n".join(map(plain, headline(summary))))
-    for table in tables(summary):
+    for table in short_tables(summary):
         click.echo("\n" + styled(table.title, fg="cyan"))
         print_table(table.header, table.rows, table.left)
     if out:
         click.echo(plain(f"The report is {out / 'report.html'}."))
+    elif summary["experiment"] == "retrieval":
+        click.echo("\nThe report that --out DIR writes has the other tables, and so has --json.")

@@ -12,17 +12,18 @@ from ..context.tokens import load_tokenizer
 from ..models.chat import Chat
 from .datasets import trec
 from .datasets.dataset import Dataset
-from .datasets.inputs import Inputs, hash_of, open_datasets, snapshot_hashes
+from .datasets.inputs import Inputs, Snapshot, blind_queries, hash_of, open_datasets, take_snapshot
 from .reports.costs import Prices, account, build_seconds
 from .retrieval import metrics
 from .retrieval.cases import judge
-from .retrieval.plan import FrozenPlan, cheapest
+from .retrieval.plan import FrozenPlan, cheapest, require_enough
 from .retrieval.runner import Row, Setup, run_from_file, run_ranker
 from .selection.journal import json_line, open_journal
 from .selection.metrics import Arms, compare_arms, summarize_arm
 from .selection.runner import INSTRUCTION, WHOLE_CATALOG, Selector
 
 Summary = dict[str, Any]
+_USUAL_BUDGETS = (500, 1000, 2000)
 
 
 def retrieve(
@@ -33,36 +34,46 @@ def retrieve(
     out: Path | None = None,
 ) -> Summary:
     """Score rankers and run files. `out` gets the rows, the summary, the report and TREC files."""
-    tokenizer = load_tokenizer(setup.tokenizer).name
     names = [*RANKERS, *(path.stem for path in run_files)]
     if clash := next((path for path in run_files if names.count(path.stem) > 1), None):
         raise UsageError(f"{clash} would share the name `{clash.stem}` with a ranker. Rename it.")
     if out:
         out.mkdir(parents=True, exist_ok=True)
     with open_datasets(inputs) as (dataset,):
-        summary = _heading("retrieval", inputs, dataset, plan)
-        given = {path.stem: trec.read_run(path, dataset) for path in run_files}
-        cases = [judge(dataset, query) for query in dataset.queries]
-        runs = {name: run_ranker(dataset, cases, name, setup) for name in _rankers(setup, dataset)}
-        runs |= {name: run_from_file(cases, name, run, setup) for name, run in given.items()}
-        for run in runs.values():
-            metrics.score(run, setup.ks)
-        rows, records = [row for run in runs.values() for row in run], len(dataset.labels)
-        summary |= {
-            "records": records,
-            "k": max(setup.ks),
-            "measures": metrics.measures(setup.ks),
-            "tokenizer": tokenizer,
-            "build_s": build_seconds(dataset),
-            "rankers": {n: metrics.summarize(run, setup.ks, records) for n, run in runs.items()},
-            "comparisons": metrics.compare(runs, max(setup.ks)),
-            "cost": account([dataset], rows),
-            "warnings": dataset.warnings,
-        }
+        summary = _heading("retrieval", inputs, dataset, take_snapshot(inputs, dataset), plan)
+        # Packing takes longer than searching, so it is done only for answers or for the plot.
+        if not setup.budgets and (out or any(query.answers for query in dataset.queries)):
+            setup = setup._replace(budgets=_USUAL_BUDGETS)
+        figures, runs = _measure(dataset, setup, run_files)
     if out:
-        _save_runs(out, runs)
-        _save_report(out, summary, rows)
-    return summary
+        _save_runs(out, summary | figures, runs)
+    return summary | figures
+
+
+def _measure(
+    dataset: Dataset, setup: Setup, run_files: Sequence[Path] = ()
+) -> tuple[Summary, dict[str, list[Row]]]:
+    tokenizer = load_tokenizer(setup.tokenizer).name
+    given = {path.stem: trec.read_run(path, dataset) for path in run_files}
+    cases = [judge(dataset, query) for query in dataset.queries]
+    runs = {name: run_ranker(dataset, cases, name, setup) for name in _rankers(setup, dataset)}
+    runs |= {name: run_from_file(cases, name, run, setup) for name, run in given.items()}
+    for run in runs.values():
+        metrics.score(run, setup.ks)
+    records = len(dataset.labels)
+    figures = {
+        "records": records,
+        "k": max(setup.ks),
+        "measures": metrics.measures(setup.ks),
+        "tokenizer": tokenizer,
+        "build_s": build_seconds(dataset),
+        "rankers": {name: metrics.summarize(run, setup.ks, records) for name, run in runs.items()},
+        "comparisons": metrics.compare(runs, max(setup.ks)),
+        "lost": metrics.lost_queries(runs),
+        "cost": account([dataset], [row for run in runs.values() for row in run]),
+        "warnings": dataset.warnings,
+    }
+    return figures, runs
 
 
 def tune(inputs: Inputs, setup: Setup, tolerance: float, path: Path, out: Path | None) -> Summary:
@@ -72,7 +83,15 @@ def tune(inputs: Inputs, setup: Setup, tolerance: float, path: Path, out: Path |
     if inputs.split in ("test", "all"):
         raise UsageError("Tuning on the test queries would spoil them. Use --split dev.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    summary = retrieve(inputs, setup, out=out)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    with open_datasets(inputs) as (dataset,):
+        require_enough(judge(dataset, query) for query in blind_queries(inputs, dataset))
+        snapshot = take_snapshot(inputs, dataset)
+        figures, runs = _measure(dataset, setup)
+        summary = _heading("retrieval", inputs, dataset, snapshot, None) | figures
+    if out:
+        _save_runs(out, summary, runs)
     rankers = list(summary["rankers"])
     best = cheapest(summary["rankers"][rankers[0]]["after_budget"], tolerance)
     plan = FrozenPlan(
@@ -82,9 +101,10 @@ def tune(inputs: Inputs, setup: Setup, tolerance: float, path: Path, out: Path |
         tokenizer=setup.tokenizer,
         tuned_on=inputs.split,
         hashes=summary["hashes"],
+        snapshot=snapshot,
     )
     plan.freeze(path)
-    return summary | {"plan": plan.model_dump()}
+    return summary | {"plan": plan.model_dump(exclude={"snapshot"})}
 
 
 def select(
@@ -102,7 +122,8 @@ def select(
     tokenizer = load_tokenizer(setup.tokenizer).name
     out.mkdir(parents=True, exist_ok=True)
     with open_datasets(inputs) as datasets:
-        summary = _heading("selection", inputs, datasets[-1], plan)
+        snapshot = take_snapshot(inputs, datasets[-1])
+        summary = _heading("selection", inputs, datasets[-1], snapshot, plan)
         summary |= {
             "model": chat.model,
             "k": setup.ks[0],
@@ -146,10 +167,11 @@ def select(
     return summary
 
 
-def _heading(experiment: str, inputs: Inputs, dataset: Dataset, plan: FrozenPlan | None) -> Summary:
-    hashes = snapshot_hashes(inputs, dataset)
+def _heading(
+    experiment: str, inputs: Inputs, dataset: Dataset, snapshot: Snapshot, plan: FrozenPlan | None
+) -> Summary:
     if plan:
-        plan.check(hashes)
+        plan.check(snapshot)
     blind = plan and inputs.split not in (plan.tuned_on, "all")
     return {
         "experiment": experiment,
@@ -158,7 +180,7 @@ def _heading(experiment: str, inputs: Inputs, dataset: Dataset, plan: FrozenPlan
         "split": inputs.split,
         "queries": len(dataset.queries),
         "seed": inputs.seed,
-        "hashes": hashes,
+        "hashes": {part: hash_of(items) for part, items in snapshot.items()},
     }
 
 
@@ -168,12 +190,14 @@ def _rankers(setup: Setup, dataset: Dataset) -> list[str]:
     return list(dict.fromkeys(setup.rankers or usual))
 
 
-def _save_runs(out: Path, runs: dict[str, list[Row]]) -> None:
-    lines = (json_line(asdict(row)) for run in runs.values() for row in run)
+def _save_runs(out: Path, summary: Summary, runs: dict[str, list[Row]]) -> None:
+    rows = [row for run in runs.values() for row in run]
+    lines = (json_line(asdict(row)) for row in rows)
     (out / "rows.jsonl").write_bytes(b"".join(lines))
     trec.write_judgments(out / "qrels.txt", next(iter(runs.values())))
     for name in runs.keys() & RANKERS:
         trec.write_run(out / f"mulu-{name}.run", runs[name])
+    _save_report(out, summary, rows)
 
 
 def _save_report(out: Path, summary: Summary, rows: Sequence[Any]) -> None:

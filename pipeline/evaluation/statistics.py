@@ -7,7 +7,7 @@ import numpy as np
 
 _RESAMPLES = 2_000
 # With fewer, even a clean sweep has a chance above 5%, though every resample would agree.
-_LEAST_DIFFERING = 6
+LEAST_DIFFERING = 6
 
 
 def rate(outcomes: Iterable[bool | None]) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def paired_difference(ours: Sequence[float], theirs: Sequence[float]) -> dict[st
     means = [differences[random.integers(n, size=n)].mean() for _ in range(_RESAMPLES)]
     low, high = np.percentile(means, [2.5, 97.5]).tolist()
     differing = int(np.count_nonzero(differences))
-    shown = differing >= _LEAST_DIFFERING and (low > 0 or high < 0)
+    shown = differing >= LEAST_DIFFERING and (low > 0 or high < 0)
     return {
         "n": n,
         "differing": differing,

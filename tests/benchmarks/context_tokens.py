@@ -1,7 +1,8 @@
 """Tokens a request and recall of `context`, by catalog size and K, beside the whole catalog.
 
-    python tests/benchmarks/context_tokens.py DATA [--queries N]
+    python tests/benchmarks/context_tokens.py DATA [--queries N] [--estimate]
 
+--estimate packs by the default estimate. Tokens are counted by o200k_base either way.
 Exits 1 if seal-tools at 1,000 tools and K = 10 misses the target.
 """
 
@@ -57,13 +58,13 @@ def keeps_essentials(shown, tool):
     )
 
 
-def measure(catalog, tools, queries, k):
+def measure(catalog, tools, queries, k, tokenizer):
     tokens, recalls, intact, omitted = [], [], [], 0
     for query in queries:
-        context = catalog.context(query.text, k * TOKENS_A_CANDIDATE, k, tokenizer=TOKENIZER)
+        context = catalog.context(query.text, k * TOKENS_A_CANDIDATE, k, tokenizer=tokenizer)
         candidates = json.loads(context.text or "{}").get("candidates", [])
         shown = {candidate["id"].partition("#")[2]: candidate for candidate in candidates}
-        tokens.append(context.tokens)
+        tokens.append(load_tokenizer(TOKENIZER).count(context.text))
         recalls.append(len(shown.keys() & query.relevant) / len(query.relevant))
         intact += [keeps_essentials(shown[name], tools[name]) for name in shown]
         omitted += len(context.omitted)
@@ -74,7 +75,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--queries", type=int, default=200)
+    parser.add_argument("--estimate", action="store_true")
     options = parser.parse_args()
+    tokenizer = None if options.estimate else TOKENIZER
     print(
         "| Tools | Queries | Whole catalog | K | Budget | Mean tokens | Most | Recall "
         "| Candidates short of essentials |\n|" + "--:|" * 9
@@ -88,7 +91,7 @@ def main():
             catalog = Catalog.init(folder, tools="tools.json")
             assert catalog.sync().records == size
             for k in KS:
-                tokens, recall, short, candidates = measure(catalog, tools, queries, k)
+                tokens, recall, short, candidates = measure(catalog, tools, queries, k, tokenizer)
                 met |= (size, k) == TARGET and not short and max(tokens) <= 600
                 print(
                     f"| {size:,} | {len(queries)} | {whole:,} | {k} | {k * TOKENS_A_CANDIDATE:,} "

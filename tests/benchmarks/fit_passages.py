@@ -8,9 +8,10 @@ that hold an answer as likely as it can. `similarity` needs vectors, and is left
 
 import numpy as np
 from mulu.pipeline.context.pages import PageFeatures, page_features
+from mulu.pipeline.evaluation.answers import holds
 from mulu.pipeline.search.results.passages import Features
 from mulu.schemas.request import SearchRequest
-from questions import each_question, holds, parser
+from questions import each_question, parser
 from scipy.optimize import minimize
 
 PENALTY = 0.02

@@ -19,19 +19,20 @@ def parser(description):
     return arguments
 
 
-def holds(text, answers):
-    """Tell whether a text has one of the answers, whatever its case and white space."""
-    text = "".join(text.split()).casefold()
-    return any("".join(answer.split()).casefold() in text for answer in answers)
+def folder_of(options, wiki):
+    folders = dict(pair.split("=", 1) for pair in options.wiki)
+    return Path(folders.get(wiki, options.data / "wikis" / wiki / "pages")).resolve()
+
+
+def read_json_lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
 
 
 def each_question(options):
     """Give each question with the catalog of its wiki, which is indexed alone."""
-    folders = dict(pair.split("=", 1) for pair in options.wiki)
-    lines = [line for path in options.questions for line in path.read_text("utf-8").splitlines()]
-    questions = [json.loads(line) for line in lines if line]
+    questions = [question for path in options.questions for question in read_json_lines(path)]
     for wiki in dict.fromkeys(question["wiki"] for question in questions):
-        pages = Path(folders.get(wiki, options.data / "wikis" / wiki / "pages")).resolve()
+        pages = folder_of(options, wiki)
         with TemporaryDirectory() as home:
             Path(home, "mulu.toml").write_text(
                 f'[[source]]\nname = "wiki"\nkind = "wiki"\npath = {json.dumps(str(pages))}\n'

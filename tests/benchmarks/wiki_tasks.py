@@ -14,8 +14,9 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
+from mulu.pipeline.evaluation.answers import holds
 from mulu.pipeline.evaluation.datasets.translated_wiki import read_pages
-from mulu.pipeline.evaluation.datasets.wiki_tasks import Question, Task, holds, make_tasks
+from mulu.pipeline.evaluation.datasets.wiki_tasks import Question, Task, make_tasks
 from mulu.pipeline.evaluation.datasets.workspace import write_wiki
 from searching import add_options, search_all
 from tables import header, row
@@ -51,7 +52,7 @@ class Outcome(NamedTuple):
     def answered(self):
         """Whether a right hit is among the first three, and its snippet holds the answer."""
         hits = self.reply["hits"]
-        return self.rank <= 3 and holds(hits[self.rank - 1]["snippet"], self.question.answer)
+        return self.rank <= 3 and holds(hits[self.rank - 1]["snippet"], [self.question.answer])
 
     @property
     def score(self):

@@ -57,6 +57,26 @@ def test_every_column(read):
     assert list(query.relevant) == [A, "tools:t.json#ping"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        'query,expected,Answers\nx,ping,"a, b; None;"\ny,,n/a\nz,,30\n',
+        '{"query": "x", "expected": "ping", "answers": ["a,  b", "None", " "]}\n'
+        '{"query": "y", "answers": []}\n{"query": "z", "answers": 30}',
+    ],
+)
+def test_answers(read, content):
+    assert [query.answers for query in read(content)] == [("a, b", "None"), (), ("30",)]
+
+
+def test_every_fault_is_named_at_once(read):
+    with pytest.raises(UsageError) as refusal:
+        read("query,expected\nx,no.md; twin.md; ping\n,ping\ny,ping\nz,gone.md\n")
+    faults = ["2: `no.md`", "2: `twin.md`", "3: `query`", "5: `gone.md`"]
+    for fault, line in zip(faults, str(refusal.value).splitlines(), strict=True):
+        assert f"line {fault}" in line
+
+
 def test_a_separator_in_a_file_name_is_no_separator(read):
     assert read("query,expected\nx,a;b.md")[0].relevant == {B: 1}
 

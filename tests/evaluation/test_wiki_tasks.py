@@ -2,8 +2,9 @@ from random import Random
 
 import pytest
 from mulu.pipeline import Catalog
+from mulu.pipeline.evaluation.answers import holds
 from mulu.pipeline.evaluation.datasets import mistakes
-from mulu.pipeline.evaluation.datasets.wiki_tasks import holds, make_tasks
+from mulu.pipeline.evaluation.datasets.wiki_tasks import make_tasks
 from mulu.schemas.errors import UsageError
 
 
@@ -49,7 +50,7 @@ def test_a_link_is_answered_by_its_target_in_any_language(tasks):
 def test_an_answer_is_in_the_page_and_not_in_the_query(tasks):
     task = tasks["snippet/en"]
     for query, (path,), answer in task.questions:
-        assert holds((task.folder / "corpus/wiki" / path).read_text(), answer)
+        assert holds((task.folder / "corpus/wiki" / path).read_text(), [answer])
         assert answer not in query.split()
 
 

@@ -19,11 +19,13 @@ class Query:
 
     id: str
     text: str
-    # The grade of each right answer, by label. A query with none is unanswerable.
+    # The grade of each right answer, by label.
     relevant: dict[str, int]
     kind: str | None = None
     caller: str | None = None
     purpose: str | None = None
+    # Texts of which a reply should show one. With none, and no record, nothing should be found.
+    answers: tuple[str, ...] = ()
 
 
 @dataclass

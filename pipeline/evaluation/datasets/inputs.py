@@ -22,6 +22,9 @@ from .names import Names
 from .query_file import read_queries
 from .workspace import build
 
+# For each part (corpus, queries, policy, settings), the hash of each item by its name.
+Snapshot = dict[str, dict[str, str]]
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -128,35 +131,55 @@ def _embedding(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: {error}. Correct the file.") from None
 
 
-def snapshot_hashes(inputs: Inputs, dataset: Dataset) -> dict[str, str]:
-    """Hash the corpus, the queries of every split, the policy and the settings."""
+def blind_queries(inputs: Inputs, dataset: Dataset) -> list[Query]:
+    """Return the queries that tuning does not see: `test`, or else the largest other split."""
+    if inputs.queries and dataset.names:
+        return read_queries(inputs.queries, dataset.names)["test"]
+    splits = [{path.stem for path in folder.glob("qrels/*.tsv")} for folder in inputs.folders]
+    others = sorted(set.intersection(*splits) - {inputs.split})
+    if "test" in others:
+        others = ["test"]
+    return max((pool(inputs.folders, split).queries for split in others), key=len, default=[])
+
+
+def take_snapshot(inputs: Inputs, dataset: Dataset) -> Snapshot:
+    """Hash each record, each query of every split, the policy and the settings."""
     settings = load_settings(dataset.catalog.folder)
     reader = open_reader(settings)
 
     def file_hash(name: str | None) -> str | None:
         return content_hash(read_bytes(settings.resolve(name))) if name else None
 
+    queries: dict[str, Any]
     if inputs.queries and dataset.names:
-        splits = read_queries(inputs.queries, dataset.names).values()
-        queries: Any = [sorted(map(astuple, split), key=lambda row: row[0]) for split in splits]
+        splits = read_queries(inputs.queries, dataset.names)
+        queries = {q.id: [split, astuple(q)] for split in splits for q in splits[split]}
     else:
-        files = [p for f in inputs.folders for p in (f / "queries.jsonl", *f.glob("qrels/*.tsv"))]
-        queries = sorted((path.name, content_hash(path.read_bytes())) for path in files)
-    parts = {
-        "corpus": sorted((record.id, record.digest) for record in all_records(reader)),
+        queries = {}
+        for folder in inputs.folders:
+            for path in (folder / "queries.jsonl", *folder.glob("qrels/*.tsv")):
+                name = path.relative_to(folder).as_posix()
+                queries[name] = sorted([*queries.get(name, ()), content_hash(path.read_bytes())])
+    parts: dict[str, dict[str, Any]] = {
+        "corpus": {dataset.labels[record.id]: record.digest for record in all_records(reader)},
         "queries": queries,
-        "policy": [
-            file_hash(settings.policy),
-            sorted((source.name, source.tenant) for source in settings.sources.values()),
-        ],
-        "settings": [
-            version("mulu"),
-            asdict(reader.manifest.analysis),
-            file_hash(settings.analysis.glossary),
-            settings.embedding and asdict(settings.embedding),
-        ],
+        "policy": {
+            "the policy file": file_hash(settings.policy),
+            "the sources and their tenants": sorted(
+                (source.name, source.tenant) for source in settings.sources.values()
+            ),
+        },
+        "settings": {
+            "mulu's version": version("mulu"),
+            "[analysis]": asdict(reader.manifest.analysis),
+            "the glossary": file_hash(settings.analysis.glossary),
+            "[embedding]": settings.embedding and asdict(settings.embedding),
+        },
     }
-    return {name: hash_of(part) for name, part in parts.items()}
+    return {
+        part: {name: hash_of(items[name]) for name in sorted(items)}
+        for part, items in parts.items()
+    }
 
 
 def hash_of(value: Any) -> str:

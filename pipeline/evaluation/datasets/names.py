@@ -29,6 +29,10 @@ class Names:
             for spelling in (record.id, *spellings):
                 self._meanings.setdefault(_tidy(spelling), set()).add(record.id)
 
+    def knows(self, name: str) -> bool:
+        """Tell whether a name stands for at least one record."""
+        return _tidy(name) in self._meanings
+
     def find(self, name: str) -> str | None:
         """Return the id that a name stands for. Raises InputError if it fits several."""
         if name in self.ids:
@@ -38,11 +42,11 @@ class Names:
             raise InputError(f"`{name}` may be `{meanings[0]}` or `{meanings[1]}`; give the id")
         return meanings[0] if meanings else None
 
-    def require(self, name: str) -> str:
-        """Like `find`, but an unknown name is an error that suggests the nearest one."""
+    def require(self, name: str, suggest: bool = True) -> str:
+        """Like `find`, but an unknown name is an error, which may suggest the nearest one."""
         if found := self.find(name):
             return found
-        close = get_close_matches(_tidy(name), self._meanings, n=1, cutoff=0.8)
+        close = get_close_matches(_tidy(name), self._meanings, n=1, cutoff=0.8) if suggest else []
         hint = f" (did you mean `{close[0]}`?)" if close else ""
         raise InputError(
             f"`{name.strip()}` is not in the index{hint}; correct it or run `mulu sync`"

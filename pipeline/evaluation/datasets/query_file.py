@@ -20,6 +20,7 @@ from .names import Names
 _HEADINGS = {
     "query": ("query", "question", "text", "查询", "查詢", "问题", "問題"),
     "expected": ("expected", "expectedid", "expectedids", "expectedpath", "expectedpaths", "答案"),
+    "answers": ("answers", "answertext", "答案原文"),
     "id": ("id", "queryid", "编号", "編號"),
     "kind": ("kind", "类型", "類型"),
     "caller": ("caller",),
@@ -33,6 +34,8 @@ _BETWEEN_ANSWERS = re.compile(r"[;；|\n]")
 _PASTED = re.compile(r"^```\w*$|\x1b\[[\d;]*m", re.MULTILINE)
 # A line put after the last, which only a quote left open can draw into a cell.
 _END = "\uffff"
+# Looking for the nearest name reads every name, so only the first faults get a suggestion.
+_SUGGESTIONS = 20
 _Rows = Iterator[tuple[str, dict[str, Any]]]
 
 
@@ -41,13 +44,14 @@ class _Row(BaseModel):
 
     query: str = Field(min_length=1, max_length=MAX_QUERY_CHARS)
     expected: list[str] = []
+    answers: list[str] = []
     id: str | None = None
     kind: str | None = None
     caller: str | None = None
     purpose: str | None = None
     split: Literal["dev", "test"] | None = None
 
-    @field_validator("expected", mode="before")
+    @field_validator("expected", "answers", mode="before")
     @classmethod
     def _as_list(cls, value: Any) -> Any:
         return value if isinstance(value, list) else [value]
@@ -71,25 +75,39 @@ def read_queries(path: Path, names: Names) -> dict[str, list[Query]]:
     is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or text.lstrip()[:1] == "{"
     splits: dict[str, list[Query]] = {"dev": [], "test": []}
     seen: set[str] = set()
-    where = str(path)
+    faults: list[str] = []
     try:
-        for place, cells in list(_json_rows(text) if is_json else _csv_rows(text)):
-            where = f"{path}, {place}"
-            row = _Row.model_validate({k: v for k, v in cells.items() if _filled(v)})
-            if (id := row.id or f"q{len(seen) + 1}") in seen:
-                raise InputError(f"the id `{id}` is repeated; rename one")
-            seen.add(id)
-            wording = " ".join(unicodedata.normalize("NFC", row.query).split())
-            relevant = {label: 1 for cell in row.expected for label in _answers(cell, names)}
-            # By wording, so that neither a repeat nor a new row moves a query to the other side.
-            split = row.split or ("dev", "test")[shuffle_key("split", wording.casefold())[0] % 2]
-            splits[split].append(Query(id, wording, relevant, row.kind, row.caller, row.purpose))
-    except ValidationError as error:
-        raise UsageError(f"{where}: {describe(error)}. Correct or remove it.") from None
+        rows = list(_json_rows(text) if is_json else _csv_rows(text))
     except InputError as error:
-        raise UsageError(f"{where}: {error}.") from None
-    if not seen:
+        raise UsageError(f"{path}: {error}.") from None
+    if not rows:
         raise UsageError(f"{path} has no queries. Add a row for each.")
+    for number, (place, cells) in enumerate(rows, 1):
+        try:
+            row = _Row.model_validate({k: v for k, v in cells.items() if _filled(v)})
+        except ValidationError as error:
+            faults.append(f"{path}, {place}: {describe(error)}. Correct or remove it.")
+            continue
+        if (id := row.id or f"q{number}") in seen:
+            faults.append(f"{path}, {place}: the id `{id}` is repeated; rename one.")
+        seen.add(id)
+        relevant = {}
+        for name in (name for cell in row.expected for name in _expected_names(cell, names)):
+            try:
+                relevant[names.require(name, suggest=len(faults) < _SUGGESTIONS)] = 1
+            except InputError as error:
+                faults.append(f"{path}, {place}: {error}.")
+        wording = _tidy(row.query)
+        # "None" may be what a page answers, but beside no page it says that there is no answer.
+        answers = tuple(
+            text for text in map(_tidy, row.answers) if text and (relevant or not _is_none(text))
+        )
+        # By wording, so that neither a repeat nor a new row moves a query to the other side.
+        split = row.split or ("dev", "test")[shuffle_key("split", wording.casefold())[0] % 2]
+        query = Query(id, wording, relevant, row.kind, row.caller, row.purpose, answers)
+        splits[split].append(query)
+    if faults:
+        raise UsageError("\n".join(faults))
     return splits
 
 
@@ -97,14 +115,22 @@ def _filled(value: Any) -> bool:
     return value is not None and bool(str(value).strip())
 
 
-def _answers(cell: str, names: Names) -> list[str]:
-    if whole := names.find(cell):  # a file's name may itself hold a separator
-        return [whole]
-    if cell.casefold() in _NO_ANSWER:
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _is_none(cell: str) -> bool:
+    return cell.casefold() in _NO_ANSWER
+
+
+def _expected_names(cell: str, names: Names) -> list[str]:
+    if names.knows(cell):  # a file's name may itself hold a separator
+        return [cell]
+    if _is_none(cell):
         return []
-    parts = filter(_filled, _BETWEEN_ANSWERS.split(cell))
-    listed = (name for p in parts for name in ([p] if names.find(p) else re.split("[,，、]", p)))
-    return [names.require(name) for name in listed if _filled(name)]
+    parts = _BETWEEN_ANSWERS.split(cell)
+    listed = (name for p in parts for name in ([p] if names.knows(p) else re.split("[,，、]", p)))
+    return [name.strip() for name in listed if _filled(name)]
 
 
 def _column(heading: str) -> str | None:
@@ -117,8 +143,9 @@ def _json_rows(text: str) -> _Rows:
     for number, entry in enumerate(entries, 1):
         keys = entry if isinstance(entry, dict) else {}
         cells = {column: value for key, value in keys.items() if (column := _column(key))}
+        is_labelled = "expected" in cells or cells.get("answers")
         # A misspelt key must not pass for a query with no answer.
-        if "query" not in cells or ("expected" not in cells and len(cells) < len(keys)):
+        if "query" not in cells or (not is_labelled and len(cells) < len(keys)):
             raise InputError(f'entry {number} is not {{"query": …, "expected": […]}}; correct it')
         yield f"entry {number}", cells
 
@@ -144,7 +171,9 @@ def _csv_rows(text: str) -> _Rows:
                 raise InputError(f"line {line} opens a quote that is never closed; close it")
             if any(map(_filled, cells)) and list(map(_column, cells)) != columns:
                 named = zip(columns, map(_as_typed, cells), strict=False)
-                yield f"line {line}", {column: cell for column, cell in named if column}
+                row: dict[str, Any] = {column: cell for column, cell in named if column}
+                row["answers"] = _BETWEEN_ANSWERS.split(row.get("answers", ""))
+                yield f"line {line}", row
             line = start + 2 + reader.line_num
     except csv.Error as error:
         raise InputError(f"line {line} is not CSV ({error}); check its quotes") from None
@@ -155,7 +184,8 @@ def _find_header(text: str) -> tuple[int, str, list[str]]:
     for number, line in enumerate(text.split("\n")[:50]):
         for delimiter in ",\t;|":
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
-            if {"query", "expected"} <= set(map(_column, cells)):
+            columns = set(map(_column, cells))
+            if "query" in columns and columns & {"expected", "answers"}:
                 return number, delimiter, cells
     raise InputError("it has no header row with the columns `query` and `expected`; add one")
 

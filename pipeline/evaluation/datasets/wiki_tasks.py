@@ -223,8 +223,3 @@ def _details(pages: list[Page], seed: int) -> Iterator[_Draft]:
             answer = chance.choice(answers)
             asked = _some([word for word in words if word != answer], 3, chance)
             yield _Draft(" ".join([page.title, *asked]).strip(), page.key, answer)
-
-
-def holds(snippet: str, answer: str) -> bool:
-    """Whether a snippet shows an answer, whatever its case and line breaks."""
-    return "".join(answer.casefold().split()) in "".join(snippet.casefold().split())

@@ -9,7 +9,7 @@ from typing import Any
 from ..retrieval.runner import Row
 from ..selection.runner import Selection
 from .plots import outcome_bars, recall_against_tokens
-from .tables import Table, headline, in_words, tables
+from .tables import Table, clipped, headline, in_words, tables
 
 _LISTED = 200
 _Curves = dict[str, list[tuple[float, float, str]]]
@@ -69,8 +69,8 @@ def _table(table: Table) -> Iterator[str]:
 
 def _misses(header: list[str], rows: list[list[str]]) -> Table:
     shown = f"the first {_LISTED} of {len(rows):,}" if len(rows) > _LISTED else len(rows)
-    clipped = [[c if len(c) <= 300 else c[:300] + "…" for c in row] for row in rows[:_LISTED]]
-    return Table(f"What went wrong ({shown})", header, clipped, len(header))
+    cells = [[clipped(cell, 300) for cell in row] for row in rows[:_LISTED]]
+    return Table(f"What went wrong ({shown})", header, cells, len(header))
 
 
 def _retrieval_parts(
@@ -84,7 +84,14 @@ def _retrieval_parts(
                 curve.append((point["tokens"], point["recall"], ""))
     outcomes = [(row, _retrieval_outcome(row, summary["k"])) for row in rows]
     counts = Counter((row.ranker, outcome) for row, outcome in outcomes)
-    kinds = ("correct", "not_found", "cut_by_budget", "should_be_empty", "denied")
+    kinds = (
+        "correct",
+        "not_found",
+        "cut_by_budget",
+        "answer_not_shown",
+        "should_abstain",
+        "denied",
+    )
     bars = {name: {kind: counts[name, kind] for kind in kinds} for name in summary["rankers"]}
     listed = [
         [r.ranker, in_words(o), r.query, ", ".join(r.relevant), ", ".join(r.ranked[:3])]
@@ -98,12 +105,14 @@ def _retrieval_outcome(row: Row, k: int) -> str:
     """Name what became of a query, at the largest K and the largest budget."""
     if row.denied:
         return "denied"
-    if not row.relevant:
-        return "should_be_empty" if row.ranked else "correct"
-    if row.relevant.keys().isdisjoint(row.ranked[:k]):
-        return "not_found"
+    if not row.is_answerable:
+        return "correct" if row.abstained else "should_abstain"
     roomiest = max(row.packed, key=lambda packed: (packed.k, packed.budget), default=None)
-    return "cut_by_budget" if roomiest and not roomiest.recall else "correct"
+    if row.relevant and row.relevant.keys().isdisjoint(row.ranked[:k]):
+        return "not_found"
+    if roomiest and roomiest.recall == 0:
+        return "cut_by_budget"
+    return "answer_not_shown" if roomiest and roomiest.holds_answer is False else "correct"
 
 
 def _selection_parts(

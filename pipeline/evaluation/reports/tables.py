@@ -1,9 +1,12 @@
-"""A summary as tables of text, for the terminal and the report alike."""
+"""A summary as tables of text: all of them for the report, and a few for the terminal."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..selection.metrics import OUTCOMES
+
+# How many lost queries are listed, and how many characters of a cell are shown.
+_IN_TERMINAL, _IN_REPORT = (10, 50), (1000, 300)
 
 
 class Table(NamedTuple):
@@ -43,6 +46,29 @@ def tables(summary: dict[str, Any]) -> list[Table]:
     return [table for table in (*own, _cost(summary["cost"])) if table.rows]
 
 
+def short_tables(summary: dict[str, Any]) -> list[Table]:
+    """Return the tables for the terminal. A retrieval experiment leaves its grids to the report."""
+    if summary["experiment"] != "retrieval":
+        return tables(summary)
+    short = [_ranking(summary)]
+    if "plan" not in summary:
+        answers = _answers(summary)
+        short += [
+            answers if answers.rows else _recall_by_budget(summary),
+            _comparisons([c for c in summary["comparisons"] if c["measure"] == "nDCG@10"]),
+            _abstentions(summary),
+            _lost(summary, *_IN_TERMINAL),
+        ]
+    if summary["cost"]["total"]["requests"]:
+        short.append(_cost(summary["cost"]))
+    return [table for table in short if table.rows]
+
+
+def clipped(text: str, most: int) -> str:
+    """Cut a cell's text to so many characters."""
+    return text if len(text) <= most else text[:most] + "…"
+
+
 def in_words(outcome: str) -> str:
     """Spell an outcome's key for a reader."""
     return outcome.replace("_", " ").replace("api", "API")
@@ -62,32 +88,104 @@ def _timing(timing: dict[str, Any]) -> str:
     return f"{timing['median_s'] * 1000:,.1f} / {timing['p95_s'] * 1000:,.1f} ({timing['n']})"
 
 
-def _retrieval(summary: dict[str, Any]) -> Iterator[Table]:
-    rankers, measures = summary["rankers"].items(), summary["measures"]
+def _quality(figures: dict[str, Any], measures: list[str]) -> list[str]:
+    return [f"{figures['judged']:,}", *(_number(figures[name]) for name in measures)]
 
-    def quality(figures: dict[str, Any]) -> list[str]:
-        return [f"{figures['judged']:,}", *(_number(figures[name]) for name in measures)]
 
-    yield Table(
+def _ranking(summary: dict[str, Any]) -> Table:
+    measures = summary["measures"]
+    return Table(
         "Ranking, over answerable queries",
         ["ranker", "queries", *measures],
-        [[name, *quality(figures)] for name, figures in rankers],
+        [[name, *_quality(figures, measures)] for name, figures in summary["rankers"].items()],
     )
+
+
+def _at_largest_k(summary: dict[str, Any]) -> tuple[list[str], dict[str, list[dict[str, Any]]]]:
+    """Return a heading for each budget, and the figures of each ranker that packed contexts."""
+    points = {
+        name: [point for point in figures["after_budget"] if point["k"] == summary["k"]]
+        for name, figures in summary["rankers"].items()
+        if figures["after_budget"]
+    }
+    return [f"{point['budget']:,} tokens" for point in next(iter(points.values()), [])], points
+
+
+def _answers(summary: dict[str, Any]) -> Table:
+    budgets, points = _at_largest_k(summary)
+    return Table(
+        f"The answer is in the first snippet, and in the context (K = {summary['k']})",
+        ["ranker", "snippet", *budgets],
+        [
+            [name, _rate(snippet), *(_rate(point["holds_answer"]) for point in points[name])]
+            for name in points
+            if (snippet := summary["rankers"][name]["snippet_holds_answer"])["of"]
+        ],
+    )
+
+
+def _recall_by_budget(summary: dict[str, Any]) -> Table:
+    budgets, points = _at_largest_k(summary)
+    return Table(
+        f"Recall after the token budget (K = {summary['k']})",
+        ["ranker", *budgets],
+        [[name, *(_number(point["recall"]) for point in points[name])] for name in points],
+    )
+
+
+def _abstentions(summary: dict[str, Any]) -> Table:
+    rates = ("empty", "right_abstentions", "wrong_abstentions", "denied")
+    return Table(
+        "Abstentions (empty or weak) and denials",
+        ["ranker", *map(in_words, rates)],
+        [[name, *(_rate(f[key]) for key in rates)] for name, f in summary["rankers"].items()],
+    )
+
+
+def _lost(summary: dict[str, Any], most: int, width: int) -> Table:
+    lost = summary["lost"]
+    shown = f"the first {most:,} of {len(lost):,}" if len(lost) > most else len(lost)
+    return Table(
+        f"Lost queries ({shown}), with the ranks of the expected records",
+        ["query", "expected", "lost by", *summary["rankers"]],
+        [
+            [
+                clipped(query["query"], width),
+                clipped(", ".join(query["expected"]), width),
+                ", ".join(query["lost_by"]),
+                *(clipped(",".join(map(str, r)), 12) or "-" for r in query["ranks"].values()),
+            ]
+            for query in lost[:most]
+        ],
+        3,
+    )
+
+
+def _retrieval(summary: dict[str, Any]) -> Iterator[Table]:
+    rankers, measures = summary["rankers"].items(), summary["measures"]
+    yield _ranking(summary)
+    yield _answers(summary)
     yield _comparisons(summary["comparisons"])
+    yield _lost(summary, *_IN_REPORT)
     for key, noun in (("by_lang", "language"), ("by_kind", "kind")):
-        rows = [[part, name, *quality(f[key][part])] for name, f in rankers for part in f[key]]
+        rows = [[p, name, *_quality(f[key][p], measures)] for name, f in rankers for p in f[key]]
         if len({row[0] for row in rows}) > 1:
             rows.sort(key=lambda row: row[0])
             yield Table(f"By query {noun}", [noun, "ranker", "queries", *measures], rows, 2)
-    rates = ("empty", "right_abstentions", "wrong_abstentions", "denied")
-    yield Table(
-        "Empty results and denials",
-        ["ranker", *(key.replace("_", " ") for key in rates)],
-        [[name, *(_rate(f[key]) for key in rates)] for name, f in rankers],
-    )
+    yield _abstentions(summary)
     yield Table(
         f"Recall after the token budget (means; tokenizer: {summary['tokenizer']})",
-        ["ranker", "K", "budget", "tokens", "included", "shortened", "recall", "queries"],
+        [
+            "ranker",
+            "K",
+            "budget",
+            "tokens",
+            "included",
+            "shortened",
+            "recall",
+            "queries",
+            "answered",
+        ],
         [
             [
                 name,
@@ -95,6 +193,7 @@ def _retrieval(summary: dict[str, Any]) -> Iterator[Table]:
                 *(_number(point[key], 1) for key in ("included", "shortened")),
                 _number(point["recall"]),
                 f"{f['judged']:,}",
+                _number(point["holds_answer"]["rate"]),
             ]
             for name, f in rankers
             for point in f["after_budget"]
@@ -201,11 +300,13 @@ def _fit(summary: dict[str, Any]) -> Iterator[Table]:
 
 def _cost(cost: dict[str, dict[str, Any]]) -> Table:
     digits = {"seconds": 1, "failed_seconds": 1, "price": 4}
+    # With no request to a model, there is nothing to bill.
+    keys = list(cost["total"]) if cost["total"]["requests"] else ["seconds", "failed_seconds"]
     return Table(
         "Cost",
-        ["", *(key.replace("_", " ") for key in cost["total"])],
+        ["", *map(in_words, keys)],
         [
-            [name, *(_number(value, digits.get(key, 0)) for key, value in item.items())]
+            [name, *(_number(item[key], digits.get(key, 0)) for key in keys)]
             for name, item in cost.items()
         ],
     )

@@ -41,14 +41,16 @@ def summarize(rows: Sequence[Row], ks: Sequence[int], records: int) -> dict[str,
         "by_kind": _slices(rows, "kind", ks) if any(row.kind for row in rows) else {},
         "denied": rate(row.denied for row in rows),
         "empty": rate(not row.ranked for row in asked),
-        "right_abstentions": rate(not row.ranked for row in asked if not row.relevant),
-        "wrong_abstentions": rate(not row.ranked for row in asked if row.relevant),
-        "weak_unanswerable": rate(row.weak for row in asked if row.ranked and not row.relevant),
+        "right_abstentions": rate(row.abstained for row in asked if not row.is_answerable),
+        "wrong_abstentions": rate(row.abstained for row in asked if row.is_answerable),
+        "weak_unanswerable": rate(r.weak for r in asked if r.ranked and not r.is_answerable),
+        "snippet_holds_answer": rate(row.snippet_holds_answer for row in asked),
         "after_budget": [
             {
                 "k": packings[0].k,
                 "budget": packings[0].budget,
                 "recall": mean(packed.recall for packed in packings),
+                "holds_answer": rate(packed.holds_answer for packed in packings),
                 "included": mean(len(packed.included) for packed in packings),
                 "shortened": mean(packed.shortened for packed in packings),
                 "tokens": mean(packed.tokens for packed in packings),
@@ -73,6 +75,28 @@ def _slices(rows: Sequence[Row], by: str, ks: Sequence[int]) -> dict[str, Any]:
         if row.relevant:
             slices.setdefault(getattr(row, by) or "(none)", []).append(row)
     return {name: _quality(slices[name], ks) for name in sorted(slices)}
+
+
+def lost_queries(runs: dict[str, list[Row]]) -> list[dict[str, Any]]:
+    """List the queries that some ranker lost, the first ranker's worst losses first.
+
+    A ranker loses a query if its nDCG@10 is 0, or is below that of another ranker.
+    """
+    lost = []
+    for rows in zip(*runs.values(), strict=True):
+        if not (first := rows[0]).relevant:
+            continue
+        scores = {row.ranker: row.metrics["nDCG@10"] for row in rows}
+        best = max(scores.values())
+        if losers := [name for name, value in scores.items() if not value or value < best]:
+            ranks = {
+                row.ranker: [n for n, label in enumerate(row.ranked, 1) if label in row.relevant]
+                for row in rows
+            }
+            query = {"query_id": first.query_id, "query": first.query}
+            query_lost = query | {"expected": [*first.relevant], "lost_by": losers, "ranks": ranks}
+            lost.append(((first.ranker not in losers, scores[first.ranker] - best), query_lost))
+    return [query for _, query in sorted(lost, key=lambda pair: pair[0])]
 
 
 def compare(runs: dict[str, list[Row]], k: int) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ....analyzers.language import detect_language
 from ...context.packing import pack
 from ...context.tokens import load_tokenizer
+from ..answers import context_holds, holds
 from ..datasets.dataset import Dataset
 from .cases import Case, embedding_costs, labels_of, search
 
@@ -41,6 +42,8 @@ class Packed:
     shortened: int
     # The share of the answers that are included.
     recall: float | None
+    # Whether the text has one of the query's `answers`, if it has any.
+    holds_answer: bool | None = None
 
 
 @dataclass
@@ -56,12 +59,24 @@ class Row:
     relevant: dict[str, int]
     ranked: list[str] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
+    answers: tuple[str, ...] = ()
     # A run file tells none of the rest.
     packed: list[Packed] = field(default_factory=list)
+    snippet_holds_answer: bool | None = None
     weak: bool | None = None
     records_scored: int | None = None
     retrieval_s: float | None = None
     embedding_costs: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def is_answerable(self) -> bool:
+        """Whether something should be found."""
+        return bool(self.relevant or self.answers)
+
+    @property
+    def abstained(self) -> bool:
+        """Whether the ranker found nothing, or called what it found weak."""
+        return not self.ranked or bool(self.weak)
 
 
 def run_ranker(dataset: Dataset, cases: Sequence[Case], ranker: str, setup: Setup) -> list[Row]:
@@ -83,7 +98,9 @@ def run_from_file(
 def _empty_row(case: Case, ranker: str) -> Row:
     query = case.query
     lang = detect_language(query.text)
-    return Row(ranker, query.id, query.text, lang, query.kind, case.denied, case.relevant)
+    row = Row(ranker, query.id, query.text, lang, query.kind, case.denied, case.relevant)
+    row.answers = query.answers
+    return row
 
 
 def _search_row(dataset: Dataset, case: Case, ranker: str, setup: Setup) -> Row:
@@ -100,6 +117,9 @@ def _search_row(dataset: Dataset, case: Case, ranker: str, setup: Setup) -> Row:
     (row.records_scored,) = searcher.reader.count(
         [attempt.ranker.considered()], attempt.given.allowed
     )
+    if row.answers:
+        snippets = (hit.snippets.excerpt().snippet for hit in searcher.found(found))
+        row.snippet_holds_answer = holds(next(snippets, ""), row.answers)
     for k in setup.ks if setup.budgets else ():
         top = found if k == setup.depth else search(dataset, case.query, ranker, k)
         row.embedding_costs += embedding_costs(top) if top is not found else []
@@ -108,7 +128,8 @@ def _search_row(dataset: Dataset, case: Case, ranker: str, setup: Setup) -> Row:
             included = case.credit(dataset.labels[id] for id in context.included)
             kept = len(case.relevant.keys() & set(included))
             recall = kept / len(case.relevant) if case.relevant else None
+            held = context_holds(context.text, row.answers) if row.answers else None
             row.packed.append(
-                Packed(k, budget, context.tokens, included, len(context.shortened), recall)
+                Packed(k, budget, context.tokens, included, len(context.shortened), recall, held)
             )
     return row
