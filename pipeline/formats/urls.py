@@ -43,8 +43,11 @@ def hosts_in(text: str) -> list[str]:
 
 
 def path_words(text: str, known: str) -> list[str]:
-    """The words in the paths of a text's URLs, but for those that are in `known`."""
+    """The words in the paths of a text's URLs, but for those that are in `known`.
+
+    They come last to first, so that a phrase that is the start of a longer URL does not match them.
+    """
     if not (paths := _PATH.findall(text)):
         return []
     words = dict.fromkeys(_PATH_WORD.findall(unquote(" ".join(paths))))
-    return [word for word in words if word not in known]
+    return [word for word in reversed(words) if word not in known]
