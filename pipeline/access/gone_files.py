@@ -47,7 +47,7 @@ class GoneFiles:
     def __init__(self, settings: Settings, name: str, reader: IndexReader, paths: list[str]):
         self._settings, self._name, self._paths = settings, name, paths
         self._root = settings.resolve(settings.sources[name].path or "")
-        self._seen_to_go = list(map(tidy_path, reader.manifest.unconfirmed.get(gone_key(name), ())))
+        self._seen_to_go = list(map(tidy_path, reader.summary.unconfirmed.get(gone_key(name), ())))
         is_linked = all_of([Term(fields.SOURCE, name), Prefix(fields.TARGET_PATH, "")])
         (targets,) = reader.terms([(Prefix(fields.TARGET_PATH, ""), is_linked)])
         linked = reader.records(reader.keys(is_linked)) if targets else []

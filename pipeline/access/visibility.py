@@ -47,7 +47,7 @@ class Visibility:
 
     def __init__(self, reader: IndexReader) -> None:
         self._reader = reader
-        self._sources = {group.source for group in reader.manifest.groups}
+        self._sources = {group.source for group in reader.summary.groups}
         self._allowed: dict[tuple[object, ...], tuple[object, Node]] = {}
         self._approved: tuple[object, Node] = None, EVERYTHING
         self._listings: dict[Node, RecordListing] = {}

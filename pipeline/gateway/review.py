@@ -11,8 +11,8 @@ from ...schemas.query import OneOf
 from ...schemas.record import Record
 from ...schemas.settings import Settings
 from ..access.approvals import Approvals, listing_of, load_approvals, save_approvals
-from ..index.engine import all_records, open_reader
-from ..index.engines import open_store
+from ..index.engine import all_records
+from ..index.engines import open_reader, open_store
 from ..sync.permissions import held_tools
 from ..sync.recording import locked
 

@@ -11,7 +11,6 @@ from typing import NamedTuple, Protocol
 from ...schemas.fields import EngineField
 from ...schemas.query import EVERYTHING, Node, Prefix
 from ...schemas.record import Record
-from ...schemas.settings import Settings
 from .record_terms import DocKey, RecordTerms
 from .summary import GroupTotals, IndexSummary
 
@@ -53,7 +52,7 @@ class IndexReader(Protocol):
     Deleted records count for nothing. Any method may raise IndexDamagedError.
     """
 
-    manifest: IndexSummary
+    summary: IndexSummary
 
     def terms(self, prefixes: Sequence[tuple[Prefix, Node]]) -> list[dict[str, int]]:
         """List the terms with each prefix, and how many of the node's records have each."""
@@ -83,23 +82,6 @@ class IndexReader(Protocol):
 
     def totals(self, within: Node = EVERYTHING) -> list[GroupTotals]:
         """Sum up the matching records, by source, kind and language."""
-
-
-def open_reader(settings: Settings, cached_reader: IndexReader | None = None) -> IndexReader:
-    """Return `cached_reader` if it is still current, or else open the latest published state.
-
-    Raises IndexUnavailableError if there is none, or it is damaged or of another format.
-    """
-    if settings.engine:
-        from .opensearch.client import connect
-        from .opensearch.reader import open_cluster_reader
-
-        return open_cluster_reader(connect(settings.engine, settings.folder), cached_reader)
-    from .tantivy.reader import TantivyReader, current_reader
-
-    return current_reader(
-        settings.state, cached_reader if isinstance(cached_reader, TantivyReader) else None
-    )
 
 
 def all_records(reader: IndexReader, node: Node = EVERYTHING) -> Iterator[Record]:

@@ -3,15 +3,34 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ...schemas.runs import Problem
 from ...schemas.settings import EngineSettings, Settings
 from ..files.checksums import read_checksummed
 
+# A lookup needs nothing of a store, and a sync with no change nothing of a reader.
 if TYPE_CHECKING:
+    from ...schemas.runs import Problem
+    from .engine import IndexReader
     from .store import Store
 
 # In the state folder, if the last sync wrote to a cluster. See `handover`.
 _LAST_ENGINE = "engine.json"
+
+
+def open_reader(settings: Settings, cached_reader: "IndexReader | None" = None) -> "IndexReader":
+    """Return `cached_reader` if it is still current, or else open the latest published state.
+
+    Raises IndexUnavailableError if there is none, or it is damaged or of another format.
+    """
+    if settings.engine:
+        from .opensearch.client import connect
+        from .opensearch.reader import open_cluster_reader
+
+        return open_cluster_reader(connect(settings.engine, settings.folder), cached_reader)
+    from .tantivy.reader import TantivyReader, current_reader
+
+    return current_reader(
+        settings.state, cached_reader if isinstance(cached_reader, TantivyReader) else None
+    )
 
 
 def open_store(settings: Settings) -> "Store":
@@ -27,7 +46,7 @@ def open_store(settings: Settings) -> "Store":
     return Handover(lambda: _store_of(settings, last), store, settings.engine, note)
 
 
-def erase_local_index(settings: Settings) -> list[Problem]:
+def erase_local_index(settings: Settings) -> "list[Problem]":
     """Delete the local index that a move to a cluster left, and name what cannot be deleted.
 
     Only for a writer that holds the lock, and has published to the cluster.

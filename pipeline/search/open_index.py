@@ -31,9 +31,9 @@ class OpenIndex:
     def __init__(self, reader: IndexReader) -> None:
         self.reader = reader
         # With the settings that the index was built with, so that queries and records agree.
-        analysis = reader.manifest.analysis
+        analysis = reader.summary.analysis
         self.analyzer = Analyzer(lambda: load_query_cut(analysis.segmenter, analysis.user_words))
-        self.staleness = Staleness(reader.manifest)
+        self.staleness = Staleness(reader.summary)
         self.visibility = Visibility(reader)
         self.vectors: VectorTable | None = None
         self._statistics: dict[Node, Statistics] = {}

@@ -22,7 +22,7 @@ _FOR_THE_OWNER = "Only the owner can see the cause."
 def visible_revision(searcher: Searcher) -> int:
     """Return a number that changes with the records that the caller may see, and with no others."""
     if searcher.visible is EVERYTHING:
-        return searcher.reader.manifest.run
+        return searcher.reader.summary.run
     return searcher.index.visibility.listing(searcher.visible).checksum
 
 

@@ -14,7 +14,8 @@ from ...schemas.settings import Settings
 from ..access.policy import Access, access_for
 from ..config.analysis import analysis_change
 from ..files.decoding import without_surrogates
-from ..index.engine import Search, open_reader
+from ..index.engine import Search
+from ..index.engines import open_reader
 from ..index.record_terms import RecordTerms
 from .open_index import OpenIndex
 from .parameters import Parameters
@@ -163,7 +164,7 @@ class Searcher:
         analyzer, statistics, parameters = self.index.analyzer, self.statistics, self._parameters
         plan, warnings = parse_query(without_surrogates(request.wordings[0]), analyzer), []
         try:
-            if change := analysis_change(self.reader.manifest.analysis, self.settings):
+            if change := analysis_change(self.reader.summary.analysis, self.settings):
                 warnings = [f"Since the index was built, {change}. Run `mulu sync` to rebuild it."]
         except ConfigError as error:
             warnings = [str(error)]

@@ -14,7 +14,8 @@ from ...schemas.runs import Problem, Recovery, Run
 from ...schemas.settings import EmbeddingSettings, Settings
 from ..files.checksums import file_crc, read_checksummed, replace_file, with_checksum
 from ..index.documents import key_of
-from ..index.engine import IndexReader, all_records, open_reader
+from ..index.engine import IndexReader, all_records
+from ..index.engines import open_reader
 from ..index.record_terms import DocKey
 from ..index.summary import IndexSummary
 from ..models.chunks import Chunk

@@ -8,7 +8,7 @@ from ...schemas.record import Record, digest_of
 from ...schemas.runs import ToEmbed
 from ...schemas.settings import EmbeddingSettings, Settings
 from ...schemas.status import Embedded
-from ..index.engine import open_reader
+from ..index.engines import open_reader
 from ..models.embedder import estimate_tokens
 from ..models.vector_cache import CacheError, open_cache
 from .analyze import JobReader

@@ -12,7 +12,8 @@ from ...schemas.settings import APPROVALS_NAME, CONFIG_NAME, Settings
 from ..access.approvals import Approvals, load_approvals, pinned_versions, save_approvals
 from ..access.policy import load_policy
 from ..access.served import deny_scopes
-from ..index.engine import IndexReader, all_records, open_reader
+from ..index.engine import IndexReader, all_records
+from ..index.engines import open_reader
 from ..index.store import StoredIndex, record_hash
 from ..sources.paths import tidy_path
 from ..sources.unmatched import exclude_problems

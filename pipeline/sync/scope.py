@@ -46,7 +46,7 @@ def _gone_paths(settings: Settings, source: str) -> list[str]:
     A reader of the cluster may lack the folder, and then only a sync can tell it that they have.
     """
     from ..access.visibility import Visibility
-    from ..index.engine import open_reader
+    from ..index.engines import open_reader
 
     try:
         return Visibility(open_reader(settings)).gone_files(settings, source).paths()

@@ -36,7 +36,8 @@ from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.evaluation.datasets.beir import read_beir
 from mulu.pipeline.evaluation.datasets.translated_wiki import read_pages
 from mulu.pipeline.evaluation.datasets.workspace import write_collection, write_wiki
-from mulu.pipeline.index.engine import all_records, open_reader
+from mulu.pipeline.index.engine import all_records
+from mulu.pipeline.index.engines import open_reader
 from mulu.pipeline.index.opensearch.client import connect
 from mulu.schemas.errors import MuluError
 from tables import header, row

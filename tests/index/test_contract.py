@@ -11,8 +11,8 @@ from mulu.pipeline.config.analysis import configured_analysis
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.files.globs import any_glob_matcher
 from mulu.pipeline.index.documents import to_document
-from mulu.pipeline.index.engine import Prefetch, Search, all_records, open_reader
-from mulu.pipeline.index.engines import open_store
+from mulu.pipeline.index.engine import Prefetch, Search, all_records
+from mulu.pipeline.index.engines import open_reader, open_store
 from mulu.pipeline.search.open_index import OpenIndex
 from mulu.schemas import fields
 from mulu.schemas.errors import BusyError, IndexMissingError
@@ -186,8 +186,8 @@ def test_records_come_back_whole_and_in_the_order_asked(reader):
 
 
 def test_totals_are_of_live_records(reader):
-    assert reader.totals() == reader.manifest.groups
-    assert sum(group.records for group in reader.manifest.groups) == len(PAGES)
+    assert reader.totals() == reader.summary.groups
+    assert sum(group.records for group in reader.summary.groups) == len(PAGES)
     assert [(g.source, g.kind, g.records) for g in reader.totals(word("fox"))] == [
         ("wiki", "page", 2)
     ]

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.files.globs import glob_matcher
-from mulu.pipeline.index.engine import IndexReader, all_records, open_reader
+from mulu.pipeline.index.engine import IndexReader, all_records
+from mulu.pipeline.index.engines import open_reader
 from mulu.pipeline.search import searcher
 from mulu.schemas.query import PathGlob
 

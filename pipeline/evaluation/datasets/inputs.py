@@ -15,7 +15,8 @@ from ....schemas.settings import CONFIG_NAME
 from ...catalog import Catalog
 from ...config.loading import load_settings, parse_toml, read_bytes
 from ...config.validation import validate_embedding
-from ...index.engine import all_records, open_reader
+from ...index.engine import all_records
+from ...index.engines import open_reader
 from .beir import is_beir, nested, pool
 from .dataset import Dataset, Query, shuffle_key
 from .names import Names
@@ -48,13 +49,13 @@ def open_datasets(inputs: Inputs) -> Iterator[list[Dataset]]:
     if inputs.queries:
         catalog = _own_catalog(inputs)
         settings = load_settings(catalog.folder)
-        run = open_reader(settings).manifest.run
+        run = open_reader(settings).summary.run
         try:
             yield [_own_dataset(catalog, inputs.queries, inputs)]
         except KeyError:  # a record that was not there at the start has no label
-            if open_reader(settings).manifest.run == run:
+            if open_reader(settings).summary.run == run:
                 raise
-        if open_reader(settings).manifest.run != run:
+        if open_reader(settings).summary.run != run:
             raise MuluError("A sync changed the index during the experiment. Run it again.")
     else:
         with TemporaryDirectory(prefix="mulu-eval-") as scratch:
@@ -171,7 +172,7 @@ def take_snapshot(inputs: Inputs, dataset: Dataset) -> Snapshot:
         },
         "settings": {
             "mulu's version": version("mulu"),
-            "[analysis]": asdict(reader.manifest.analysis),
+            "[analysis]": asdict(reader.summary.analysis),
             "the glossary": file_hash(settings.analysis.glossary),
             "[embedding]": settings.embedding and asdict(settings.embedding),
         },

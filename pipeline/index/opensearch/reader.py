@@ -35,7 +35,7 @@ class ClusterReader:
     """The `IndexReader` of one published state. A `DocKey` is a document's `_id`, as a number."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.manifest = snapshot, snapshot.state.summary
+        self.snapshot, self.summary = snapshot, snapshot.state.summary
         # Packed records that came with a search, ahead of the call that asks for them.
         self._sent_ahead: dict[DocKey, bytes] = {}
         # How many hits recent searches needed for each distinct record.
@@ -48,7 +48,7 @@ class ClusterReader:
     def count(self, nodes: Sequence[Node], within: Node = EVERYTHING) -> list[int]:
         """See `IndexReader`."""
         snapshot = self.snapshot
-        is_large = sum(group.records for group in self.manifest.groups) > _AGGREGATED_UP_TO_RECORDS
+        is_large = sum(group.records for group in self.summary.groups) > _AGGREGATED_UP_TO_RECORDS
         if len(nodes) == 1 or (is_large and len(snapshot.retired) <= _REPEATED_UP_TO_RETIRED):
             return snapshot.count([self._matching(node, within) for node in nodes])
         filters = [compile_within(node, EVERYTHING, scored=False) for node in nodes]

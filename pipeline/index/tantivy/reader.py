@@ -18,7 +18,7 @@ class TantivyReader(TantivySearch):
 
     def __init__(self, generation: Generation) -> None:
         """Open it. A large one is trusted if its files have their sizes and times."""
-        self.generation, self.manifest = generation, generation.summary
+        self.generation, self.summary = generation, generation.summary
         self._stamp = self._stamp_files()
         is_small = generation.size <= _VERIFIED_UP_TO_BYTES
         # Damage to the files that only a sync reads does not stop a lookup.

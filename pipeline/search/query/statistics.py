@@ -29,7 +29,7 @@ class Statistics:
         self.reader, self.visible = reader, visible
         self._counts: dict[Node, int] = {}
         self._listings: dict[Prefix, dict[str, int]] = {}
-        self.groups = reader.manifest.groups if visible is EVERYTHING else reader.totals(visible)
+        self.groups = reader.summary.groups if visible is EVERYTHING else reader.totals(visible)
         self.records = sum(group.records for group in self.groups)
         self.with_han = sum(group.with_han for group in self.groups)
         records: Counter[tuple[str, bool]] = Counter()

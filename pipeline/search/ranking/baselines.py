@@ -58,7 +58,7 @@ class Signals:
     def __init__(self, given: RankingInput) -> None:
         self._given, text = given, given.plan.text
         tokens = given.analyzer.terms(text.replace("\n", " ")).signal_tokens
-        kept = capped_signals([tokens], given.reader.manifest.analysis.max_signals)[0]
+        kept = capped_signals([tokens], given.reader.summary.analysis.max_signals)[0]
         # A value such as `application/pdf` or `user_id` is one word to whoever typed it.
         values = dict.fromkeys(tokens + [word for word in text.split() if not word.isalpha()])
         structured = {structured_signal(p, value) for value in values for p in SIGNAL_PREFIXES}

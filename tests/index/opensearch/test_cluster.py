@@ -14,7 +14,8 @@ from cluster_support import serving, temporary_indexes
 from endpoints import Endpoint
 from mulu.pipeline import Catalog
 from mulu.pipeline.config.loading import load_settings
-from mulu.pipeline.index.engine import Search, all_records, open_reader
+from mulu.pipeline.index.engine import Search, all_records
+from mulu.pipeline.index.engines import open_reader
 from mulu.pipeline.index.opensearch import cleanup, client, lease, listing, ranked, reader, snapshot
 from mulu.schemas import fields
 from mulu.schemas.errors import BusyError, DeniedError, IndexUnavailableError, WriteError

@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 import pytest
 from mulu.pipeline.config.loading import load_settings
-from mulu.pipeline.index.engine import all_records, open_reader
+from mulu.pipeline.index.engine import all_records
+from mulu.pipeline.index.engines import open_reader
 from mulu.pipeline.search.links.pages import declared_routes
 from mulu.schemas.errors import AmbiguousError, NotFoundError
 from mulu.schemas.query import EVERYTHING
