@@ -8,6 +8,8 @@ from ..formats import table
 from ..index.store import FileEntry
 
 _FILE_OVERHEAD_BYTES = 1_000
+# Most of a document is pictures, fonts and markup.
+_DOCUMENT_BYTES_FOR_ONE_OF_TEXT = 10
 BATCH_BYTES = 200_000
 # In the state folder. See `extraction`.
 EXTRACTED = "extracted"
@@ -55,6 +57,8 @@ class Job(NamedTuple):
     @property
     def weight(self) -> int:
         """How much work it is, in bytes of text."""
+        if self.is_document and not self.file.lower().endswith(".txt"):
+            return self.size // _DOCUMENT_BYTES_FOR_ONE_OF_TEXT + _FILE_OVERHEAD_BYTES
         return self.size + _FILE_OVERHEAD_BYTES
 
 

@@ -90,7 +90,10 @@ class JobRunner:
             jobs, key=lambda j: (j.source, -(o := j.original_page or j).size, o.file, o is not j)
         )
         if size < _WORKERS_FROM_BYTES or len(jobs) <= 1:
-            return self._run_here(jobs, stored, key, size < _DICTIONARY_FROM_BYTES)
+            is_little = size < _DICTIONARY_FROM_BYTES and (
+                sum(job.size for job in jobs) < _DICTIONARY_FROM_BYTES  # a zip may be all text
+            )
+            return self._run_here(jobs, stored, key, is_little)
         from .workers import run_in_workers
 
         setup = self.analysis, stored, key, self.text_cache

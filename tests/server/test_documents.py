@@ -88,8 +88,8 @@ def test_read_and_the_api_give_one_page(ana):
         async with over_http(f"{ana.base_url}mcp", "ana-token") as client:
             return await call(client, "read", id="wiki:open/plan.pdf", page=3)
 
-    for reply in (anyio.run(read), ana.get("/api/show?id=plan.pdf&page=3").json()):
-        assert reply.get("record", reply)["text"].lstrip("# ") == "The nets are dried."
+    for reply in (anyio.run(read)["record"][0], ana.get("/api/show?id=plan.pdf&page=3").json()):
+        assert reply["text"].lstrip("# ") == "The nets are dried."
 
 
 def test_the_web_page_shows_the_text_and_opens_the_pdf_at_the_match(ana):
