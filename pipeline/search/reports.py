@@ -101,6 +101,8 @@ class CallerView:
         )
         if run.kind == "build" and run.added:
             added = sorted(present.union(added))
+        new = set(added)  # a watcher's entry may also list them as updated
+        updated = [id for id in updated if id not in new]
         is_partial_elsewhere = (
             run.outcome == "partial"
             and bool(run.problems)

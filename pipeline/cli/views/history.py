@@ -40,6 +40,7 @@ def print_run(history: History) -> None:
         "Started": f"{local_time(run.started)}, by a {run.started_by}",
         "Cause": run.cause if run.cause not in ("requested", "watch") else "",
         "Paths": _describe_paths(run.paths or []),
+        "Commits": ", ".join(f"{source} {commit[:12]}" for source, commit in run.commits.items()),
         "Error": run.error or "",
         "Damage": "; ".join(run.recovery.damage) if run.recovery else "",
         "Recovery": run.recovery.summary if run.recovery else "",

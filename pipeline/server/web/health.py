@@ -1,14 +1,17 @@
 """The Health page: the last runs and their cost, the problems, and the broken links."""
 
 import math
+from itertools import islice
 from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
+from ....schemas.changes import CHANGE_KINDS, Change, changes_of, count_by_kind
 from ....schemas.runs import Run
 from ..requests import catalog_of, revision_of
 from .templating import page
 
+_LISTED_RUNS = 10
 _CHARTED_RUNS = 60
 # So that a few runs are not drawn as a few huge blocks.
 _LEAST_SLOTS = 20
@@ -40,9 +43,18 @@ def health_page(request: Request) -> Response:
         # A link to a hidden page counts as broken, so the table would gather those pages' names.
         # Leaving only them out would tell a hidden page from a missing one.
         shows_broken=not catalog.is_restricted(),
-        changed=[run for run in reversed(runs) if run.added or run.updated or run.removed],
+        changed=list(islice(filter(None, map(_changed, reversed(runs))), _LISTED_RUNS)),
         chart=_chart(runs[-_CHARTED_RUNS:]),
     )
+
+
+def _changed(run: Run) -> tuple[Run, list[tuple[str, int, list[Change]]]] | None:
+    """Return a run with the count and the records of each kind of change, if it has any."""
+    counts = count_by_kind(run)
+    # A watcher's entry has the records in the order of their first saves.
+    changes = changes_of(run)[:: -1 if run.syncs > 1 else 1]
+    kinds = [(k, counts[k], [c for c in changes if c.kind == k]) for k in CHANGE_KINDS if counts[k]]
+    return (run, kinds) if kinds else None
 
 
 def _chart(runs: list[Run]) -> Chart:
