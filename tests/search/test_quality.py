@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import mean
 
 import pytest
+from mulu.pipeline.evaluation.answers import holds
 from mulu.pipeline.evaluation.datasets.inputs import Inputs, open_datasets
 from mulu.pipeline.evaluation.retrieval import metrics
 from mulu.pipeline.evaluation.retrieval.cases import judge
@@ -33,11 +34,6 @@ PUBLIC_FLOORS = {
     "xquad-zh": 0.97,
     "xquad-zh2en": 0.87,
 }
-
-
-def holds(text, answers):
-    text = "".join(text.split()).casefold()
-    return any("".join(answer.split()).casefold() in text for answer in answers)
 
 
 def test_the_right_record_of_the_sample_comes_first(demo):
