@@ -5,7 +5,7 @@ import re
 import httpx2
 from mulu.pipeline.sync.joining import WATCH
 from mulu.pipeline.sync.run import Options, synchronize
-from serving import web_server
+from server.serving import web_server
 
 
 def test_a_page_that_was_saved_often_is_one_change_and_a_move_is_no_removal(kb):
