@@ -81,8 +81,8 @@ def parse_markdown(markdown: str, app: str = "") -> Parsed:
     lines = body.split("\n")
     display_lines = _display_lines(with_cells, lines)
     extra_search_text = (
-        hosts_in(text)
-        + path_words(text, body)
+        hosts_in(display_lines)
+        + path_words(display_lines, body)
         + hosts_in(" ".join(reader.urls))
         + reader.extra_search_text
         + rewriter.extra_search_text
@@ -107,6 +107,8 @@ def parse_markdown(markdown: str, app: str = "") -> Parsed:
 
 
 def _without_marks(text: str) -> str:
+    if _UNSHOWN_START not in text:
+        return text
     return text.replace(_UNSHOWN_START, "").replace(_UNSHOWN_END, "")
 
 

@@ -9,21 +9,22 @@ import re
 from . import admonitions, dendron, hexo, logseq, siyuan, yuque
 from .rewriting import AppPage
 
-# Each search starts with a rare character, and so passes quickly over the pages of other apps.
+# Each search starts with one literal character, which is the quickest way through a page.
 _BRACE = re.compile(r"\{(?::|\{\{|%-? *+post_|\{embed )")
-_LOGSEQ = re.compile(r":(?::(?<=id::) |LOGBOOK:)|#\+(?:BEGIN|begin)_")
 _IN_BRACKETS = re.compile(r"\((?:\([0-9a-f]{8}|\[\[|siyuan:)")
+_LOGSEQ_LINE = re.compile(r":(?::(?<=id::) |LOGBOOK:)")
+_LOGSEQ_BLOCK = re.compile(r"\+(?<=#\+)(?:BEGIN|begin)_")
 _FENCE = re.compile(r"-(?<=[`~]{3}ad-)")
 
 
 def rewrite_apps(text: str, app: str) -> AppPage:
     """Apply the rules of each app that a page shows. `text` starts with a line end."""
     page = AppPage(text)
-    if "ad-" in text and _FENCE.search(text):
+    if ("`" in text or "~" in text) and _FENCE.search(text):
         admonitions.rewrite(page)
-    has_marks = _BRACE.search(text) or _IN_BRACKETS.search(text)
-    has_lines = "id:: " in text or ":LOGBOOK:" in text or "#+" in text
-    if app == "logseq" or has_marks or (has_lines and _LOGSEQ.search(text)):
+    has_marks = ("{" in text and _BRACE.search(text)) or _IN_BRACKETS.search(text)
+    has_blocks = "+" in text and _LOGSEQ_BLOCK.search(text)
+    if app == "logseq" or has_marks or has_blocks or _LOGSEQ_LINE.search(text):
         logseq.rewrite(page, app == "logseq")
     if has_marks:
         siyuan.rewrite(page)
