@@ -17,6 +17,7 @@ from .config.loading import load_settings
 # What only some commands need is imported where it is used, to keep each one quick to start.
 if TYPE_CHECKING:
     from ..schemas.calls import CallLog, CallRequest, CallResult, Review
+    from ..schemas.findings import LintReport
     from ..schemas.hits import SearchReply
     from ..schemas.replies import (
         Analysis,
@@ -487,20 +488,62 @@ class Catalog:
         """Return a page's links, or with no name the wiki's broken links and orphans.
 
         Links are resolved now, among the pages that the caller may see. So a new page mends the
-        links to it, and a link to a hidden page is broken.
+        links to it, and a link to a hidden page is broken. The wiki's two lists are what `lint`
+        finds by the rules `broken-link` and `orphan`.
 
         Args:
             name: As for `show`, and with its errors.
             neighbors: Also find the backlinks and the related pages, which takes longer.
             caller, purpose: As for `search`.
         """
-        from .search.links.graph import page_links, wiki_links
+        if name is None:
+            from .access.policy import access_for
+            from .lint.run import wiki_links
+
+            return wiki_links(settings := self._settings(), access_for(settings, caller, purpose))
+        from .search.links.graph import page_links
         from .search.links.names import find_record
 
         searcher = self._searcher(caller, purpose)
-        if name is None:
-            return wiki_links(searcher)
         return page_links(searcher, find_record(searcher, name)[0], neighbors)
+
+    def lint(
+        self,
+        paths: Paths = (),
+        *,
+        rule: str | Sequence[str] = (),
+        baseline: Folder | None = None,
+        language: str | None = None,
+        caller: str | None = None,
+        purpose: str | None = None,
+    ) -> "LintReport":
+        """Find what is wrong with the wiki's files as they are now. No index is needed.
+
+        Args:
+            paths: Report only on these files and folders. They start from the catalog's folder.
+            rule: Run only these rules, even those that are off.
+            baseline: A file of `mulu lint --json`, whose findings are left out.
+            language: `en` or `zh`, for the messages. The default is the locale's.
+            caller, purpose: As for `search`. A hidden page is like one that is not there.
+
+        Raises:
+            UsageError: A rule is unknown, no path has a page, or the baseline is unusable.
+            InputError: A source's folder cannot be read, and no index has its pages.
+        """
+        from .access.policy import access_for
+        from .files.wording import language_or_locale
+        from .lint.baseline import read_baseline
+        from .lint.run import lint
+
+        settings = self._settings()
+        return lint(
+            settings,
+            access_for(settings, caller, purpose),
+            _paths_by_kind(wiki=paths)["wiki"],
+            [rule] if isinstance(rule, str) else rule,
+            read_baseline(settings.resolve(os.fspath(baseline))) if baseline else (),
+            language_or_locale(language),
+        )
 
     def display(
         self, id: str, *, caller: str | None = None, purpose: str | None = None

@@ -41,8 +41,8 @@ class Link(NamedTuple):
     # What the reader sees in its place.
     text: str
     line: int
-    # `wikilink`, `embed` (`![[…]]`), `markdown`, `image`, or `reference`: an id or a tag, which
-    # need not lead to a page.
+    # `wikilink`, `embed` (`![[…]]`), `markdown`, `image`; `source`, an entry of `sources` in front
+    # matter; or `reference`: an id or a tag, which need not lead to a page.
     kind: str
 
 

@@ -44,6 +44,11 @@ IndexPrefix = Annotated[
 Variable = Annotated[
     str, Pattern("[A-Za-z_][A-Za-z0-9_]*", "write the name of a variable, not its value")
 ]
+LintRule = Literal[
+    "broken-link", "broken-anchor", "ambiguous-link", "duplicate", "front-matter", "orphan",
+    "not-in-index", "unknown-tag", "oversized", "stale", "contested", "missing-source",
+    "source-drift", "uncited-source", "translation-missing", "translation-behind",
+]  # fmt: skip
 
 
 def limited(default: Any, **constraints: Any) -> Any:
@@ -147,6 +152,18 @@ class EngineSettings(Table):
 
 
 @dataclass(frozen=True)
+class LintSettings(Table):
+    """The `[lint]` table."""
+
+    rules: dict[LintRule, Literal["error", "warning", "off"]] = field(default_factory=dict)
+    ignore_paths: list[Glob] = field(default_factory=list)
+    # Link targets as they are written, in which `*` stands for anything.
+    ignore_targets: list[Text] = field(default_factory=list)
+    # As the paths mark it, such as `zh-cn`. None has it worked out.
+    original_language: Text | None = None
+
+
+@dataclass(frozen=True)
 class IndexAnalysis:
     """What an index's terms were made with. Its manifest stores these under the same names."""
 
@@ -171,6 +188,7 @@ class Settings:
     embedding: EmbeddingSettings | None
     # The cluster that keeps the index, or None if the state folder does.
     engine: EngineSettings | None = None
+    lint: LintSettings = field(default_factory=LintSettings)
 
     @property
     def state(self) -> Path:

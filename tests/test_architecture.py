@@ -18,7 +18,7 @@ LAYERS = [
     ["pipeline.server", "pipeline.evaluation"],
     ["pipeline.__init__", "pipeline.public"],
     ["pipeline.catalog"],
-    ["pipeline.context", "pipeline.gateway"],
+    ["pipeline.context", "pipeline.gateway", "pipeline.lint"],
     ["pipeline.search", "pipeline.sync"],
     ["pipeline.access"],
     ["pipeline.sources", "pipeline.index", "pipeline.models"],

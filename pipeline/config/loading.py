@@ -17,6 +17,7 @@ from ...schemas.settings import (
     AnalysisSettings,
     EmbeddingSettings,
     EngineSettings,
+    LintSettings,
     Settings,
     Source,
 )
@@ -24,7 +25,7 @@ from ..files.checksums import read_checksummed, replace_file, with_checksum
 from ..files.decoding import decode
 
 # Raise this when validation gains a key or a rule, so that older results are not reused.
-_VALIDATION_VERSION = 9
+_VALIDATION_VERSION = 10
 _VALIDATED = "settings-cache.json"
 
 
@@ -91,7 +92,8 @@ def _settings(folder: Path, content: bytes) -> Settings:
     engine = EngineSettings(**engine) if engine and engine["urls"] else None
     sources = {source["name"]: Source(**source) for source in config["source"]}
     analysis = AnalysisSettings(**config["analysis"])
-    return Settings(folder, sources, config["policy"], analysis, embedding, engine)
+    lint = LintSettings(**config["lint"])
+    return Settings(folder, sources, config["policy"], analysis, embedding, engine, lint)
 
 
 @lru_cache(maxsize=16)

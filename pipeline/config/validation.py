@@ -12,6 +12,7 @@ from ...schemas.settings import (
     AnalysisSettings,
     EmbeddingSettings,
     EngineSettings,
+    LintSettings,
     Source,
     Table,
     Text,
@@ -37,6 +38,7 @@ class Config(Table):
     analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
     embedding: EmbeddingSettings | None = None
     engine: EngineSettings | None = None
+    lint: LintSettings = field(default_factory=LintSettings)
 
 
 def validate_config(tables: dict[str, Any]) -> Config:
@@ -56,6 +58,7 @@ def validate_config(tables: dict[str, Any]) -> Config:
         _check_embedding(config.embedding)
     if config.engine:
         _check_engine(config.engine)
+    _check_globs("lint.ignore_paths", config.lint.ignore_paths)
     return config
 
 
@@ -72,7 +75,7 @@ def _typed(kind: type[_Table], table: Any) -> _Table:
     try:
         return TypeAdapter(kind).validate_json(json.dumps(table, default=lambda _: [[]]))
     except ValidationError as error:
-        tables = (Config, AnalysisSettings, Source, EmbeddingSettings, EngineSettings)
+        tables = (Config, AnalysisSettings, Source, EmbeddingSettings, EngineSettings, LintSettings)
         raise InputError(describe(error, *(tables if kind is Config else [kind]))) from None
 
 
@@ -85,16 +88,20 @@ def _check_source(place: str, source: Source) -> None:
         raise InputError(f"`{place}.pin`: only a tools source can be pinned")
     if source.documents and source.kind != "wiki":
         raise InputError(f"`{place}.documents`: only a wiki reads documents; remove it")
-    for key, globs in (("exclude", source.exclude), ("demote", source.demote or [])):
-        try:
-            glob_matcher(*globs)
-        except UsageError as error:
-            raise InputError(f"`{place}.{key}`: {str(error).rstrip('.')}") from None
+    _check_globs(f"{place}.exclude", source.exclude)
+    _check_globs(f"{place}.demote", source.demote or [])
     if source.encoding:
         try:
             check_encoding(source.encoding)
         except ValueError as error:
             raise InputError(f"`{place}.encoding`: {error}") from None
+
+
+def _check_globs(key: str, globs: list[str]) -> None:
+    try:
+        glob_matcher(*globs)
+    except UsageError as error:
+        raise InputError(f"`{key}`: {str(error).rstrip('.')}") from None
 
 
 def _check_embedding(embedding: EmbeddingSettings) -> None:

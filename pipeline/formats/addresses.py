@@ -133,7 +133,7 @@ def folder_page_name(name: str) -> str:
 def link_path(link: Link) -> str:
     """Return the file or name that a link gives, without its heading, block or query."""
     target = link.target.partition("#")[0]
-    if link.kind in ("wikilink", "embed"):
+    if link.kind in ("wikilink", "embed", "source"):
         target = target.partition("^")[0]
     else:
         target = unquote(target.partition("?")[0])

@@ -69,6 +69,14 @@ def page_date(properties: dict[str, list[str]], prose: str) -> str | None:
     return parse_date(min(dated, key=lambda found: _rank(found[0]))[1]) if dated else None
 
 
+def changed_date(properties: dict[str, list[str]]) -> str | None:
+    """When the page last changed, if its front matter says. The date of writing does not count."""
+    dates = (
+        values[0] for key, values in properties.items() if _is_date_key(key) and not _rank(key)
+    )
+    return next(filter(None, map(parse_date, dates)), None)
+
+
 def date_in_path(stem: str) -> str | None:
     """The day in a file's name, as in `2024-03-05 Boiler`, `2024/03/05` or `2024-03-05/index`."""
     if not _ANY_YEAR.search(stem):

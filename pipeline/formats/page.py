@@ -13,7 +13,7 @@ from .markdown.apps import dataview, dendron, jekyll, logseq, notion
 from .markdown.apps.notion import NOTION_ID
 from .markdown.dialects import EDITOR_FIELD
 from .markdown.front_matter import Keys, split_front_matter, texts
-from .markdown.links import links_in
+from .markdown.links import links_in, with_sources
 from .markdown.parser import NO_DIALECT, Parsed, parse_markdown
 from .properties import Properties, read_properties, with_ancestors
 from .table import Extracted, Warn
@@ -64,6 +64,8 @@ def page_record(source: str, path: str, extracted: Extracted, warn: Warn, app: s
     signals = [structured_signal("tag", name) for tag in tags for name in with_ancestors(tag)]
     signals += [structured_signal("category", category) for category in categories]
     links, hosts = _front_matter_links(text, markdown) if keys else ([], [])
+    if "sources" in keys:
+        links = with_sources(links, texts(keys, "sources"), text)
     if app in _TAG_LINKS:
         links += _TAG_LINKS[app](tags, text)
     if app != NO_DIALECT and "notion." in " ".join(parsed.extra_search_text + hosts):

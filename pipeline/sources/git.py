@@ -37,7 +37,7 @@ def last_commits(folder: str, files: Collection[str]) -> dict[str, LastCommit]:
     wanted = set(files)
     blobs = {file: entry.rpartition(" ")[2] for entry, _, file in rows if file in wanted}
     if is_few:  # so that an edited page costs no walk through the history
-        blobs = {f: blob for f, blob in blobs.items() if _has_content(f"{folder}/{f}", blob)}
+        blobs = {f: blob for f, blob in blobs.items() if has_content(f"{folder}/{f}", blob)}
     found: dict[str, LastCommit] = {}
     if not blobs:
         return found
@@ -73,7 +73,8 @@ def is_content_of(blob: str, content: bytes) -> bool:
     return id_of(content) == blob or id_of(content.replace(b"\r\n", b"\n")) == blob
 
 
-def _has_content(path: str, blob: str) -> bool:
+def has_content(path: str, blob: str) -> bool:
+    """Tell whether git would give a file that id now."""
     with suppress(InputError):
         return is_content_of(blob, read_file(path, "wiki")[0])
     return False

@@ -93,10 +93,9 @@ def _files(
                 yield real
 
 
-def _places(root: Path, page: str, link: Link) -> Iterator[str]:
-    """Yield the paths from the source's root at which the image may be, likeliest first."""
-    target, folder = link_path(link), posixpath.dirname(page)
-    above = [*reversed(folders_above(page)), ""]
+def likely_places(page: str, target: str) -> list[str]:
+    """List the paths from the source's root that a link to a file may mean, likeliest first."""
+    folder, above = posixpath.dirname(page), [*reversed(folders_above(page)), ""]
     if target.startswith(("/", "@site/")):
         rest = target.removeprefix("@site").lstrip("/")
         paths = [f"{start}{static}{rest}" for start in above for static in _STATIC_FOLDERS]
@@ -104,7 +103,12 @@ def _places(root: Path, page: str, link: Link) -> Iterator[str]:
         # From the page's folder, from the folder that a site serves it as, and from the root.
         starts = folder, posixpath.splitext(page)[0], without_language(f"{folder}/"), ""
         paths = [posixpath.join(start, target) for start in starts]
-    yield from map(posixpath.normpath, paths)
+    return list(map(posixpath.normpath, paths))
+
+
+def _places(root: Path, page: str, link: Link) -> Iterator[str]:
+    """Yield the paths at which the image may be, likeliest first."""
+    yield from likely_places(page, target := link_path(link))
     if not target.startswith(("/", ".")):
         # Obsidian finds a file by its name alone, wherever attachments are kept.
         ending = f"/{target.lower()}"

@@ -1,4 +1,4 @@
-"""One page's links in both directions, and the broken links and orphans of the whole wiki."""
+"""One page's links in both directions. `lint` has those of the whole wiki."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from ....analyzers.folding import name_key
 from ....schemas import fields
 from ....schemas.query import OneOf, all_of
 from ....schemas.record import Link, Record
-from ....schemas.replies import BrokenLink, Links, PageRef, WikiLinks
+from ....schemas.replies import BrokenLink, Links, PageRef
 from ...formats.addresses import folder_page_name, ids_in_path, link_addresses, path_parts, route_of
 from ...index.documents import names_of
 from ...index.engine import all_records
@@ -79,22 +79,3 @@ def _backlinks(pages: IndexedPages, record: Record) -> list[PageRef]:
         if other.id != record.id and record.id in reached:
             found.append(ref_of(other))
     return sorted(found, key=lambda ref: ref.id)
-
-
-def wiki_links(searcher: Searcher) -> WikiLinks:
-    """Resolve every link of every visible page. The answer is kept until the index changes."""
-    pages = searcher.index.pages(searcher.visible, searcher.settings)
-    if pages.upkeep is None:
-        broken, every, linked = [], [], set()
-        for record in all_records(pages.reader, pages.node):
-            every.append(ref_of(record))
-            if record.links:
-                resolver = Resolver(pages, record)
-                broken += _broken(resolver, record)
-                found = map(resolver.resolve, record.links)
-                linked |= {page.id for page in found if isinstance(page, Page)} - {record.id}
-        pages.upkeep = WikiLinks(
-            sorted(broken, key=lambda link: (link.id, link.line)),
-            sorted((ref for ref in every if ref.id not in linked), key=lambda ref: ref.id),
-        )
-    return WikiLinks(list(pages.upkeep.broken), list(pages.upkeep.orphans))

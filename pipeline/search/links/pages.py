@@ -11,7 +11,6 @@ from typing import Protocol
 from ....schemas import fields
 from ....schemas.query import Node, OneOf, Prefix, Term, all_of, any_of
 from ....schemas.record import PageDetail, Record
-from ....schemas.replies import WikiLinks
 from ...files.globs import folders_above
 from ...formats.addresses import Route, folder_page_name, ids_in_path, route_of, url_route
 from ...index.engine import IndexReader, all_records
@@ -182,8 +181,6 @@ class IndexedPages(Pages):
         super().__init__(nested, demotion)
         self.reader = reader
         self.node = all_of([visible, Term(fields.KIND, "page")])
-        # The wiki's broken links and orphans, once they have been worked out.
-        self.upkeep: WikiLinks | None = None
 
     def node_of(self, source: str) -> Node:
         """Match the visible pages whose links can lead to a source."""

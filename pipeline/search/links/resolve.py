@@ -14,6 +14,7 @@ from typing import Literal
 
 from ....analyzers.folding import name_key
 from ....schemas.record import Link, Record
+from ...files.globs import folders_above
 from ...files.languages import language_markers, marks_chinese
 from ...formats.addresses import (
     Route,
@@ -39,7 +40,8 @@ _ATTACHMENT = re.compile(
     re.IGNORECASE,
 )
 # A template, a variable, an e-mail address or a host without its scheme.
-_NOT_A_PATH = re.compile(r"[{}<>$]|^[^/]*@|^[\w.-]+\.(?:com|org|net|io|dev|cn)/")
+NOT_A_PATH = re.compile(r"[{}<>$]|^[^/]*@|^[\w.-]+\.(?:com|org|net|io|dev|cn)/")
+_SOURCES_FOLDER = re.compile(r"(?<![^/])(?:raw|sources)/")
 _DIGIT = re.compile(r"\d")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 # Folders that site generators serve as the root.
@@ -81,6 +83,8 @@ class _SourceResolver:
             return "other"
         if link.kind == "reference":
             return self._by_id(link.target) or self._named(link.target) or "other"
+        if link.kind == "source":
+            return self._source(link_path(link)) or "other"
         key = target, is_url = link_path(link), link.kind == "markdown"
         if key not in self._known:
             self._known[key] = self._url(target) if is_url else self._wikilink(target)
@@ -91,6 +95,25 @@ class _SourceResolver:
         if page := self._named(target) or self._by_id(day_key(target) or target):
             return page
         return "other" if _ATTACHMENT.search(target) else "broken"
+
+    def _source(self, target: str) -> Page | None:
+        """Find an entry of `sources`: a path from this folder or one above it, or a name.
+
+        A page often has the name of its source, so it never finds itself, and `raw/` comes first.
+        """
+        pages, paths = self._pages, []
+        for folder in (*reversed(folders_above(self._page.path)), ""):
+            path = posixpath.normpath(folder + target.lstrip("/"))
+            paths += [path, note_file(path)]
+        if "/" in target:
+            return next(filter(None, map(pages.by_path.get, paths)), None)
+        has_ending = is_page_file(target) or _ATTACHMENT.search(target)
+        name = name_key(posixpath.splitext(target)[0] if has_ending else target)
+        named = [page for page in pages.by_name.get(name, ()) if page is not self._page]
+        if has_ending:
+            named = [page for page in named if f"/{page.path}".endswith(f"/{target}")]
+        kept = [page for page in named if _SOURCES_FOLDER.search(page.path)]
+        return self._nearest(kept or named, target)
 
     def _by_id(self, id: str) -> Page | None:
         # Every such id has a digit, so other names need not have the table made.
@@ -123,7 +146,7 @@ class _SourceResolver:
         """Go by the file if one is named, and then by the route that a site would serve."""
         if (is_page_file(target) or not target) and (page := self._file(target)):
             return page
-        if _NOT_A_PATH.search(target):
+        if NOT_A_PATH.search(target):
             return "other"
         found = self._from_root(target) if target.startswith("/") else self._relative(target)
         is_attachment = _EXTENSION.search(target) and not is_page_file(target)

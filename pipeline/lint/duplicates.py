@@ -1,0 +1,114 @@
+"""`duplicate`: pages of one language and version with the same title or nearly the same text.
+
+Only pages that share the start or the end of a long line are compared, so the work grows with the
+number of pages and not with its square.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Set
+
+from ...analyzers.folding import HAN
+from ..files.copies import originals
+from ..files.wording import Wording
+from .rule import Fault, Text
+from .wiki import Wiki, WikiPage
+
+_SAME_TITLE = Text(
+    Wording("It has the same title as {other}: {title}.", "与 {other} 的标题相同：{title}。"),
+    Wording("Merge the two, or give one another title.", "请合并两页，或修改其中一页的标题。"),
+)
+_SAME_TEXT = Text(
+    Wording("It has nearly the same text as {other}.", "与 {other} 的内容几乎相同。"),
+    Wording("Merge the two, and keep one.", "请合并两页，只保留一页。"),
+)
+WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
+_VERSION_OR_DATE = re.compile(r"(?<![a-z])v\d[\d.]*|\d+(?:[._-]\d+)+|(?:19|20)\d{2,6}")
+_LEAST_CHARS = 100
+# The share of their runs of three words that two texts must have in common.
+_LEAST_SHARED = 0.8
+_LONGEST_LINES = 2
+_MARK_CHARS = 32
+# A line that more pages than this have is a template's, and says nothing about them.
+_MOST_WITH_A_MARK = 5
+
+
+def duplicates(wiki: Wiki) -> Iterator[Fault]:
+    """Report each page but the first of those that are alike."""
+    editions = defaultdict(list)
+    for page in sorted(wiki.pages, key=lambda p: (not p.is_current, len(p.place), p.place)):
+        is_a_copy = not page.is_current and not page.is_demoted_by_owner and originals(page.place)
+        is_content = page.role in (None, "topic", "top") and not page.record.target
+        if is_content and (page.is_current or is_a_copy):
+            editions[page.edition].append(page)
+    for pages in editions.values():
+        alike = {page: (first, _SAME_TITLE) for page, first in _same_titles(wiki, pages)}
+        alike |= {page: (first, _SAME_TEXT) for page, first in _same_texts(pages)}
+        for page, (first, text) in alike.items():
+            if not _are_versions(page, first):
+                values: dict[str, object] = {"other": first.place, "title": page.record.title}
+                yield Fault(page, 1, text, first.id, values)
+
+
+def _are_versions(page: WikiPage, other: WikiPage) -> bool:
+    return len({_VERSION_OR_DATE.sub("", each.place.lower()) for each in (page, other)}) == 1
+
+
+def _same_titles(wiki: Wiki, pages: list[WikiPage]) -> Iterator[tuple[WikiPage, WikiPage]]:
+    firsts: dict[tuple[object, ...], WikiPage] = {}
+    for page in pages:
+        record = page.record
+        # A page with no title of its own is shown by its file's name, as each `README` is.
+        if "title" in record.properties or any(s.level == 1 for s in record.sections[:1]):
+            # A site's menu shows a title under its section, so each section may have an "Overview".
+            section = wiki.route_of(page)[:-1] if wiki.generator else ()
+            key = record.title if wiki.generator else record.title.casefold()
+            first = firsts.setdefault((key, section, page.lang, page.llm_wiki), page)
+            if first is not page:
+                yield page, first
+
+
+def _same_texts(pages: list[WikiPage]) -> Iterator[tuple[WikiPage, WikiPage]]:
+    firsts: dict[str, WikiPage] = {}
+    by_mark = defaultdict(list)
+    for page in pages:
+        if len(body := page.record.body.strip()) < _LEAST_CHARS:
+            continue
+        if (first := firsts.setdefault(body, page)) is not page:
+            if len(WORD.findall(body, 0, 10 * _LEAST_CHARS)) * 5 >= _LEAST_CHARS:
+                yield page, first
+            continue
+        for line in sorted(body.split("\n"), key=len)[-_LONGEST_LINES:]:
+            if len(line := line.strip()) >= _MARK_CHARS // 2:
+                for mark in {line[:_MARK_CHARS], line[-_MARK_CHARS:]}:
+                    by_mark[mark].append(page)
+    pairs = {
+        (page, earlier): None
+        for marked in by_mark.values()
+        if 1 < len(marked) <= _MOST_WITH_A_MARK
+        for at, page in enumerate(marked)
+        for earlier in reversed(marked[:at])
+        if earlier is not page
+    }
+    for page, earlier in pairs:
+        if _are_alike(page.record.body, earlier.record.body):
+            yield page, earlier
+
+
+def _are_alike(text: str, other: str) -> bool:
+    if min(len(text), len(other)) < _LEAST_SHARED * max(len(text), len(other)):
+        return False
+    # Most pairs differ in so many words that their runs need not be worked out.
+    if text.isascii() and _shared(set(text.split()), set(other.split())) < _LEAST_SHARED:
+        return False
+    return _shared(_runs(text), _runs(other)) >= _LEAST_SHARED
+
+
+def _runs(text: str) -> set[tuple[str, str, str]]:
+    words = WORD.findall(text.lower())
+    return set(zip(words, words[1:], words[2:], strict=False))
+
+
+def _shared(one: Set[object], other: Set[object]) -> float:
+    common = len(one & other)
+    return common / max(len(one) + len(other) - common, 1)

@@ -1,0 +1,98 @@
+"""`orphan`, `not-in-index` and `oversized`."""
+
+import re
+from collections.abc import Iterator
+
+from ..files.languages import without_language
+from ..files.wording import Wording
+from ..formats.addresses import Route
+from .rule import Fault, Text
+from .wiki import Wiki, WikiPage
+
+_ORPHAN = Text(
+    Wording("No other current page links to it.", "没有其他现行页面链接到此页。"),
+    Wording("Link to it from a related page, or archive it.", "请从相关页面链接到它，或将其归档。"),
+)
+_NOT_IN_INDEX = Text(
+    Wording("{index} does not list it.", "{index} 没有收录此页。"),
+    Wording("Add a line with a link and a summary there.", "请在其中加上一行链接和摘要。"),
+)
+_LONG_PAGE = Text(
+    Wording("It has {n} lines, which is over {limit}.", "此页有 {n} 行，超过了 {limit} 行。"),
+    Wording("Split it into pages that link to each other.", "请拆分成几个相互链接的页面。"),
+)
+_LONG_LOG = Text(
+    Wording(
+        "The log has {n} entries, which is over {limit}.", "日志有 {n} 条，超过了 {limit} 条。"
+    ),
+    Wording("Rename it log-YYYY.md, and start a new one.", "请改名为 log-YYYY.md，再新建日志。"),
+)
+_MOST_LINES = 200
+_MOST_LOG_ENTRIES = 500
+# Where readers and agents start, so that nothing need link to it.
+_FRONT_PAGE = re.compile(
+    r"(?:_?index|readme|home|summary|_sidebar|_navbar|log|agents|claude|changelog|license"
+    r"|contributing|目录|索引|首页)\.\w+",
+    re.IGNORECASE,
+)
+# In a wiki with fewer linked pages than this, readers find pages in some other way.
+_LEAST_LINKED_SHARE = 0.2
+
+
+def orphans(wiki: Wiki) -> Iterator[Fault]:
+    """Find the current pages that no other links to. A link to a translation counts for all."""
+    linked = _linked_routes(wiki)
+    for page in wiki.pages:
+        is_content = page.role == "topic" or (
+            page.role in (None, "top") and not _is_a_front_page(page)
+        )
+        if is_content and page.is_current and wiki.route_of(page) not in linked:
+            yield Fault(page, 1, _ORPHAN)
+
+
+def is_found_by_links(wiki: Wiki) -> bool:
+    """Tell whether links, and not menus or folders, are how readers reach a wiki's pages."""
+    if wiki.llm_wikis or wiki.generator:
+        return bool(wiki.llm_wikis)
+    return len(_linked_routes(wiki)) >= _LEAST_LINKED_SHARE * len(wiki.by_route)
+
+
+def _is_a_front_page(page: WikiPage) -> bool:
+    folder = page.llm_wiki.folder if page.llm_wiki else ""
+    return bool(_FRONT_PAGE.fullmatch(without_language(page.place.removeprefix(folder))))
+
+
+def _linked_routes(wiki: Wiki) -> set[Route]:
+    # Outside an llm-wiki, an index with no log beside it is a page like any other.
+    lists = ("index.md", "log.md") if "log.md" in wiki.by_place else ()
+    linked = set()
+    for page in wiki.links:
+        if page.is_current and page.role in (None, "topic", "top") and page.place not in lists:
+            linked |= set(map(wiki.route_of, wiki.linked_from(page))) - {wiki.route_of(page)}
+    return linked
+
+
+def not_in_index(wiki: Wiki) -> Iterator[Fault]:
+    """Find the pages that neither an llm-wiki's index nor one of its parts links to."""
+    for llm_wiki in wiki.llm_wikis:
+        index = wiki.by_place.get(f"{llm_wiki.folder}index.md")
+        if not index or not index.is_markdown:
+            continue
+        parts = [p for p in wiki.pages if p.llm_wiki == llm_wiki and p.role == "index"]
+        parts = [part for part in parts if part is index or part in wiki.linked_from(index)]
+        listed = {wiki.route_of(page) for part in parts for page in wiki.linked_from(part)}
+        for page in wiki.topics():
+            if page.llm_wiki == llm_wiki and wiki.route_of(page) not in listed:
+                yield Fault(page, 1, _NOT_IN_INDEX, values={"index": index.place})
+
+
+def oversized(wiki: Wiki) -> Iterator[Fault]:
+    """Find the pages of an llm-wiki that are due to be split, and a log that is due to rotate."""
+    for page in wiki.topics():
+        if (lines := page.record.text.rstrip("\n").count("\n") + 1) > _MOST_LINES:
+            yield Fault(page, 1, _LONG_PAGE, values={"n": lines, "limit": _MOST_LINES})
+    for llm_wiki in wiki.llm_wikis:
+        if log := wiki.by_place.get(f"{llm_wiki.folder}log.md"):
+            entries = sum(section.level == 2 for section in log.record.sections)
+            if entries > _MOST_LOG_ENTRIES:
+                yield Fault(log, 1, _LONG_LOG, values={"n": entries, "limit": _MOST_LOG_ENTRIES})

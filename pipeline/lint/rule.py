@@ -1,0 +1,46 @@
+"""The shape of a rule, and of what its check yields."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
+
+from ..files.wording import Wording
+from .wiki import Wiki
+
+
+class Place(Protocol):
+    """A page, or another file, that a finding can be on."""
+
+    @property
+    def source(self) -> str:
+        """The name of its source."""
+
+    @property
+    def path(self) -> str:
+        """Its path in that source."""
+
+
+class Text(NamedTuple):
+    """What is wrong, and what to do. Both may use `{target}` and the fault's values."""
+
+    message: Wording
+    remedy: Wording
+
+
+class Fault(NamedTuple):
+    """A finding that has no severity and no language yet."""
+
+    place: Place
+    line: int
+    text: Text
+    target: str = ""
+    values: dict[str, object] = {}
+
+
+class Rule(NamedTuple):
+    """One row of the table of rules."""
+
+    code: str
+    severity: str
+    check: Callable[[Wiki], Iterable[Fault]]
+    # Whether it runs on a wiki when neither `--rule` nor `[lint]` names it.
+    is_on: Callable[[Wiki], bool] = lambda _: True
