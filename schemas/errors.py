@@ -21,6 +21,14 @@ class UsageError(MuluError):
     exit_code = 2
 
 
+class FaultListError(UsageError):
+    """Several things are wrong at once. Each of `lines` is printed on its own."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        super().__init__("\n".join(lines))
+        self.lines = lines
+
+
 class ConfigError(MuluError):
     """mulu.toml, or a file that it names, is missing or invalid."""
 

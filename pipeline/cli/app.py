@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from ...schemas.errors import MuluError, NoPolicyError
+from ...schemas.errors import FaultListError, MuluError, NoPolicyError
 from .output import plain, print_json, warn
 
 # A command's module is imported only when it is run.
@@ -78,6 +78,10 @@ def main() -> NoReturn:
         sys.stdout.flush()
     except NoPolicyError as error:  # the one message that is ours alone, so may have lines
         click.echo(f"error: {error}", err=True)
+        code = _fail(error.code, str(error), error.exit_code, shown=True)
+    except FaultListError as error:
+        for line in error.lines:
+            warn(line, label="error")
         code = _fail(error.code, str(error), error.exit_code, shown=True)
     except MuluError as error:
         code = _fail(error.code, str(error), error.exit_code)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from ....schemas.errors import InputError, UsageError
+from ....schemas.errors import FaultListError, InputError, UsageError
 from ....schemas.limits import MAX_QUERY_CHARS
 from ....schemas.validation import describe
 from ...files.json_files import parse_values
@@ -107,7 +107,7 @@ def read_queries(path: Path, names: Names) -> dict[str, list[Query]]:
         query = Query(id, wording, relevant, row.kind, row.caller, row.purpose, answers)
         splits[split].append(query)
     if faults:
-        raise UsageError("\n".join(faults))
+        raise FaultListError(faults)
     return splits
 
 

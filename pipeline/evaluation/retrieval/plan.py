@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ....schemas.errors import UsageError
+from ....schemas.errors import FaultListError, UsageError
 from ....schemas.validation import StrictModel, describe
 from ..datasets.dataset import read_text
 from ..datasets.inputs import Snapshot, hash_of
@@ -64,7 +64,7 @@ class FrozenPlan(StrictModel):
             lines = [f"The snapshot has changed since the plan was frozen: {', '.join(changed)}."]
             for part in (part for part in changed if part in self.snapshot):
                 lines += _differences(part, self.snapshot[part], snapshot[part])
-            raise UsageError("\n".join([*lines, _START_AGAIN]))
+            raise FaultListError([*lines, _START_AGAIN])
 
 
 def _differences(part: str, then: dict[str, str], now: dict[str, str]) -> Iterator[str]:
