@@ -5,6 +5,7 @@ import dataclasses
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib import import_module
 from importlib.util import resolve_name
 
@@ -107,6 +108,23 @@ def test_the_wheel_has_every_package():
     files = [f for top in ("analyzers", "pipeline") for f in (ROOT / top).rglob("__init__.py")]
     found = {".".join(["mulu", *file.parent.relative_to(ROOT).parts]) for file in files}
     assert found - set(project["tool"]["setuptools"]["packages"]) == {"mulu.pipeline.public"}
+
+
+def test_neither_engine_imports_the_other(imports):
+    assert imports_against([["pipeline.index.tantivy", "pipeline.index.opensearch"]], imports) == []
+
+
+def test_no_modules_import_each_other_in_a_circle(imports):
+    """Imports for types alone and those inside functions count too."""
+    files = (f for top in ("analyzers", "pipeline", "schemas") for f in (ROOT / top).rglob("*.py"))
+    modules = {".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files}
+    graph = TopologicalSorter()
+    for module, name in imports:
+        # A module itself, a name in a module, or a name in a package.
+        parent = name.rpartition(".")[0]
+        candidates = (name, f"{name}.__init__", parent, f"{parent}.__init__")
+        graph.add(module, *[each for each in candidates if each in modules][:1])
+    graph.prepare()  # raises CycleError, which names the circle
 
 
 def loaded_by(kb, *arguments):
