@@ -19,7 +19,7 @@ from ..formats.table import NoTextError, format_of
 from .extraction import TOO_MUCH_MEMORY, Limits, Outcome
 from .meter import memory_bytes
 
-_NO_TEXT = "it has no text, as with a scan; run OCR on it, or `exclude` it"
+_NO_TEXT = "it has no text; run OCR on it if it is a scan, or `exclude` it"
 # The limit is on processor time, which a busy machine does not use up. This bounds a wait.
 _WALL_TIME_FACTOR = 10
 

@@ -92,6 +92,12 @@ def test_a_saved_page_loses_its_menus_and_keeps_its_prose():
         assert gone not in extracted.markdown
 
 
+def test_a_page_that_is_nested_too_deep_says_that_text_is_missing():
+    warnings = []
+    found = format_of("a.htm", True).extract(b"<font>nets " * 2000, None, warnings.append)
+    assert "nets" in found.markdown and ["left out" in each for each in warnings] == [True]
+
+
 def test_a_page_of_bookmarks_keeps_them():
     page = '<h1>Saved</h1><p><a href="https://example.org">How to mend the nets of a trawler</a>'
     assert "trawler" in extract("a.html", page).markdown

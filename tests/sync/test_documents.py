@@ -4,7 +4,9 @@ import json
 import zlib
 
 import pytest
+from cluster_support import temporary_indexes
 from document_files import docx, pdf
+from endpoints import Endpoint
 from mulu.pipeline.sync import extraction, runner, workers
 from mulu.pipeline.sync.run import _commit as commit
 
@@ -91,6 +93,26 @@ def test_text_goes_when_its_file_is_changed_deleted_excluded_or_switched_off(kb)
     set_documents(kb, "documents = false")
     run = kb.catalog.sync()
     assert (run.outcome, run.records, run.notices, stored_texts(kb)) == ("ok", 0, [], "")
+
+
+def test_a_cluster_has_the_page_and_the_text_is_kept_and_removed_alike(kb):
+    with temporary_indexes() as indexes:
+        kb.configure(after=indexes.table())
+        kb.index({"a.pdf": pdf("Welcome", "The boats are moored."), "b.docx": NETS})
+        assert [(hit.path, hit.page) for hit in kb.catalog.search("boats").hits] == [("a.pdf", 2)]
+        assert kb.catalog.rebuild().cost.files_extracted == 0
+        (kb.folder / "wiki/a.pdf").unlink()
+        kb.catalog.sync()
+        assert stored_texts(kb).strip() == "The nets are dried."
+
+
+def test_a_document_is_embedded_as_its_text(kb):
+    with Endpoint() as endpoint:
+        kb.configure(after=endpoint.table())
+        kb.write("wiki/a.docx", NETS)
+        assert kb.catalog.sync(dry_run=True).to_embed.texts == 1
+        kb.catalog.sync()
+        assert endpoint.inputs == ["The nets are dried."]
 
 
 def test_a_dry_run_stores_no_text(kb):

@@ -34,6 +34,8 @@ def extract(content: bytes, encoding: str | None, warn: Warn) -> Extracted:
     guess = chardet.detect(content, compat_names=False)
     declared = guess["encoding"] if guess["mime_type"] in ("text/html", "text/xml") else None
     page = convert(decode(content, encoding or declared, warn), _OPTIONS)
+    if any(str(warning.kind) == "depth_limit_exceeded" for warning in page.warnings):
+        warn("what is nested over 1,024 elements deep was left out; save it again from a browser")
     markdown = plain_characters(_PERMALINK.sub("", _METADATA.sub("", page.content or "")))
     whole = list(prose_and_code(markdown))
     kept = [(_without_menus(prose), code) for prose, code in whole]

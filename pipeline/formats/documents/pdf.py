@@ -107,7 +107,7 @@ def _with_headings(pages: list[str], outline: dict[int, list[tuple[int, str]]]) 
 
     Only the first page may have a heading of the top level, since that becomes the title.
     """
-    marked, found = list(pages), 0
+    marked, found = pages[:1] + [re.sub("(?m)^# ", "## ", page) for page in pages[1:]], 0
     for number, bookmarks in outline.items():
         for level, title in bookmarks if number < len(pages) else ():
             marked[number], count = _mark_heading(marked[number], min(level + 2, 6), title)
@@ -115,18 +115,12 @@ def _with_headings(pages: list[str], outline: dict[int, list[tuple[int, str]]]) 
     trusts_guesses = found < 3 or found * 2 < sum(map(len, outline.values()))
     repeats = Counter(text for page in marked for _, text in _HEADING.findall(page)[:1])
 
-    def guessed(heading: re.Match[str], is_first_page: bool) -> str:
-        if is_first_page and heading[1] == "#":
-            return heading[0]
+    def guessed(heading: re.Match[str]) -> str:
         is_running_head = repeats[heading[2]] > max(len(pages) / 2, 2)
-        if not trusts_guesses or is_running_head or _SENTENCE.match(heading[2]):
-            return heading[2]
-        return f"{heading[1].ljust(2, '#')} {heading[2]}"
+        is_likely = trusts_guesses and not is_running_head and not _SENTENCE.match(heading[2])
+        return heading[0] if is_likely or heading[1] == "#" else heading[2]
 
-    return [
-        _HEADING.sub(lambda heading: guessed(heading, not number), page).replace("\0", "")  # noqa: B023
-        for number, page in enumerate(marked)
-    ]
+    return [_HEADING.sub(guessed, page).replace("\0", "") for page in marked]
 
 
 def _mark_heading(page: str, level: int, title: str) -> tuple[str, int]:
