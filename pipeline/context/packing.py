@@ -23,9 +23,10 @@ from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
 # When only names fit for all, this many of the best candidates may still get their essentials.
 _UPGRADES = 50
-_SHARE_FOR_NAMES = 0.1
+_SHARE_FOR_NAMES = _ROOM_TO_FILL_AGAIN = 0.1
 _KEPT_FOR_A_PAGE = 0.4
 _MISSING_WORDS = 8
+_SHORTEST_NAME_TOKENS = 12
 # With one more candidate, the text may no longer need its note of how many are omitted.
 _SAVED_BY_ONE_MORE = 6
 
@@ -95,6 +96,8 @@ def pack(result: SearchResult, hits: list[Found], budget: int, tokenizer: Tokeni
     if draft.pages:
         chooser = PassageChooser(draft.pages, count)
         chooser.fill(budget - count(draft.text(sizes)))
+        if (room := budget - count(draft.text(sizes))) > budget * _ROOM_TO_FILL_AGAIN:
+            chooser.fill(room)
         while (excess := count(draft.text(sizes)) - budget) > 0 and chooser.take_back(excess):
             pass
         if draft.others and not any(page.is_cut for page in draft.pages):  # they left some room
@@ -156,7 +159,8 @@ def _name_further_pages(draft: _Draft, sizes: Sizes, budget: int, tokenizer: Tok
         if not page.shown:
             # A name is all that there is of an empty page, and is better than an empty reply.
             is_all = not page.hit.record.passages or not (sizes or draft.has_pages())
-            limit = budget if is_all else most
+            if (limit := budget if is_all else most) - used < _SHORTEST_NAME_TOKENS and not is_all:
+                continue
             page.is_named, page.is_cut = True, bool(page.hit.record.passages)
             fits = used + tokenizer.count(page.line()) - _SAVED_BY_ONE_MORE <= limit
             if fits and (tokens := tokenizer.count(draft.text(sizes))) <= limit:

@@ -53,6 +53,7 @@ _NEAR_LINES = 8
 _MISFITS, _ROOM_TO_CUT_FOR = 6, 0.2
 # What a piece loses if the same text is shown already, unless it is as short as a closing bracket.
 _REPEATED, _LEAST_COMPARED_WIDTH = 6.0, 20
+_TOKENS_OF_A_KEY = 3
 _COMPARED_PIECES = 40
 _LEAST_CUT_CHARS = 20
 _ABOUT_CHARS = 300
@@ -92,9 +93,15 @@ class PageEntry:
         self.is_cut = False
         # Whether it is included even with no text.
         self.is_named = False
+        self._line: tuple[object, str] = None, ""
 
     def line(self) -> str:
         """Write the page as one line of JSON, with its best text first."""
+        if self._line[0] != (state := (list(self.shown), self.is_cut)):
+            self._line = state, self._written()
+        return self._line[1]
+
+    def _written(self) -> str:
         record, order = self.hit.record, {piece: n for n, piece in enumerate(self.shown)}
         runs: list[list[Piece]] = []
         for piece in sorted(self.shown):
@@ -103,9 +110,8 @@ class PageEntry:
             else:
                 runs.append([piece])
         runs.sort(key=lambda run: min(map(order.__getitem__, run)))
-        is_described = (
-            runs or not record.passages
-        ) and not self.hit.snippets.passages.has_matches()
+        is_only_named = record.passages and not runs
+        is_described = not (is_only_named or self.hit.snippets.passages.has_matches())
         fields = {
             "id": record.id,
             "page": clip(record.title, NAME_CHARS),
@@ -123,32 +129,32 @@ class PageEntry:
         name = section_label(record.sections, index) if index >= 0 else record.title
         section = {"section": clip(name, NAME_CHARS)} if name != record.title else {}
         page = {"page": number} if (number := record.page_at(run[0].first_line)) else {}
-        return (
-            section
-            | page
-            | {"lines": f"{(pieces.header(run[0]) or run[0]).first_line}:{run[-1].last_line}"}
-        )
+        first = pieces.header(run[0]) or run[0]
+        return section | page | {"lines": f"{first.first_line}:{run[-1].last_line}"}
 
     def text(self, run: list[Piece]) -> str:
         """Join some pieces, with the headers that they need."""
         pieces = self.hit.snippets.passages.pieces
         return pieces.join(sorted({*run, *filter(None, map(pieces.header, run))}))
 
-    def shown_near(self, piece: Piece) -> list[Piece]:
-        """List some of the shown pieces that would be in one text with another."""
-        latest = islice(reversed(self.shown), _COMPARED_PIECES)
-        return [other for other in latest if self._belong_together(*sorted((other, piece)))]
+    def shown_near(self, piece: Piece) -> Piece | None:
+        """Return a piece that is shown, and that would be in one text with another."""
+        for other in islice(reversed(self.shown), _COMPARED_PIECES):
+            if (
+                self._belong_together(other, piece)
+                if other < piece
+                else self._belong_together(piece, other)
+            ):
+                return other
+        return None
 
     def _belong_together(self, first: Piece, second: Piece) -> bool:
         """Tell whether two pieces, in this order, are shown as one text."""
-        section_of = self.hit.snippets.passages.pieces.section_of
-        page_at = self.hit.record.page_at
-        if page_at(first.first_line) != page_at(second.first_line):
-            return False
         is_near = second.first_line - first.last_line <= _NEAR_LINES
-        return (is_near or first.kind == second.kind == "row") and (
-            section_of(first.first_line) == section_of(second.first_line)
-        )
+        if not (is_near or (first.kind == "row" and first.header_line == second.header_line)):
+            return False
+        places = self.hit.snippets.passages.pieces.section_of, self.hit.record.page_at
+        return all(place(first.first_line) == place(second.first_line) for place in places)
 
 
 class PassageChooser:
@@ -167,13 +173,12 @@ class PassageChooser:
         for page in pages:
             self._offer(page, None, _USUAL_BEST_PIECE)
         # The best hit is shown, even if the others' passages look better.
-        self._first = pages[0] if pages else None
+        for page in pages[:1]:
+            self._offer_next_match(page, bonus=math.inf)
 
     def fill(self, room: int) -> None:
         """Take the best offers that fit in so many tokens."""
         misfits, least_to_cut_for = 0, room * _ROOM_TO_CUT_FOR
-        if self._first:
-            self._offer_next_match(self._first, bonus=math.inf)
         while self._offers and misfits < _MISFITS:
             priority, number, page, piece = heapq.heappop(self._offers)
             if piece is None:
@@ -251,18 +256,13 @@ class PassageChooser:
 
     def _cost(self, page: PageEntry, piece: Piece) -> int:
         """Count the tokens that a piece adds, with its header and the JSON around it."""
-        pieces = page.hit.snippets.passages.pieces
-        joined = page.shown_near(piece)
-        headers = set(map(pieces.header, joined))
-        if piece in headers:
+        pieces, near = page.hit.snippets.passages.pieces, page.shown_near(piece)
+        tokens = self._count(piece.text) + 1
+        if near and piece == pieces.header(near):
             return 0
-        header = pieces.header(piece)
-        text = (
-            page.text([piece])
-            if header not in headers and header not in joined
-            else pieces.join([piece])
-        )
-        tokens = self._count(quote(text))
-        if not joined:
-            tokens += self._count(quote(page.place([piece]))) + 2
-        return tokens if page.shown else tokens + self._count(page.line()) + 6
+        if not (near and near.header_line == piece.header_line):
+            header = pieces.header(piece)
+            tokens += self._count(header.text) + 2 if header and header != near else 0
+        if not near:
+            tokens += self._count(quote(page.place([piece]))) + _TOKENS_OF_A_KEY
+        return tokens if page.shown else tokens + self._count(page.line()) + 2 * _TOKENS_OF_A_KEY

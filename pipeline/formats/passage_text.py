@@ -1,5 +1,7 @@
 """The text of a passage as its author wrote it: with its addresses, and without markup."""
 
+from itertools import compress
+
 from ...schemas.passages import Passage
 from ...schemas.record import Record
 from .markdown.syntax import without_leftover_markup
@@ -12,9 +14,9 @@ class PassageText:
         self._record = record
         # The body's lines with their URLs, and with bars between a table's cells.
         self.lines = record.body.split("\n")
-        for index, line in enumerate(record.display_lines.split("\n")[: len(self.lines)]):
-            if line:
-                self.lines[index] = line
+        shown = record.display_lines.split("\n")[: len(self.lines)]
+        for index in compress(range(len(shown)), shown):
+            self.lines[index] = shown[index]
 
     def of(self, passage: Passage) -> str:
         """Return a passage's text, without that of its header. Only code keeps its spacing."""

@@ -63,8 +63,8 @@ WEIGHTS = Features(
 )
 # How many matching lines are scored ahead of the piece that is given out.
 _LOOK_AHEAD = 3
-# An answer often follows the words that find it, so this many pieces after them are scored too.
-_FOLLOWING = 2
+# An answer often follows the words that find it, so this many pieces after them are scored.
+_FOLLOWING = 1
 _LINES_BEFORE = 5
 _SHORTEST_PROSE = 20
 _OPENING_WITHIN = 50
@@ -83,29 +83,30 @@ class PassageScorer:
         self._clues = Clues(record, wordings)
         self.pieces = Pieces(record)
         self._scores: dict[Piece, float] = {}
-        self._masks: dict[Piece, int] = {}
         self._asks_for_a_number = bool(_ASKS_FOR_A_NUMBER.search(wordings[0].plan.text.lower()))
         self._grams = [
             (gram, weight / len(wordings))
             for wording in wordings
             for gram, weight in _grams(wording)
         ]
-        # The first line of each chunk that has a vector, and its `Features.similarity`.
+        # The first line of each chunk that has a vector, and its cosine.
         self._chunks = sorted(wordings[0].candidate.chunk_similarities)
-        best = max((cosine for _, cosine in self._chunks), default=0)
-        self._chunks = [(line, cosine - best) for line, cosine in self._chunks]
+        self._best_cosine = max([cosine for _, cosine in self._chunks], default=0)
         # For each section, and last for the text above them: the clues of its heading, and those of
         # all the headings above it.
-        self._headings = list(self._heading_masks())
+        self._headings = [(0, 0)] * (len(record.sections) + 1)
+        if not self._clues.by_line.keys().isdisjoint(self.pieces.section_starts):
+            self._headings[:-1] = self._heading_masks()
 
     def has_matches(self) -> bool:
         """Tell whether the body has any word of the query, or vectors point into it."""
         return bool(self._clues.by_line or self._chunks)
 
-    def best_first(self) -> Iterator[tuple[float, Piece]]:
+    def best_first(self, matches: int | None = None) -> Iterator[tuple[float, Piece]]:
         """Give the pieces at and just after the matches with their scores, nearly in order.
 
         The opening comes first if the title has all that matched, and alone if nothing else did.
+        With `matches`, only so many of the most promising are looked at.
         """
         waiting: list[tuple[float, Piece]] = []
         lines, seen = self._promising_lines(), set()
@@ -117,7 +118,7 @@ class PassageScorer:
                         seen.add(piece)
                         heapq.heappush(waiting, (-self.score(piece), piece))
 
-        look_at(_LOOK_AHEAD)
+        look_at(matches or _LOOK_AHEAD)
         opening = self._opening() if not waiting or self._title_says_it_all() else None
         if opening and (not waiting or self.is_prose(opening)):
             self._scores[opening] = -waiting[0][0] + 1 if waiting else self.score(opening)
@@ -125,7 +126,7 @@ class PassageScorer:
         while waiting:
             score, piece = heapq.heappop(waiting)
             yield -score, piece
-            look_at(1)
+            look_at(0 if matches else 1)
 
     def score(self, piece: Piece) -> float:
         """Return the score of any piece."""
@@ -139,7 +140,7 @@ class PassageScorer:
         own, line = self._mask(piece), piece.first_line
         section = self.pieces.section_of(line)
         heading, above = self._headings[section]
-        header = self._mask(header_piece) if (header_piece := self.pieces.header(piece)) else 0
+        header = by_line.get(piece.header_line, 0)
         around = own | above | header
         start = self._record.sections[section].line if section >= 0 else 1
         for near in range(max(line - _LINES_BEFORE, start), piece.last_line + 2):
@@ -167,7 +168,7 @@ class PassageScorer:
             piece.kind == "code",
             piece.kind == "table_header"
             or text.endswith(("?", "？"))
-            or self.pieces.is_link_list(piece),
+            or self.pieces.is_link_list(piece.first_line),
             text.endswith((":", "：")),
             self._similarity(line) if self._chunks else 0,
         )
@@ -178,52 +179,45 @@ class PassageScorer:
         if piece.kind in ("heading", "code") or text in ("", self._record.title):
             return False
         is_sentence = piece.width >= _SHORTEST_PROSE or text[-1] in ".。"
-        return is_sentence and not self.pieces.is_link_list(piece)
+        return is_sentence and not self.pieces.is_link_list(piece.first_line)
 
     def _promising_lines(self) -> Iterator[int]:
         """Give the lines that matched, by what they have with their heading and the line before."""
-        clues, by_line, section_of = self._clues, self._clues.by_line, self.pieces.section_of
-        headings, scale = self._headings, clues.everything or 1
-        masks = by_line | {line: by_line.get(line, 0) for line, _ in self._chunks}
-        for name, line, _ in self._record.sections[:1] if not self._chunks else ():
-            if name == self._record.title:  # it stands above every piece alike
-                masks.pop(line, None)
-
-        def promise(line: int) -> float:
-            mask = masks[line]
-            around = (
-                mask
-                | headings[section_of(line)][1]
-                | by_line.get(line - 1, 0)
-                | by_line.get(line - 2, 0)
-            )
-            similarity = WEIGHTS.similarity * self._similarity(line) if self._chunks else 0
-            return (
-                WEIGHTS.words * clues[mask]
-                + (WEIGHTS.share * clues[mask] + WEIGHTS.share_around * clues[around]) / scale
-                + similarity
-            )
-
-        lines = sorted(masks)
-        if len(lines) > _LOOK_AHEAD:
-            lines.sort(key=promise, reverse=True)
+        clues, by_line, headings = self._clues, self._clues.by_line, self._headings
+        lines = sorted({*by_line, *(line for line, _ in self._chunks)} if self._chunks else by_line)
+        for name, line, _ in () if self._chunks else self._record.sections[:1]:
+            if name == self._record.title and line in by_line:  # it stands above every piece alike
+                lines.remove(line)
+        if lines[1:]:
+            mask, starts, most = by_line.get, self.pieces.section_starts, clues.everything or 1
+            own, around = WEIGHTS.words + WEIGHTS.share / most, WEIGHTS.share_around / most
+            promise = {
+                n: own * clues[(has := mask(n, 0))]
+                + around
+                * clues[
+                    has | headings[bisect_right(starts, n) - 1][1] | mask(n - 1, 0) | mask(n - 2, 0)
+                ]
+                for n in lines
+            }
+            for line in lines if self._chunks else ():
+                promise[line] += WEIGHTS.similarity * self._similarity(line)
+            lines.sort(key=promise.__getitem__, reverse=True)
         # Lists of links count for so little that they must not keep the prose from its turn.
         links = []
         for line in lines:
-            if self.pieces.is_link_list_at(line):
+            if self.pieces.is_link_list(line):
                 links.append(line)
             else:
                 yield line
         yield from links
 
     def _mask(self, piece: Piece) -> int:
-        if (mask := self._masks.get(piece)) is None:
-            mask, by_line = 0, self._clues.by_line
-            for line in range(piece.first_line, piece.last_line + 1):
-                mask |= by_line.get(line, 0)
-            if mask and piece.shares_a_line:
-                mask = self._clues.within(self.pieces.folded(piece), mask)
-            self._masks[piece] = mask
+        by_line = self._clues.by_line
+        mask = by_line.get(piece.first_line, 0)
+        for line in range(piece.first_line + 1, piece.last_line + 1):
+            mask |= by_line.get(line, 0)
+        if mask and piece.shares_a_line:
+            return self._clues.within(self.pieces.folded(piece), mask)
         return mask
 
     def _heading_masks(self) -> Iterator[tuple[int, int]]:
@@ -234,10 +228,10 @@ class PassageScorer:
             own = by_line.get(line, 0) if name != title else 0
             above.append((level, above[-1][1] | own))
             yield own, above[-1][1]
-        yield 0, 0
 
     def _similarity(self, line: int) -> float:
-        return self._chunks[max(bisect_right(self._chunks, (line, 1)) - 1, 0)][1]
+        _, cosine = self._chunks[max(bisect_right(self._chunks, (line, 2)) - 1, 0)]
+        return cosine - self._best_cosine
 
     def _title_says_it_all(self) -> bool:
         """Tell whether a page's title has every word that matched, so its opening says the most."""

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from ....analyzers.folding import fold_han
@@ -40,6 +40,7 @@ class Piece(NamedTuple):
     width: int
     # Whether its lines may have text of another piece.
     shares_a_line: bool
+    header_line: int
 
 
 class Pieces:
@@ -47,10 +48,10 @@ class Pieces:
 
     def __init__(self, record: Record) -> None:
         self._record, self._passages, self.text = record, record.passages, PassageText(record)
-        self._section_starts = [section.line for section in record.sections]
+        self.section_starts = [section.line for section in record.sections]
         self._cut: dict[int, list[Piece]] = {}
         self._folded: dict[str, str] = {}
-        self._link_lists: dict[int | None, bool] = {None: False}
+        self._headings = {section.name for section in record.sections}
 
     def of(self, index: int) -> list[Piece]:
         """Return the pieces of the passage at an index."""
@@ -59,10 +60,10 @@ class Pieces:
         return pieces
 
     def _pieces(self, index: int) -> list[Piece]:
-        kind, line, last_line, _ = passage = self._passages[index]
+        kind, line, last_line, header = passage = self._passages[index]
         width = width_of(text := self.text.of(passage))
         if width <= _WHOLE_WIDTH * (2 if kind in ("row", "table_header", "heading") else 1):
-            return [Piece(index, 0, kind, line, last_line, text, width + 1, False)]
+            return [Piece(index, 0, kind, line, last_line, text, width + 1, False, header)]
         parts = text.splitlines(True) if kind == "code" else _SENTENCE.findall(text)[:-1]
         if is_cut := max(map(len, parts)) > _LONGEST_CHARS:
             parts = [part for whole in parts for part in _PART.findall(whole)]
@@ -73,7 +74,8 @@ class Pieces:
         for number, part in enumerate(parts):
             bare = part.strip()
             last = line + bare.count("\n") if keeps_lines else last_line
-            pieces.append(Piece(index, number, kind, line, last, part, width_of(bare) + 1, shares))
+            width = width_of(bare) + 1
+            pieces.append(Piece(index, number, kind, line, last, part, width, shares, header))
             line += part.count("\n") if keeps_lines else 0
         return pieces
 
@@ -84,14 +86,15 @@ class Pieces:
         pieces = self.of(index)
         if pieces[0].kind == "heading":
             first = next((p for p in self.after(pieces[-1]) if p.kind != "heading"), None)
-            own = [first] if first else pieces
+            own = [first or pieces[0]]
         else:
             own = [p for p in pieces if p.first_line <= line <= p.last_line][:_MOST_IN_A_LINE]
             own = own or pieces[:1]
-        return [
-            *own,
-            *islice(takewhile(lambda p: p.kind != "heading", self.after(own[-1])), following),
-        ]
+        for piece in islice(self.after(own[-1]), following):
+            if piece.kind == "heading":
+                break
+            own.append(piece)
+        return own
 
     def after(self, piece: Piece) -> Iterator[Piece]:
         """Give the pieces that follow one, to the end of the page."""
@@ -110,13 +113,12 @@ class Pieces:
 
     def header(self, piece: Piece) -> Piece | None:
         """Return what a piece needs to be understood: its table's header, or its introduction."""
-        line = self._passages[piece.passage].header_line
-        index = self._passages.index_at(line) if line else None
+        index = self._passages.index_at(piece.header_line) if piece.header_line else None
         return None if index is None else self.of(index)[0 if piece.kind == "row" else -1]
 
     def section_of(self, line: int) -> int:
         """Return the index of the innermost section that holds a line, or -1 above the first."""
-        return bisect_right(self._section_starts, line) - 1
+        return bisect_right(self.section_starts, line) - 1
 
     def folded(self, piece: Piece) -> str:
         """Return a piece's text in lower case and in Simplified characters."""
@@ -124,24 +126,14 @@ class Pieces:
             self._folded[text] = text.lower() if text.isascii() else fold_han(text).lower()
         return self._folded[text]
 
-    def is_link_list(self, piece: Piece) -> bool:
-        """Tell whether a piece is an entry in a list of links, or in a table of contents."""
-        return self._is_link_list(piece.passage)
-
-    def is_link_list_at(self, line: int) -> bool:
-        """Tell the same of a line."""
-        return self._is_link_list(self._passages.index_at(line))
-
-    def _is_link_list(self, index: int | None) -> bool:
-        if index is not None and index not in self._link_lists:
-            pieces, sizes = self.of(index), self._link_text
-            first, lines = pieces[0], range(pieces[0].first_line, pieces[-1].last_line + 1)
-            linked = sum([sizes.get(line, 0) for line in lines]) if first.kind != "code" else 0
-            self._link_lists[index] = first.kind != "heading" and (
-                2 * linked > sum([len(piece.text) for piece in pieces])
-                or (first.kind == "item" and first.text in self._headings)
-            )
-        return self._link_lists[index]
+    def is_link_list(self, line: int) -> bool:
+        """Tell whether a line is an entry in a list of links, or in a table of contents."""
+        text = self.text.lines[line - 1].strip()
+        if self._record.links and 2 * self._link_text.get(line, 0) > len(text):
+            return line not in self.section_starts
+        return (
+            len(text) < _WHOLE_WIDTH and text in self._headings and line not in self.section_starts
+        )
 
     @cached_property
     def _link_text(self) -> dict[int, int]:
@@ -150,10 +142,6 @@ class Pieces:
         for _, text, line, _ in self._record.links:
             sizes[line] = sizes.get(line, 0) + len(text)
         return sizes
-
-    @cached_property
-    def _headings(self) -> set[str]:
-        return {section.name for section in self._record.sections}
 
     def are_adjacent(self, first: Piece, second: Piece) -> bool:
         """Tell whether one piece comes just after another."""

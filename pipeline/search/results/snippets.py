@@ -15,6 +15,8 @@ from .pieces import Piece
 
 # So many further pieces are considered, if their scores are within so much of the best one's.
 _RIVALS, _RIVAL_WITHIN = 3, 3.0
+# How many matches are compared for the first hit, and for late ones, which few people read.
+_MOST_MATCHES, _FEWEST_MATCHES = 8, 2
 
 
 class Excerpt(NamedTuple):
@@ -32,9 +34,10 @@ class SnippetFinder:
     """Finds what to show of one hit."""
 
     def __init__(
-        self, record: Record, wordings: Sequence[WordingMatch], analyzer: Analyzer
+        self, record: Record, wordings: Sequence[WordingMatch], analyzer: Analyzer, rank: int = 1
     ) -> None:
         self._record, self.wordings, self._analyzer = record, wordings, analyzer
+        self._matches = max(_MOST_MATCHES // rank, _FEWEST_MATCHES)
 
     @cached_property
     def passages(self) -> PassageScorer:
@@ -59,7 +62,7 @@ class SnippetFinder:
             excerpt = Excerpt(*window(description or record.title))
             if excerpt.highlights or not self.passages.has_matches():
                 return excerpt
-        scored = list(islice(self.passages.best_first(), 1 + _RIVALS))
+        scored = list(islice(self.passages.best_first(self._matches), 1 + _RIVALS))
         if not scored:  # a page with no text
             return Excerpt(*window(description or record.title), line=1)
         (most, best), *others = scored
@@ -103,7 +106,7 @@ class SnippetFinder:
         for rival in rivals:
             take(rival)
         for piece in pieces.after(best):
-            if piece.kind == "heading" or pieces.is_link_list(piece) or not take(piece):
+            if piece.kind == "heading" or pieces.is_link_list(piece.first_line) or not take(piece):
                 break
         take(pieces.of(best.passage)[best.number - 1] if best.number else pieces.header(best))
         return shown
