@@ -31,6 +31,12 @@ _WORDS_BEFORE_COMPILING = 40
 # An index of this many records takes long enough to build that the lexicon is not the whole wait.
 _RECORDS_BEFORE_COMPILING = 1_000
 CEDICT = "cc-cedict"
+# Up to this trust, an equivalent of CC-CEDICT's is a rare sense or one word of a longer gloss.
+FAR_FETCHED = 0.55
+# jieba's tags for pronouns, conjunctions, particles, prepositions, numerals, adverbs, set phrases,
+# and words of place and time. It gives them to some rarer technical terms too.
+_FUNCTION_TAGS = tuple("rcupmdlft")
+_FUNCTION_WORDS_FROM = 1_200
 
 _T = TypeVar("_T")
 _lock = threading.RLock()
@@ -205,6 +211,18 @@ def dictionary_words_in(run: str) -> dict[str, int]:
     """The words of jieba's dictionary that occur in a Han run, with their frequencies."""
     starts = {*map(add, run, run[1:]), *run}
     return {word: count for start in starts for word, count in _words_from(start) if word in run}
+
+
+@lru_cache(maxsize=20_000)
+def part_of_speech(word: str) -> str:
+    """Return jieba's tag for a Chinese word, such as `n` for a noun, or "" if it lacks the word."""
+    return "".join(_values("frequencies", word)[-1:]).partition("\t")[2]
+
+
+def is_function_word(word: str) -> bool:
+    """Tell whether a Chinese word only holds a sentence together, as 已经 and 自己 do."""
+    is_usual = everyday_use(word) >= _FUNCTION_WORDS_FROM
+    return is_usual and part_of_speech(word).startswith(_FUNCTION_TAGS)
 
 
 def total_frequency() -> int:

@@ -73,3 +73,17 @@ def test_a_term_is_learned_without_its_verb_or_its_quotation_marks(kb):
     kb.index({"a.md": "我们使用云枢（Skyhub）。“影子流量”（shadow traffic）。"})
     learned = {term.chinese: term.english for term in kb.catalog.glossary().terms}
     assert learned == {"云枢": "skyhub", "影子流量": "shadow traffic"}
+
+
+def test_one_bracket_does_not_translate_a_word_of_the_dictionary(kb):
+    pages = {"a.md": "模型（lockstep）。内存（memory）。", "b.md": "They run in lockstep."}
+    kb.index(pages)
+    assert pairs(kb) == {("内存", "memory")}
+    assert kb.paths("模型", path="b.md") == []
+    kb.index({"c.md": "另一种，模型（lockstep）。"})
+    assert ("模型", "lockstep") in pairs(kb)
+
+
+def test_a_remark_in_brackets_is_no_translation(kb):
+    kb.index({"a.md": "长期对话（Locomo）。模型输出（o）。意图检测（intent detection）。"})
+    assert pairs(kb) == {("意图检测", "intent detection")}

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from functools import lru_cache
+from itertools import islice
 
 from ....analyzers.folding import is_han
 from ....analyzers.lexicon.glossary import equivalents, parse_glossary, term_key
@@ -12,6 +13,7 @@ from ....schemas.query import Prefix
 from ....schemas.settings import Settings
 from ...config.loading import read_bytes
 from ...files.decoding import decode
+from .plausibility import is_plausible
 from .statistics import Statistics
 
 # The equivalents of each `term_key`.
@@ -54,12 +56,22 @@ def _votes(listing: dict[str, int], glossary: Glossary) -> list[tuple[str, int]]
     """Count the pages for the usual translations of one term, but for those the owner defines."""
     pages: Counter[str] = Counter()
     spellings: dict[str, str] = {}
+    terms: dict[str, str] = {}
     for term, count in sorted(listing.items(), key=lambda item: -item[1]):
         other = term.split(fields.SEPARATOR)[1]
         if (key := term_key(other)) not in glossary:
             pages[spellings.setdefault(key, other)] += count
-    usual = pages.most_common(_LEARNED_PER_TERM)
+            terms[other] = term
+    believed = (pair for pair in pages.most_common() if _is_believed(terms[pair[0]], pair[1]))
+    usual = list(islice(believed, _LEARNED_PER_TERM))
     return [(term, count) for term, count in usual if count >= usual[0][1] * _LEAST_SHARE]
+
+
+def _is_believed(term: str, pages: int) -> bool:
+    """Judge a `LEARNED` term that so many pages teach."""
+    key, other, origin = term.split(fields.SEPARATOR)
+    chinese, english = (key, term_key(other)) if is_han(key) else (other, key)
+    return is_plausible(chinese, english, pages, in_brackets=origin == "page")
 
 
 def learned_equivalents(listing: dict[str, int], glossary: Glossary) -> list[Equivalent]:

@@ -1,6 +1,7 @@
 """Cutting query text into words and quoted phrases."""
 
 import re
+from collections.abc import Callable
 
 from ....analyzers import english
 from ....analyzers.analyzer import Analyzer, has_terms, other_script_terms, pieces
@@ -13,6 +14,10 @@ _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
 _SENTENCE_WORDS = 4
 _LONGEST_PHRASE_WORDS = 16
 _PREFIXES = ("anti", "co", "de", "inter", "multi", "non", "pre", "re", "semi", "sub", "un")
+_QUESTION = re.compile(
+    r"(?i)\?\s*$|^(?:how|wh(?:at|y|en|ere|ich|o))\b|什么|怎[么样]|如何|为何|哪|吗"
+)
+_QUESTION_WORDS = 3
 _SENTENCE_END = re.compile(r"[.?!;](?=\s+\S)|[。](?=\s*\S)|[?!;](?=[^\x00-\x7f])")
 
 
@@ -26,6 +31,8 @@ def parse_query(text: str, analyzer: Analyzer) -> QueryPlan:
     if sum(not word.stop for word in unquoted) >= _SENTENCE_WORDS:
         phrases = []
     is_question_or_pasted = any(w.stop for w in unquoted) or len(words) > _LONGEST_PHRASE_WORDS
+    is_a_sentence = _QUESTION_WORDS <= sum(not word.stop for word in words) < len(words)
+    several = bool(_SENTENCE_END.search(folded))
     return QueryPlan(
         text=text,
         lang=detect_language(text),
@@ -34,7 +41,8 @@ def parse_query(text: str, analyzer: Analyzer) -> QueryPlan:
         name=name_key(text),
         runs=HAN_RUN.findall(folded),
         quotes_are_optional=is_question_or_pasted,
-        has_several_sentences=bool(_SENTENCE_END.search(folded)),
+        has_several_sentences=several,
+        is_question=not (phrases or several) and (is_a_sentence or bool(_QUESTION.search(folded))),
     )
 
 
@@ -76,6 +84,17 @@ def set_parts(whole: Word, parts: list[Word]) -> None:
     whole.parts = [part for part in parts if not part.stop]
     for part in whole.parts:
         part.part_of = whole
+
+
+def known_parts(word: str, is_known: Callable[[str], object]) -> list[str]:
+    """Cut a Han compound into the longest known words in it, and the characters between."""
+    parts, at = [], 0
+    while at < len(word):
+        ends = range(min(len(word) - (at == 0), at + 6), at + 1, -1)
+        end = next((end for end in ends if is_known(word[at:end])), at + 1)
+        parts.append(word[at:end])
+        at = end
+    return parts
 
 
 def _latin_words(text: str) -> list[Word]:

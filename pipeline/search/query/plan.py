@@ -5,6 +5,8 @@ from dataclasses import field
 from ....analyzers.chinese import bigrams
 from ....analyzers.folding import is_han
 from ....analyzers.language import is_chinese
+from ....analyzers.lexicon.store import is_function_word
+from ....analyzers.lexicon.word_lists import COMMON_WORDS
 from ....schemas import fields
 from ....schemas.query import Phrase, Term, sequence
 from ....schemas.quick_classes import dataclass
@@ -18,12 +20,22 @@ RELATED = "related"
 class Form:
     """One way for a query word to appear in a record: a Han substring, or terms in a row."""
 
-    __slots__ = ("as_substring", "frequency", "han", "node", "origin", "terms", "text", "trust")
+    __slots__ = (
+        *("text", "terms", "origin", "trust", "is_far_fetched"),
+        *("han", "as_substring", "node", "frequency"),
+    )
 
     def __init__(
-        self, text: str, terms: tuple[str, ...], origin: str = LITERAL, trust: float = 1.0
+        self,
+        text: str,
+        terms: tuple[str, ...],
+        origin: str = LITERAL,
+        trust: float = 1.0,
+        is_far_fetched: bool = False,
     ) -> None:
         self.text, self.terms, self.origin, self.trust = text, terms, origin, trust
+        # Whether it only hints at the word, as "leave" does at 年假, which is "annual leave".
+        self.is_far_fetched = is_far_fetched
         self.han = len(terms) == 1 and is_han(terms[0])
         # A lone character inside another word is seldom what a translation meant.
         self.as_substring = self.han and (origin == LITERAL or len(terms[0]) > 1)
@@ -59,6 +71,11 @@ class Word:
         """Whether it is written in Han characters."""
         return is_han(self.key)
 
+    @property
+    def is_common(self) -> bool:
+        """Whether it is a word of asking, such as "want" or 已经, which names no subject."""
+        return self.text.lower() in COMMON_WORDS or (self.han and is_function_word(self.key))
+
 
 @dataclass(eq=False)
 class QueryPlan:
@@ -75,6 +92,8 @@ class QueryPlan:
     # If no record has the quoted phrases, search for their words instead.
     quotes_are_optional: bool
     has_several_sentences: bool
+    # Whether it is one question or other sentence, and not keywords that a page should all have.
+    is_question: bool
     # The distinct words that count, and then their parts.
     words: list[Word] = field(default_factory=list)
     # Whether a lexicon knows the whole query as a term of several words.
