@@ -32,7 +32,7 @@ NEUTRAL = {
     **dict.fromkeys(["regional", "related_stem", "name", "summary", "gram"], 0.0),
     **dict.fromkeys(["adjacent", "nearby", "passage", "coverage_power"], 0.0),
     **dict.fromkeys(["covered_by_parts", "about", "literal", "link_text", "context"], 0.0),
-    **dict.fromkeys(["covered_by_a_character", "heading"], 1.0),
+    **dict.fromkeys(["covered_by_a_character", "heading", "one_passage", "other_language"], 1.0),
     **dict.fromkeys(["whole_name", "brief", "grams_in_translation"], 0.0),
     "full_trust": 1.0,
     "k1": 1.2,

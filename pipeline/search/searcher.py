@@ -34,8 +34,9 @@ from .ranking.scoring import Scorer
 from .results.attempt import Attempt
 from .results.collapse import HitGroup, choose_shown, find_relatives
 from .results.fusion import best_groups
-from .results.hits import Found, SearchResult, is_weak
+from .results.hits import Found, SearchResult
 from .results.snippets import SnippetFinder
+from .results.weak import is_weak
 
 if TYPE_CHECKING:
     from ...schemas.replies import Authorization, LearnedGlossary

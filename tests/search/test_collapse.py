@@ -67,3 +67,26 @@ def test_copies_do_not_keep_a_better_page_from_being_scored(kb):
     kb.index(pages | {"best.md": "one two three four five member cluster six"})
     assert kb.paths("member cluster", k=100)[0] == "best.md"
     assert kb.paths("member cluster", k=1) == ["best.md"]
+
+
+SAMPLER = "# Sampler\n\nA sampler chooses traces.\n\n"
+SAMPLER_ZH = "# 采样器\n\n采样器选择链路。\n\n"
+
+
+@pytest.mark.parametrize(
+    ("english", "chinese", "shown"),
+    [
+        ("## Parents\n\nA sampler keeps the state.", "## 父级\n\n采样器保留状态。", "zh"),
+        ("## Parents\n\nA sampler keeps the state.", "采样器保留一些别的东西和数字。", "en"),
+        ("A sampler keeps the state of each parent that it is given.", "采样器保留。", "en"),
+    ],
+)
+def test_a_translation_is_shown_only_if_it_has_kept_up(kb, english, chinese, shown):
+    kb.index({"en/a.md": SAMPLER + english, "zh/a.md": SAMPLER_ZH + chinese})
+    assert kb.paths("采样器选择链路时保留什么状态？") == [f"{shown}/a.md"]
+
+
+def test_a_translation_that_lacks_a_name_of_the_query_is_not_shown(kb):
+    english, chinese = "It keeps the state in tracebag.", "它把状态保留在别的地方。"
+    kb.index({"en/a.md": SAMPLER + english, "zh/a.md": SAMPLER_ZH + chinese})
+    assert kb.paths("采样器选择链路时在 tracebag 保留状态吗？") == ["en/a.md"]

@@ -49,7 +49,7 @@ def print_notes(reply: "SearchReply | Context") -> None:
     if reply.missing_words:
         warn(f"nothing has: {', '.join(reply.missing_words)}", label="note")
     if reply.weak:
-        warn("weak match: the best hit lacks part of the query and has no clear lead", label="note")
+        warn("weak match: the best hit lacks too much of the query to be trusted", label="note")
 
 
 def print_reply(reply: SearchReply, style_id: IdStyle = _coloured, offset: int = 0) -> None:

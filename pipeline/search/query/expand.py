@@ -12,13 +12,13 @@ from ....analyzers.analyzer import Analyzer
 from ....analyzers.chinese import bigrams
 from ....analyzers.folding import is_han
 from ....analyzers.lexicon.glossary import term_key
-from ....analyzers.lexicon.store import CEDICT, Equivalent, equivalents_of
+from ....analyzers.lexicon.store import CEDICT, FAR_FETCHED, Equivalent, equivalents_of
 from ....analyzers.lexicon.word_lists import STOP_WORDS
 from ....schemas import fields
 from ....schemas.query import Prefix, Term
 from ..parameters import Parameters
 from .glossaries import LEARNED, OWNERS, Glossary, learned_equivalents, learned_prefix
-from .parse import plain_word, set_parts
+from .parse import known_parts, plain_word, set_parts
 from .plan import COMPOUND, LITERAL, RELATED, Form, QueryPlan, Word
 from .statistics import Statistics
 
@@ -132,7 +132,8 @@ class Expander:
             for stem in english.base_forms(word.text):
                 word.forms += [form for form in self._forms(stem) if form.han]
         elif not word.parts and len(word.key) > 1:
-            parts, is_known = self._known_parts(word.key), bool(self._equivalents(word.key))
+            parts = known_parts(word.key, self._equivalents)
+            is_known = bool(self._equivalents(word.key))
             if not is_known and STOP_WORDS.issuperset(parts):
                 word.stop = True  # jieba glued function words together: 是从, 并在
                 return
@@ -141,16 +142,6 @@ class Expander:
             set_parts(word, [plain_word(part, part) for part in parts if len(part) >= shortest])
         for part in word.parts:
             part.forms += self._forms(part.key)
-
-    def _known_parts(self, word: str) -> list[str]:
-        """Cut a compound into the longest dictionary words in it, and the characters between."""
-        parts, at = [], 0
-        while at < len(word):
-            ends = range(min(len(word) - (at == 0), at + 6), at + 1, -1)
-            end = next((end for end in ends if self._equivalents(word[at:end])), at + 1)
-            parts.append(word[at:end])
-            at = end
-        return parts
 
     def _respelt(self, word: Word) -> list[Form]:
         """Propose `optimize` for `optimise`, and `colour` for `color`."""
@@ -176,14 +167,15 @@ class Expander:
             if not (self._translate or origin == "regional") or term in STOP_WORDS:
                 continue
             other = term_key(term)
+            is_far_fetched = origin == CEDICT and trust <= FAR_FETCHED
             trust *= self._trust[origin][is_han(other) != han]
             if not trust or not other or (is_han(other) and not any_han):
                 continue
             terms = tuple(other.split())
             if len(terms) > 1 and not other.isascii():
                 terms = tuple(self._analyzer.terms(term).in_order.split())
-            forms.append(Form(term, terms, origin, trust))
-            if han and origin == CEDICT:
+            forms.append(Form(term, terms, origin, trust, is_far_fetched))
+            if han and origin == CEDICT and not is_far_fetched:
                 irregular = english.inflections(term)
                 forms += [Form(text, (english.stem(text),), origin, trust) for text in irregular]
         return forms

@@ -6,18 +6,19 @@ caller may see are ever proposed.
 
 import re
 from collections import Counter
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 from string import ascii_lowercase
 from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from ....analyzers.compact import STOP_TERMS
 from ....analyzers.english import stem
 from ....analyzers.folding import fold, fold_keeping_case, name_key
 from ....analyzers.lexicon.word_lists import STOP_WORDS
 from ....schemas import fields
-from ....schemas.query import Node, Prefix, Term, all_of, any_of
+from ....schemas.query import Node, Prefix, Term, all_of, any_of, sequence
 from ...index.documents import names_of
 from ...index.engine import Search
 from .expand import SHORT_QUERY_WORDS
@@ -146,13 +147,27 @@ class Speller:
             is_sure = len(typed) >= _SURE_FROM_LETTERS and not is_found and guess.in_context
             if (guess.in_context < 2 and not is_sure) or (is_real and not guess.in_names):
                 continue
-            if meant := self._as_written(guess.stem, typed, edits, may_go_on):
+            meant = self._as_written(guess.stem, typed, edits, may_go_on)
+            if meant and (is_sure or not others or self._is_likely(word, meant, guess)):
                 return meant
         if is_real or is_found:
             return None
         if meant := self._pinyin.of_initials(typed) or self._as_letters_and_number(typed):
             return meant
         return self._pinyin.of_part_of_a_name(typed) if len(self._plan.sequence) == 1 else None
+
+    def _is_likely(self, word: Word, meant: str, guess: _Guess) -> bool:
+        """Tell a slip from a short name that no record has: `saml` is one edit from `same`.
+
+        A slip leaves a word unfinished or swaps its letters, or else what it was meant as is in a
+        title or stands by the word beside it.
+        """
+        typed = word.text.lower()
+        if guess.in_names or meant.startswith(typed) or sorted(meant) == sorted(typed):
+            return True
+        keys = [guess.stem if word in (w, *w.parts) else w.key for w in self._plan.sequence]
+        pairs = [p for p in pairwise(keys) if guess.stem in p and STOP_TERMS.isdisjoint(p)]
+        return any(self._statistics.count(sequence(fields.WORDS, pair) for pair in pairs))
 
     def _opened(self, word: Word) -> str | None:
         """Part a Chinese compound, such as 数据备份, if some record has all the words in it."""
@@ -169,8 +184,10 @@ class Speller:
         return " ".join(parts) if len(parts) == 2 and self._statistics.count([both])[0] else None
 
     def _is_a_name(self, word: Word) -> bool:
-        """Tell a capitalised word inside a sentence, which is as likely a person's or a place's."""
+        """Tell a capitalised word inside a sentence, or a word in capitals among others."""
         words = self._plan.sequence
+        if word.text.isupper() and any(not w.text.isupper() for w in words):
+            return True
         in_a_sentence = any(w.stop for w in words) and any(
             w.text.islower() and not w.stop for w in words
         )

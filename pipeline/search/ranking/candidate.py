@@ -38,11 +38,13 @@ class Candidate:
     chunk_similarities: Sequence[tuple[int, float]] = ()
     # What its vectors say of its coverage.
     meaning_coverage: float = 0.0
+    # Its `word_coverage` without far-fetched translations, which only help to rank it.
+    sure_coverage: float = 0.0
 
     @property
     def coverage(self) -> float:
         """The share of the query that it has, by its words or by its vectors."""
-        return max(self.word_coverage, self.meaning_coverage)
+        return max(self.sure_coverage, self.meaning_coverage)
 
     @property
     def is_exact(self) -> bool:
@@ -59,6 +61,7 @@ class Candidate:
         return Candidate(
             *(record, self.matches, self.word_coverage, self.named, self.parts[:]),
             *(self.score, self.match_score, self.literal, self.in_a_row, demoted),
+            sure_coverage=self.sure_coverage,
         )
 
 

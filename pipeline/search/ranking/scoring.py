@@ -6,6 +6,9 @@ or link text that is nearly the query, and a smaller one for having every word a
 
 What words earn is scaled by coverage, and lists of links and logs earn less of everything.
 
+A long page has most words somewhere, so having them all counts less when they lie apart. For a
+question it then counts nothing, and the score grows with how much of it one passage has.
+
 Three choices make mixed wikis work. IDF is taken among the records that have the word's script.
 Length is compared within one kind and language. And a record is scored by the share that it earns
 of what its language could earn for the query, so a stray word does not bury an answer in the other
@@ -26,6 +29,8 @@ from .weights import WeightedForm, Weights
 
 # Without it, a record that matches only by Han grams or a quoted phrase would score nothing.
 _LEAST_COVERAGE = 0.05
+# A share above this is all, but for rounding.
+_WHOLE = 0.999
 
 
 class Scorer:
@@ -39,6 +44,7 @@ class Scorer:
         self._whole_words = set(plan.whole_words)
         self._is_one_run = plan.runs == [plan.name]
         self._firsts = {form.codes[0] for form in self.weights.forms}
+        self._far_fetched = {form for form in self.weights.forms if form.form.is_far_fetched}
 
     def matched(self, record: RecordTerms) -> Candidate:
         """Make a candidate with its matches and its coverage, but no score."""
@@ -47,7 +53,11 @@ class Scorer:
         coverage = 1.0
         if not named and (plan.words or not plan.phrases):
             coverage = self.weights.coverage(matches.counts.items(), is_chinese(record.lang))
-        return Candidate(record, matches, coverage, named)
+        candidate = Candidate(record, matches, coverage, named, sure_coverage=coverage)
+        if not named and not self._far_fetched.isdisjoint(matches.counts):
+            sure = [row for row in matches.counts.items() if row[0] not in self._far_fetched]
+            candidate.sure_coverage = self.weights.coverage(sure, is_chinese(record.lang))
+        return candidate
 
     def is_hit(self, candidate: Candidate) -> bool:
         """Tell whether a record has enough of the query to be shown at all."""
@@ -93,9 +103,9 @@ class Scorer:
         if candidate.named:
             fit = max(fit, BestName(parameters.heading, "title"))
         if (fit := max(fit, self._by_links(record))).fit:
-            candidate.add(
-                (self._unit(record) * parameters.about * fit.fit, "about", fit.kind, None)
-            )
+            # A name that is only part of a question gives its setting, not its subject.
+            share = fit.fit * min(fit.fit / parameters.heading, 1) ** self._plan.is_question
+            candidate.add((self._unit(record) * parameters.about * share, "about", fit.kind, None))
         candidate.literal = self._whole_words <= {f.word for f in matches.counts if f.literal}
 
     def promise(self, candidate: Candidate) -> float:
@@ -108,7 +118,7 @@ class Scorer:
         scale, _ = self._scale(candidate)
         forms = (form for _, field, form, _ in candidate.parts if field == "words")
         strength = {f.word_index: f.weight * scale for f in forms if isinstance(f, WeightedForm)}
-        parts, together = self._proximity(matches, strength) if len(strength) > 1 else ([], set())
+        parts, together, in_passage = self._proximity(matches, strength)
         in_runs = self._is_one_run and plan.runs[0] in matches.han
         candidate.in_a_row = in_runs or together.issuperset(pairwise(range(len(self._whole_words))))
         if han := matches.han:
@@ -117,10 +127,25 @@ class Scorer:
         before = candidate.score
         candidate.add(*parts)
         candidate.match_score += candidate.score - before
-        # The words of a term such as "load balancing" are not that term when they lie far apart.
-        if candidate.literal and (candidate.in_a_row or not plan.is_one_term):
-            amount = self._unit(candidate.record) * parameters.literal
+        if plan.is_question:
+            gain = parameters.one_passage ** (in_passage * candidate.word_coverage) - 1
+            candidate.add((candidate.score * gain, "question", "its words in one passage", None))
+        if candidate.literal and (share := self._literal_share(candidate, in_passage)):
+            amount = self._unit(candidate.record) * parameters.literal * share
             candidate.add((amount, "literal", "every word of the query", None))
+
+    def _literal_share(self, candidate: Candidate, in_passage: float) -> float:
+        """Return how much it says of a record that it has every word as typed."""
+        if candidate.in_a_row:
+            return 1.0
+        # The words of a term such as "load balancing" are not that term when they lie far apart.
+        if self._plan.is_one_term:
+            return 0.0
+        if in_passage > _WHOLE:
+            return 1.0
+        return (
+            0.0 if self._plan.is_question else 1 / max(self._relative_length(candidate.record), 1)
+        )
 
     def match_score(self, candidate: Candidate) -> float:
         """Return what a candidate's words earn, even if another ranker gave it its score."""
@@ -142,8 +167,11 @@ class Scorer:
         scale *= self.weights.scale[chinese] * (parameters.navigation if record.navigation else 1)
         if record.kind == "page" and record.length < 2 * parameters.brief_terms:
             scale *= 1 + parameters.brief * min(2 - record.length / parameters.brief_terms, 1)
-        relative_length = record.length / self._average_length[record.kind, chinese]
-        return scale, parameters.k1 * (1 - parameters.b + parameters.b * relative_length)
+        length = self._relative_length(record)
+        return scale, parameters.k1 * (1 - parameters.b + parameters.b * length)
+
+    def _relative_length(self, record: RecordTerms) -> float:
+        return record.length / self._average_length[record.kind, is_chinese(record.lang)]
 
     def _by_links(self, record: RecordTerms) -> BestName:
         """Fit a page by its share of the links whose text is the query."""
@@ -156,9 +184,17 @@ class Scorer:
 
     def _proximity(
         self, matches: Matches, strength: dict[int, float]
-    ) -> tuple[list[ScorePart], set[tuple[int, int]]]:
-        """Score the passage with the most words, and the pairs that stand together. List those."""
+    ) -> tuple[list[ScorePart], set[tuple[int, int]], float]:
+        """Score the passage with the most words, and the pairs that stand together.
+
+        Also return those pairs, and the share of the matched words' strength that the passage has.
+        """
+        if len(strength) < 2:
+            return [], set(), 1.0
         parameters, words = self._parameters, self._plan.words
+        # An answer need not repeat what the title says.
+        titled = {form.word_index for form in matches.in_name if self._plan.is_question}
+        adds = strength | dict.fromkeys(titled, 0.0)
         found: list[tuple[int, int]] = []
         for form, positions in matches.positions.items():
             found += zip(positions, repeat(form.word_index))
@@ -167,7 +203,7 @@ class Scorer:
         reach, width = parameters.nearby_words, parameters.passage_words
         # The last position of each word in the passage that ends at the current one.
         passage: dict[int, int] = {}
-        most, previous_at, previous = max(strength.values()), -width, -1
+        most, previous_at, previous = max(adds.values()), -width, -1
         for at, word in found:
             gap = at - previous_at
             if gap >= width:
@@ -182,7 +218,7 @@ class Scorer:
                 is_new = passage.get(word, -width) <= at - width
                 passage[word] = at
                 if is_new:
-                    total = sum([strength[w] for w, last in passage.items() if last > at - width])
+                    total = sum([adds[w] for w, last in passage.items() if last > at - width])
                     most = total if total > most else most
             previous_at, previous = at, word
         parts: list[ScorePart] = [
@@ -198,10 +234,9 @@ class Scorer:
             )
             for a, b in sorted(pairs)
         ]
-        return [
-            *parts,
-            (most * parameters.passage, "passage", "best passage", None),
-        ], adjacent | nearby
+        most += sum([strength[word] for word in sorted(titled)])
+        parts.append((most * parameters.passage, "passage", "best passage", None))
+        return parts, adjacent | nearby, most / (sum(strength.values()) or 1)
 
 
 def best_forms(forms: list[WeightedForm]) -> list[WeightedForm]:

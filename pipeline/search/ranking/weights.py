@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from ....analyzers.compact import name_text, term_codes
 from ....analyzers.lexicon.store import everyday_use
-from ....analyzers.lexicon.word_lists import COMMON_WORDS
 from ..parameters import Parameters
 from ..query.plan import COMPOUND, LITERAL, RELATED, Form, QueryPlan, Word
 from ..query.statistics import Statistics
@@ -57,6 +56,7 @@ class Weights:
         # Records are compared by the share that they earn of what their language could earn, so a
         # stray literal word cannot bury a page that answers in the other language.
         other = self.total / totals[not plan.chinese]
+        other *= parameters.other_language if plan.is_question else 1
         for_grams = parameters.grams_in_translation * self._grams_per_word()
         self.scale = (other * (1 + for_grams), 1.0) if plan.chinese else (1.0, other)
 
@@ -64,7 +64,7 @@ class Weights:
         parameters = self._parameters
         tenfolds = math.log10(max(everyday_use(word.key) / _EVERYDAY_FROM, 1))
         weight = max(1 - parameters.everyday_use * tenfolds, _LEAST_WEIGHT)
-        weight *= parameters.common_word if word.text.lower() in COMMON_WORDS else 1
+        weight *= parameters.common_word if word.is_common else 1
         weight *= parameters.part_of_a_word if word.part_of else 1
         return min(weight * (1 + parameters.repeat * word.repeats), _MOST_WEIGHT)
 
@@ -117,6 +117,10 @@ class Weights:
         by_words = sum(weighted.weight for weighted in typed)
         by_grams = sum(self.grams.values()) * self._parameters.gram
         return min(by_grams / by_words, 3.0) if by_words else 0.0
+
+    def share(self, word: Word, chinese: bool) -> float:
+        """Return a whole word's share of the query, among Chinese records or the others."""
+        return self._shares[chinese][word]
 
     def coverage(self, counts: Iterable[tuple[WeightedForm, float]], chinese: bool) -> float:
         """Return the share of the query that some forms cover, given how often each occurs."""

@@ -11,9 +11,12 @@ from ....schemas.record import LANGUAGES
 from ...index.documents import copy_key
 from ...index.engine import IndexReader, Prefetch, Search
 from ...index.record_terms import RecordTerms
+from ..query.missing import is_a_name
 from ..ranking.candidate import Candidate
 
 MAX_RELATIVES = 200
+# A whole translation has at least this share of its original's terms.
+_WHOLE_LENGTH = 0.75
 
 
 @dataclass(eq=False)
@@ -95,7 +98,7 @@ def choose_shown(
 ) -> None:
     """Show the member that is nearest to the query's language, and list the others.
 
-    A translation must have `least_coverage` of what the best member has, since it may lag behind.
+    A member that lags behind the one with the most of the query is passed over, however it ranked.
     `score` scores a member that the ranker did not reach, or gives None if it is no hit.
     """
     best, ranked = group.shown, {c.record.key: c for c in group.ranked}
@@ -107,15 +110,41 @@ def choose_shown(
             return 0
         return 1 if is_chinese(record.lang) == is_chinese(lang) else 2
 
-    needed = 1.0 if best.named else best.coverage * least_coverage
-    nearer = [record for record in members if distance(record) < distance(best.record)]
+    current = [c for c in group.ranked if c.demoted <= best.demoted]
+    fullest = max(current, key=lambda c: (c.named, round(c.coverage, 9)), default=best)
+    choice = fullest if _lags(best, fullest, 0.0) else best
+    nearer = [record for record in members if distance(record) < distance(choice.record)]
     for record in sorted(nearer, key=distance):
         member = ranked.get(record.key) or score(record)
-        if member and member.coverage >= needed - 1e-9 and member.demoted <= best.demoted:
-            member.add((best.score - member.score, "translation", best.record.id, None))
-            group.shown = member
+        if member and member.demoted <= best.demoted and not _lags(member, fullest, least_coverage):
+            choice = member
             break
+    if choice is not best:
+        choice.add((best.score - choice.score, "translation", best.record.id, None))
+        group.shown = choice
     shown = group.shown.record
     others = sorted((r for r in members if r.key != shown.key), key=lambda r: r.id)
     group.copies = [r.id for r in others if r.digest == shown.digest][:MAX_RELATIVES]
     group.translations = [r.id for r in others if r.digest != shown.digest][:MAX_RELATIVES]
+
+
+def _lags(page: Candidate, fuller: Candidate, least_coverage: float) -> bool:
+    """Tell whether a page may lack the answer that its translation, with more of the query, has.
+
+    A whole translation may only have chosen other words, so `least_coverage` of the other's is
+    enough. That excuses no page with less text or fewer headings, nor one that lacks a name.
+    """
+    if page.coverage >= fuller.coverage - 1e-9:
+        return False
+    if fuller.named or page.coverage < fuller.coverage * least_coverage:
+        return True
+    ours, theirs = page.record, fuller.record
+    if ours.length < theirs.length * _WHOLE_LENGTH or _headings(ours) < _headings(theirs):
+        return True
+    found = {form.word for form in page.matches.counts}
+    typed = (form.word for form in fuller.matches.counts if form.literal)
+    return any(word not in found and not word.part_of and is_a_name(word) for word in typed)
+
+
+def _headings(record: RecordTerms) -> int:
+    return len(record.names()[1].splitlines())

@@ -1,24 +1,18 @@
 """What a search found, and the hits that a reply shows of it."""
 
-import math
 from dataclasses import field
 from typing import NamedTuple
 
-from ....analyzers.language import is_chinese
 from ....schemas.hits import Hit, Share
 from ....schemas.quick_classes import dataclass
 from ....schemas.record import AgentDetail, Record
 from ..query.missing import missing_words
 from ..query.plan import LITERAL
 from ..ranking.candidate import Candidate, ScorePart
-from ..ranking.ranker import RankingInput
 from .attempt import Attempt
 from .clues import WordingMatch
 from .collapse import HitGroup
 from .snippets import SnippetFinder
-
-# The best hit's lead is measured over this many hits after it.
-_RUNNERS_UP = 4
 
 
 @dataclass(eq=False)
@@ -45,7 +39,8 @@ class SearchResult:
     @property
     def missing_words(self) -> list[str]:
         """The query's words that none of the caller's records has, in any form."""
-        return list(dict.fromkeys(w for a in self.attempts for w in missing_words(a.given.plan)))
+        words = (word for a in self.attempts for word in missing_words(a.given.plan))
+        return list(dict.fromkeys(word.text for word in words))
 
     def matches_of(self, group: HitGroup) -> list[WordingMatch]:
         """Tell what each wording matches in a hit. The one that found it comes first."""
@@ -112,18 +107,3 @@ def _share(part: ScorePart, with_idf: bool) -> Share:
     return Share(
         term.form.text, field_name, amount, term.idf if with_idf else None, stands_for, origin
     )
-
-
-def is_weak(best: list[Candidate], given: RankingInput) -> bool:
-    """Tell whether the first of the best candidates is probably not an answer.
-
-    It probably is one if it has the whole query, or if its words put it well ahead of the next few.
-    A query that nothing answers finds many records that are all about as poor.
-    """
-    parameters, scorer = given.parameters, given.scorer
-    if not best or best[0].coverage >= parameters.weak_coverage:
-        return False
-    first, *rest = [scorer.match_score(candidate) for candidate in best[: 1 + _RUNNERS_UP]]
-    lead = (first - sum(rest) / _RUNNERS_UP) / scorer.weights.scale[is_chinese(best[0].record.lang)]
-    lead *= best[0].coverage ** parameters.coverage_power
-    return bool(lead < parameters.weak_lead * math.log(given.statistics.records + 2))
