@@ -17,6 +17,7 @@ from .config.loading import load_settings
 # What only some commands need is imported where it is used, to keep each one quick to start.
 if TYPE_CHECKING:
     from ..schemas.calls import CallLog, CallRequest, CallResult, Review
+    from ..schemas.digest import Digest
     from ..schemas.findings import LintReport
     from ..schemas.hits import SearchReply
     from ..schemas.replies import (
@@ -295,6 +296,32 @@ class Catalog:
 
         searcher = self._searcher(caller, purpose)
         return history(searcher.settings, number, since, CallerView.of(searcher))
+
+    def digest(
+        self,
+        *,
+        since: Moment = None,
+        language: str | None = None,
+        caller: str | None = None,
+        purpose: str | None = None,
+    ) -> "Digest":
+        """Report what changed, what broke and what it cost. With nothing to say, it is false.
+
+        It never names an excluded page, so it may leave the machine.
+
+        Args:
+            since: As for `runs`. The default is where yesterday's digest ended, or 24 hours ago.
+            language: `en` or `zh`, for the messages of findings. The default is the locale's.
+            caller, purpose: Report only on what they may see. Under a policy, a digest with no
+                caller has counts and no names.
+
+        Raises:
+            IndexUnavailableError: No sync has ever run.
+        """
+        from .digest.report import make_digest
+        from .files.wording import language_or_locale
+
+        return make_digest(self._settings(), since, caller, purpose, language_or_locale(language))
 
     def search(
         self,

@@ -19,6 +19,7 @@ LAYERS = [
     ["pipeline.server", "pipeline.evaluation"],
     ["pipeline.__init__", "pipeline.public"],
     ["pipeline.catalog"],
+    ["pipeline.digest"],
     ["pipeline.context", "pipeline.gateway", "pipeline.lint"],
     ["pipeline.search", "pipeline.sync"],
     ["pipeline.access"],

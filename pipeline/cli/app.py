@@ -20,6 +20,7 @@ _MODULES = {
     "upkeep": ("sync", "rebuild", "status", "check", "runs"),
     "lookups": ("search", "show", "analyze", "glossary", "context", "authorize"),
     "browsing": ("list", "links"),
+    "digest": ("digest",),
     "lint": ("lint",),
     "web": ("web",),
     "calls": ("call", "calls", "approve"),

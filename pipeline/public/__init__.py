@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mulu.pipeline.catalog import Catalog as Catalog
     from mulu.schemas.calls import *  # noqa: F403
+    from mulu.schemas.digest import *  # noqa: F403
     from mulu.schemas.errors import *  # noqa: F403
     from mulu.schemas.findings import *  # noqa: F403
     from mulu.schemas.hits import *  # noqa: F403
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from mulu.schemas.runs import *  # noqa: F403
     from mulu.schemas.status import *  # noqa: F403
 else:
-    _SCHEMAS = ("errors", "hits", "replies", "runs", "status", "calls", "findings")
+    _SCHEMAS = ("errors", "hits", "replies", "runs", "status", "calls", "findings", "digest")
 
     def _classes() -> Iterator[tuple[str, type]]:
         for module in ["mulu.pipeline.catalog", *(f"mulu.schemas.{name}" for name in _SCHEMAS)]:
