@@ -34,6 +34,8 @@ SEARCH_STAGES = ["searcher", "results", "ranking", "query"]
 SHELLS = ("pipeline.cli", "pipeline.server")
 BEHIND_CATALOG = ("pipeline.search", "pipeline.sync", "pipeline.index", "pipeline.sources")
 HEAVY = {"pydantic", "numpy", "httpx2", "yaml", "jieba", "rjieba", "mcp", "chardet", "rich"}
+FOR_DOCUMENTS = {"anydoc", "html_to_markdown", "pdf_inspector", "pypdfium2"}
+HEAVY |= FOR_DOCUMENTS
 NOT_FOR_A_LOOKUP = (
     *("pipeline.sync", "pipeline.remote", "pipeline.models", "pipeline.gateway"),
     *("pipeline.index.store", "pipeline.index.older", "pipeline.formats.page"),
@@ -175,3 +177,4 @@ def test_a_sync_of_one_page_loads_no_heavy_library(kb):
     printed, loaded = loaded_by(kb, "sync")
     assert "1 updated" in printed
     assert not loaded & {"pydantic", "numpy", "httpx2", "chardet", "rich"}
+    assert not loaded & {*FOR_DOCUMENTS, "mulu.pipeline.sync.extraction"}
