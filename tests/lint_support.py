@@ -54,7 +54,9 @@ CLEAN = {
     "concepts/oolong.md": topic(
         "Oolong",
         "Leaves are bruised, left to darken and then fired, which stops them halfway between green "
-        "and black tea, so that the cup keeps both flowers and fruit. ^half\n\n"
+        "and black tea, so that the cup keeps both flowers and fruit. The maker decides by smell "
+        "when to stop, often late at night, and a good batch can be steeped seven or eight times "
+        "before it fades, each cup a little different from the one that came before it. ^half\n\n"
         "See [[roasting#Over charcoal]], [[wuyi|the hills]] and ![[leaf.png]]. `[[code]]`",
     ),
     "concepts/roasting.md": topic(

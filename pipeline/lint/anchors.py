@@ -13,7 +13,8 @@ from urllib.parse import unquote
 
 from ..files.languages import language_markers
 from ..files.wording import Wording
-from .links import has_links_to_keep, links_to_check
+from ..formats.addresses import is_page_file, link_path, url_route
+from .links import has_links_to_keep, is_a_partial, links_to_check
 from .rule import Fault, Text
 from .wiki import Wiki, WikiPage
 
@@ -41,7 +42,7 @@ _INCLUDED = re.compile(
 )
 _WITHIN_A_PAGE = re.compile(
     r"""#(?:(?<=\]\(#)(?P<inline>[^\s()]++)(?=[ )])|(?<=href="#)(?P<html>[^"\n]++)"""
-    r"|(?<=\]: #)(?P<defined>\S++)|(?<=\[\[#)(?P<wikilink>[^\[\]|\n]++)(?=[|\]]))"
+    r"|(?<=\]: #)(?P<defined>\S++)|(?<=\[\[#)(?P<wikilink>[^\[\]|\n]++)(?=\||\]\]))"
 )
 _MARKS_WITHIN_A_PAGE = re.compile(r'#(?:(?<=\]\(#)|(?<=href="#)|(?<=\]: #)|(?<=\[\[#))')
 _COMMENT = re.compile(r"<!--.*?-->|\{/\*.*?\*/\}|%%.*?%%", re.DOTALL)
@@ -72,9 +73,16 @@ def _anchored_links(wiki: Wiki) -> Iterator[tuple[WikiPage, int, str, list[WikiP
             is_for_any_language = link.target[0] == "/" and not language_markers(link.target)
             if is_for_any_language and wiki.generator == "hugo":
                 pages += wiki.by_route[wiki.route_of(found)]
+            # A site may serve `a/b.md` as the folder `a/b/`, and `../` then leads to `a/`.
+            elif link.kind == "markdown" and not is_page_file(path := link_path(link)):
+                route = url_route(wiki.route_of(page), path)
+                others = wiki.by_route.get(route, []) if route is not None else []
+                pages += [other for other in others if other.languages == page.languages]
             yield page, link.line, link.target, pages
     for page in wiki.pages:
         if _MARKS_WITHIN_A_PAGE.search(page.record.text) and has_links_to_keep(page):
+            if is_a_partial(wiki, page):
+                continue
             for target, line in _links_within(page).items():
                 yield page, line, target, [page]
 

@@ -24,9 +24,10 @@ _SAME_TEXT = Text(
 )
 WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
 _VERSION_OR_DATE = re.compile(r"(?<![a-z])v\d[\d.]*|\d+(?:[._-]\d+)+|(?:19|20)\d{2,6}")
+_GENERATED = re.compile(r"(?i:auto[-_ ]?generated)|DO NOT EDIT|自动生成")
 _LEAST_CHARS = 100
 # The share of their runs of three words that two texts must have in common.
-_LEAST_SHARED = 0.8
+_LEAST_SHARED = 0.85
 _LONGEST_LINES = 2
 _MARK_CHARS = 32
 # A line that more pages than this have is a template's, and says nothing about them.
@@ -91,7 +92,10 @@ def _same_texts(pages: list[WikiPage]) -> Iterator[tuple[WikiPage, WikiPage]]:
         if earlier is not page
     }
     for page, earlier in pairs:
-        if _are_alike(page.record.body, earlier.record.body):
+        # A program writes much the same about things that differ.
+        if not _GENERATED.search(page.record.text, 0, 1_000) and _are_alike(
+            page.record.body, earlier.record.body
+        ):
             yield page, earlier
 
 
@@ -110,5 +114,4 @@ def _runs(text: str) -> set[tuple[str, str, str]]:
 
 
 def _shared(one: Set[object], other: Set[object]) -> float:
-    common = len(one & other)
-    return common / max(len(one) + len(other) - common, 1)
+    return len(one & other) / max(len(one), len(other), 1)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ..files.languages import without_language
 from ..files.wording import Wording
 from ..formats.addresses import Route
+from .links import fitting_pages
 from .rule import Fault, Text
 from .wiki import Wiki, WikiPage
 
@@ -68,8 +69,14 @@ def _linked_routes(wiki: Wiki) -> set[Route]:
     linked = set()
     for page in wiki.links:
         if page.is_current and page.role in (None, "topic", "top") and page.place not in lists:
-            linked |= set(map(wiki.route_of, wiki.linked_from(page))) - {wiki.route_of(page)}
+            linked |= set(map(wiki.route_of, _meant_by(wiki, page))) - {wiki.route_of(page)}
     return linked
+
+
+def _meant_by(wiki: Wiki, page: WikiPage) -> set[WikiPage]:
+    """Return the pages that a page links to. An ambiguous name may mean each that it fits."""
+    fitting = (fitting_pages(wiki, page, link, found) for link, found in wiki.links.get(page, ()))
+    return wiki.linked_from(page).union(*fitting)
 
 
 def not_in_index(wiki: Wiki) -> Iterator[Fault]:
@@ -80,7 +87,7 @@ def not_in_index(wiki: Wiki) -> Iterator[Fault]:
             continue
         parts = [p for p in wiki.pages if p.llm_wiki == llm_wiki and p.role == "index"]
         parts = [part for part in parts if part is index or part in wiki.linked_from(index)]
-        listed = {wiki.route_of(page) for part in parts for page in wiki.linked_from(part)}
+        listed = {wiki.route_of(page) for part in parts for page in _meant_by(wiki, part)}
         for page in wiki.topics():
             if page.llm_wiki == llm_wiki and wiki.route_of(page) not in listed:
                 yield Fault(page, 1, _NOT_IN_INDEX, values={"index": index.place})

@@ -46,6 +46,7 @@ _PLACEHOLDER = re.compile(r"\{\{|<%|\$\{")
 _ENDING = re.compile(r"\.[a-z][a-z0-9]{0,9}$", re.IGNORECASE)
 # Hugo looks up what these shortcodes name, in any letter case and in the page's own language.
 _HUGO_REFERENCE = re.compile(r"\{\{[<%] *(?:rel)?ref\b")
+_PARTIAL = re.compile(r"(?<![^/])(?:_?(?:includes|partials|snippets)/|_(?!index\.)[^/]*$)")
 _LISTED_PAGES = 4
 
 
@@ -56,14 +57,20 @@ def has_links_to_keep(page: WikiPage) -> bool:
     return page.is_current or page.is_demoted_by_owner
 
 
+def is_a_partial(wiki: Wiki, page: WikiPage) -> bool:
+    """Tell whether a site includes a page in others, from which its relative links then start."""
+    return bool(wiki.generator and _PARTIAL.search(page.place))
+
+
 def links_to_check(wiki: Wiki) -> Iterator[tuple[WikiPage, Link, Found]]:
     """Yield each link that should work, once for each page and target. `sources` have a rule."""
     for page, links in wiki.links.items():
-        seen = set()
+        seen, is_partial = set(), is_a_partial(wiki, page)
         for link, found in links if has_links_to_keep(page) else ():
             if link.kind not in ("source", "reference") and link.target not in seen:
                 seen.add(link.target)
-                if not _PLACEHOLDER.search(link.target):
+                is_relative_to_another = is_partial and not link.target.startswith("/")
+                if not (is_relative_to_another or _PLACEHOLDER.search(link.target)):
                     yield page, link, found
 
 
@@ -173,8 +180,8 @@ class _LinkChecker:
         if is_file or is_hugo:
             asked = language_markers(wanted if is_file else f"{wanted}/")
             # `zh` in an address is the site's name for the folder `zh-cn`.
-            if asked and not any(has[:2] == asked[0][:2] for has in found.languages):
-                return None if page.languages == found.languages else _OTHER_LANGUAGE
+            if asked and asked[-1][:2] not in [has[:2] for has in found.languages or ["en"]]:
+                return _OTHER_LANGUAGE
         if _differs_in_case(target, found.place, is_file):
             return None if _HUGO_REFERENCE.search(page.lines[link.line - 1]) else _OTHER_CASE
         return None
@@ -207,23 +214,23 @@ def ambiguous_links(wiki: Wiki) -> Iterator[Fault]:
     """Find the wikilinks whose name fits several current pages of one language and version."""
     reported = set()
     for page, link, found in links_to_check(wiki):
-        if link.kind not in ("wikilink", "embed") or not isinstance(found, WikiPage):
-            continue
-        target = link_path(link)
-        if not target or target.startswith((".", "/")) or (page, target) in reported:
-            continue
-        # An editor takes a whole path, or the page beside this one, before any other.
-        folder = "" if page.llm_wiki else page.place[: page.place.rfind("/") + 1]
-        if found.place.removesuffix(".md").lower() in (target.lower(), f"{folder}{target}".lower()):
-            continue
-        if len(fitting := _pages_named(wiki, target, found)) > 1:
+        fitting = sorted(other.place for other in fitting_pages(wiki, page, link, found))
+        if len(fitting) > 1 and (page, target := link_path(link)) not in reported:
             reported.add((page, target))
             listed = ", ".join(fitting[:_LISTED_PAGES]) + ", …" * (len(fitting) > _LISTED_PAGES)
             yield Fault(page, link.line, _AMBIGUOUS, target, {"n": len(fitting), "pages": listed})
 
 
-def _pages_named(wiki: Wiki, target: str, found: WikiPage) -> list[str]:
-    """List the rivals of the page that a name found, and that page: by file name, or by title."""
+def fitting_pages(wiki: Wiki, page: WikiPage, link: Link, found: Found) -> list[WikiPage]:
+    """List the current pages that a wikilink's name fits, unless its place settles which it is."""
+    if link.kind not in ("wikilink", "embed") or not isinstance(found, WikiPage):
+        return []
+    target = link_path(link)
+    # An editor takes a whole path, or the page beside this one, before any other.
+    folder = "" if page.llm_wiki else page.place[: page.place.rfind("/") + 1]
+    settled = target.lower(), f"{folder}{target}".lower()
+    if target[:1] in ("", ".", "/") or found.place.removesuffix(".md").lower() in settled:
+        return []
     stem = target.lower().removesuffix(".md")
     named = wiki.targets.by_name.get(name_key(posixpath.basename(stem)), ())
     pages = [wiki.by_id[each.id] for each in named]
@@ -238,6 +245,5 @@ def _pages_named(wiki: Wiki, target: str, found: WikiPage) -> list[str]:
         path = f"/{posixpath.splitext(page.place)[0]}".lower().replace(" ", "-")
         return path.endswith(f"/{stem}".replace(" ", "-"))
 
-    if has_the_file_name(found) or "/" in stem:
-        pages = list(filter(has_the_file_name, pages))
-    return sorted(page.place for page in pages)
+    by_file_name = has_the_file_name(found) or "/" in stem
+    return list(filter(has_the_file_name, pages)) if by_file_name else pages

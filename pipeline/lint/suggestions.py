@@ -1,5 +1,6 @@
 """The page that a broken link most likely meant."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from difflib import get_close_matches
@@ -10,7 +11,8 @@ from ...analyzers.folding import name_key
 from ..formats.addresses import path_parts
 from .wiki import Wiki, WikiPage
 
-_LEAST_LIKENESS = 0.8
+_LEAST_LIKENESS = 0.82
+_DIGITS = re.compile(r"\d+")
 _NEIGHBOURS = 4
 
 
@@ -29,18 +31,26 @@ class Suggestions:
         if name not in self._closest:
             self._closest[name] = name if name in self._by_name else self._most_like(name)
 
-        def distance(other: WikiPage) -> tuple[object, ...]:
-            shared = len(commonprefix([page.place, other.place]))
-            return not other.is_current, other.edition != page.edition, -shared, other.place
-
-        named = self._by_name.get(self._closest[name], ())
-        return min((other for other in named if other is not page), key=distance, default=None)
+        named = [
+            other
+            for other in self._by_name.get(self._closest[name], ())
+            if other is not page
+            and (other.edition == page.edition or not other.edition or not page.edition)
+        ]
+        named = [other for other in named if other.is_current] or named
+        if len(named) > 1 and len(parts) > 1:  # one of many `overview` pages is no likely target
+            named = [
+                other for other in named if f"/{parts[-2]}/".lower() in f"/{other.place}".lower()
+            ]
+        return max(named, key=lambda p: len(commonprefix([page.place, p.place])), default=None)
 
     def _most_like(self, name: str) -> str:
         """A mistyped name keeps its start or its end, so it sorts beside the right one."""
         forward, backward = self._sorted
         near = [*_around(forward, name), *(each[::-1] for each in _around(backward, name[::-1]))]
-        return next(iter(get_close_matches(name, set(near), 1, _LEAST_LIKENESS)), "")
+        # Another number is another thing, such as another release.
+        alike = {each for each in near if _DIGITS.findall(each) == _DIGITS.findall(name)}
+        return next(iter(get_close_matches(name, alike, 1, _LEAST_LIKENESS)), "")
 
     @cached_property
     def _by_name(self) -> dict[str, list[WikiPage]]:

@@ -143,7 +143,9 @@ def _is_untranslated(page: WikiPage, original: WikiPage) -> bool:
     lines = page.record.body.split("\n")
     for first, last in page.record.passages.ranges_of(CODE):
         lines[first - 1 : last] = [""] * (last - first + 1)
-    prose = "\n".join(lines)
+    # A list of links is often all names, in any language.
+    pairs = zip(lines, page.lines, strict=False)
+    prose = "\n".join([line for line, written in pairs if "](" not in written[:40]])
     han = 0 if prose.isascii() else sum(map(len, HAN_RUN.findall(prose)))
     words = len(_WORD.findall(prose, 0, len(prose) if han else 1_000))
     if is_for_chinese:

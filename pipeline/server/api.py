@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 from starlette.responses import JSONResponse
 
+from ...schemas.findings import LintReport
 from ...schemas.hits import SearchReply
 from ...schemas.replies import Links, Listing, Shown, WikiLinks
 from ...schemas.request import FILTER_HELP, RANKERS, SINGLE_FILTERS
@@ -84,6 +85,12 @@ class _Links(_Parameters):
     )
 
 
+class _Lint(_Parameters):
+    path: list[str] = Field([], description="Only these files and folders, from that of mulu.toml.")
+    rule: list[str] = Field([], description="Run only these rules.")
+    language: Literal["en", "zh"] = Field("en", description="The language of the messages.")
+
+
 class _Runs(_Parameters):
     since: str | None = Field(None, description="A date, or an age such as `7d`.")
 
@@ -119,6 +126,12 @@ def show(request: Request, given: Annotated[_Show, Query()]) -> JSONResponse:
 def links(request: Request, given: Annotated[_Links, Query()]) -> JSONResponse:
     """Give a page's links, or the wiki's broken links and orphans, as `mulu links` does."""
     return _answer(request, "links", given.id)
+
+
+@router.get("/lint", response_model=LintReport)
+def lint(request: Request, given: Annotated[_Lint, Query()]) -> JSONResponse:
+    """Find what is wrong with the wiki's files as they are now, as `mulu lint` does."""
+    return _answer(request, "lint", given.path, rule=given.rule, language=given.language)
 
 
 @router.get("/status", response_model=Status)

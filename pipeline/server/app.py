@@ -20,7 +20,7 @@ from .gate import HEALTH_PATH, MCP_PATH, Gate, allowed_names
 from .identity import Identity
 from .mcp.server import CallAnswerer, ToolCall, build_server
 from .mcp.tools import Answerer
-from .web import health, reading, search, sign_in
+from .web import health, lint, reading, search, sign_in
 from .web.templating import STATIC, error_page, is_for_a_person
 
 _MAX_REQUEST_BYTES = 2**18
@@ -69,7 +69,7 @@ def _build_site(health_check: Callable[[], Response]) -> FastAPI:
         title="mulu", version=version("mulu"), docs_url=None, redoc_url=None, redirect_slashes=False
     )
     site.state.request_times = metrics.request_times()
-    for pages in (search, reading, health, sign_in):
+    for pages in (search, reading, health, lint, sign_in):
         site.include_router(pages.router, include_in_schema=False)
     site.include_router(api.router)
     site.include_router(metrics.router)

@@ -45,6 +45,7 @@ class BoundCatalog:
         self.context = bound(catalog.context)
         self.show = bound(catalog.show)
         self.links = bound(catalog.links)
+        self.lint = bound(catalog.lint)
         self.display = bound(catalog.display)
         self.matches = bound(catalog.matches)
         self.pdf = bound(catalog.pdf)

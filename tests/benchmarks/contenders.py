@@ -31,7 +31,7 @@ class Contender(NamedTuple):
         command, environment = list(map(str, command)), os.environ | self.environment
         return psutil.Popen(command, env=environment, stdout=subprocess.PIPE, text=True, **options)
 
-    def timed(self, command, watch_memory_every=None):
+    def timed(self, command, watch_memory_every=None, may_exit=0):
         """Return a process's seconds and, if watched, the peak MB of it and its children."""
         peak, ended = 0, threading.Event()
         began = time.perf_counter()
@@ -49,7 +49,7 @@ class Contender(NamedTuple):
         output = process.communicate()[0]
         seconds = time.perf_counter() - began
         ended.set()
-        if process.returncode:
+        if process.returncode not in (0, may_exit):
             sys.exit(f"{command} failed:\n{output}")
         return seconds, peak / 1e6
 

@@ -1,6 +1,6 @@
 """mulu's speed beside another commit and beside its peers, in one run.
 
-    python tests/benchmarks/speed.py DATA [main|ratios|recovery|paths|growth|million]...
+    python tests/benchmarks/speed.py DATA [main|ratios|recovery|paths|growth|lint|million]...
                                           --release PYTHON
 
 `make bench` installs the commit and the peers, and runs this. `ratios` is `main` without the peers.
@@ -225,6 +225,25 @@ def growth(pages, work, options):
     print_warm("Warm search of ten replicas", {"mulu": ten, "FTS5": fts5})
 
 
+def lint(pages, work, options):
+    """`mulu lint` beside a build: on the pages, and on one and ten replicas of them."""
+    corpora.replicate(pages, work / "lint-tenfold", 10)
+    wikis = {"The pages": pages, "One replica": work / "lint-tenfold" / "r0"}
+    header("", "Build, s", "Lint, s", "Its share of a build", "Lint with no index, s")
+    seconds = []
+    for number, (name, wiki) in enumerate(
+        (wikis | {"Ten replicas": work / "lint-tenfold"}).items()
+    ):
+        contender = mulu(work / f"lint-{number}", wiki=wiki)
+        command = [*contender.search[:-1], "lint", "--json"]
+        with_no_index = contender.timed(command, may_exit=7)[0]
+        rounds = range(options.rounds if name in wikis else 1)
+        build = median(contender.build_afresh()[0] for _ in rounds)
+        seconds.append(median(contender.timed(command, may_exit=7)[0] for _ in rounds))
+        row(name, *(f"{n:.2f}" for n in (build, seconds[-1], seconds[-1] / build, with_no_index)))
+    print(f"\nTen times the pages take {seconds[2] / seconds[1]:.1f} times as long to lint.")
+
+
 def million(pages, work, options):
     catalog, folder = work / "catalog", work / "mulu-million"
     corpora.generate_catalog(pages, catalog, 1_000_000)
@@ -250,7 +269,7 @@ def print_warm(title, contenders):
 
 def main():
     parts = {"main": main_table} | {
-        part.__name__: part for part in (ratios, recovery, paths, growth, million)
+        part.__name__: part for part in (ratios, recovery, paths, growth, lint, million)
     }
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)

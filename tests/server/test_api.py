@@ -39,7 +39,7 @@ ROUTES = [
     *("/", "/results?q=backup", "/facets?q=backup", "/revision", "/status", f"/page?id={BACKUP}"),
     *(f"/image?id={BACKUP}&target=a.svg", "/static/base.css", "/openapi.json"),
     *("/metrics", "/api/search?q=backup", "/api/list", f"/api/show?id={BACKUP}", "/api/links"),
-    *("/api/links?id=restore", "/api/status", "/api/runs"),
+    *("/api/links?id=restore", "/api/status", "/api/runs", "/api/lint", "/lint"),
 ]
 HTML = {"Accept": "text/html"}
 

@@ -1,0 +1,153 @@
+"""Links, anchors, duplicates and translations in a site's source and in a folder of notes."""
+
+import os
+import subprocess
+
+import pytest
+
+GUIDE = (
+    "# Guide\n\n## Set up (Linux)\n\n## Use {#usage}\n\n## Notes\n\n## Notes\n\n<a id='old'></a>\n"
+)
+PROSE = "Every night the job copies each table to another region and then checks the copy.\n"
+SITE = {
+    "en/_index.md": "# Home",
+    "en/ops/guide.md": GUIDE,
+    "en/ops/only-english.md": "# Only",
+    "zh/ops/guide.md": "# 指南\n\n## 安装",
+    "en/ops/img/a b.png": b"image",
+    "en/ops/LICENSE": "text",
+}
+
+
+@pytest.mark.parametrize(
+    ("link", "rule"),
+    [
+        ("[x](guide.md#set-up-linux) [x](guide.md#usage) [x](guide.md#notes-1)", None),
+        ("[x](guide.md#old) [x](guide.md#top) [x](../guide/#use) [x](/ops/guide/)", None),
+        ("![](img/a%20b.png) [x](LICENSE) [x](img/) [x](../../../outside.md)", None),
+        ("![](/static-elsewhere/a.png) ![]({{ site.url }}/a.png)", None),
+        ("## Here\n\n[x](#here) `[x](#code)` [[#7](https://example.com/7)]", None),
+        ("<!-- [x](#comment) -->\n\n```\n[x](#code)\n```", None),
+        ('{{% include "part.md" %}}\n\n[x](#from-the-part)', None),
+        ("[x](gone.md)", "broken-link"),
+        ("![](img/gone.png)", "broken-link"),
+        ("![](img/A%20B.png)", "broken-link"),
+        ("[x](Guide.md)", "broken-link"),
+        ("[x](/zh/ops/only-english/)", "broken-link"),
+        ("[x](/docs/ops/guide/) [x](/docs/ops/only-english/) [x](/docs/no/no)", "broken-link"),
+        ("[x](guide.md#notes-2)", "broken-anchor"),
+        ("[x](../../zh/ops/guide.md#use)", "broken-anchor"),
+        ("[x](#nowhere)", "broken-anchor"),
+    ],
+)
+def test_a_link_on_a_site(wiki, link, rule):
+    wiki.pages(SITE | {"en/ops/a.md": f"# A\n\n{link}\n"})
+    found = wiki.found(rule=["broken-link", "broken-anchor"])
+    assert found == ([(rule, "en/ops/a.md", 3)] if rule else [])
+
+
+def test_a_link_that_works_only_in_another_language(wiki):
+    wiki.pages(SITE | {"zh/ops/a.md": "[x](only-english.md) ![](img/a%20b.png)"})
+    (finding,) = wiki.catalog.lint(rule="broken-link").findings
+    assert finding.remedy == "Translate en/ops/only-english.md, or link to it."
+
+
+def test_an_editor_is_not_strict_about_letter_case(wiki):
+    wiki.pages({".obsidian/app.json": "{}", "a.md": "[x](Plan.md) ![](A.png)", "plan.md": "[[a]]"})
+    assert wiki.pages({"files/a.png": b"image"}).found() == []
+
+
+def test_the_likely_target(wiki):
+    pages = {"ops/backup.md": "## Restoring", "pics/a.png": b"image", "v1-notes.md": ""}
+    wiki.pages(pages | {"a.md": "[[bakup]]\n[[backup#Restore it]]\n![](./a.png)\n[[v2-notes]]"})
+    findings = wiki.catalog.lint(rule=["broken-link", "broken-anchor"]).findings
+    assert [finding.remedy for finding in findings] == [
+        "Did you mean ops/backup.md?",
+        "Did you mean pics/a.png?",
+        "Correct the link, add what it names, or remove it.",
+        "Did you mean the heading `Restoring`?",
+    ]
+
+
+def test_translations_and_versions_are_neither_duplicates_nor_ambiguous(wiki):
+    text = f"# Backup\n\n{PROSE * 2}"
+    paths = ["v1/en/b.md", "v2/en/b.md", "v2/zh/b.md", "b-v1.2.md", "b-v1.3.md"]
+    wiki.pages(dict.fromkeys(paths, text) | {"a.md": "[[b]]"})
+    assert wiki.found(rule=["duplicate", "ambiguous-link"]) == []
+    assert wiki.pages({"v2/en/copy.md": text}).found(rule="duplicate") == [
+        ("duplicate", "v2/en/copy.md", 1)
+    ]
+
+
+def test_a_template_that_many_pages_share_is_not_compared_each_with_each(wiki, monkeypatch):
+    from mulu.pipeline.lint import duplicates
+
+    compared = []
+    monkeypatch.setattr(duplicates, "_are_alike", lambda *texts: compared.append(texts))
+    wiki.pages(
+        {f"{n}.md": f"{PROSE}\n{n} is a number of its own, and ends in {n}" for n in range(60)}
+    )
+    wiki.pages({"again.md": f"{PROSE}\n7 is a number of its own, and ends in seven"})
+    wiki.found(rule="duplicate")
+    assert len(compared) == 1
+
+
+def test_orphans_are_off_for_a_site_unless_asked_for(wiki):
+    wiki.pages({"a.md": "[[b]]", "b.md": "Text", "README.md": "Start here"})
+    assert wiki.found() == [("orphan", "a.md", 1)]
+    wiki.write("mkdocs.yml", "")
+    assert wiki.found() == []
+    assert wiki.found(rule="orphan") == [("orphan", "a.md", 1)]
+
+
+@pytest.mark.parametrize(
+    ("original", "translation"),
+    [
+        ("en/{}.md", "zh/{}.md"),
+        ("{}.md", "{}.zh.md"),
+        ("docs/{}.md", "i18n/zh/docusaurus-plugin-content-docs/current/{}.md"),
+    ],
+)
+def test_translations(wiki, original, translation):
+    pairs = {
+        "done": ("## One\n\nText", "## 一\n\n正文"),
+        "english": (PROSE, PROSE),
+        "short": ("## One\n\nText\n\n## Two\n\nMore", "## 一\n\n正文"),
+        "old": ("---\nupdated: 2026-02-01\n---\nText", "---\nupdated: 2026-01-01\n---\n正文"),
+        "posted": ("---\ndate: 2026-02-01\n---\nText", "---\ndate: 2026-01-01\n---\n正文"),
+    }
+    for name, texts in pairs.items():
+        wiki.pages({original.format(name): texts[0], translation.format(name): texts[1]})
+    assert wiki.pages({original.format("alone"): "Text"}).found() == [
+        ("translation-behind", translation.format("old"), 1),
+        ("translation-behind", translation.format("short"), 1),
+        ("translation-missing", original.format("alone"), 1),
+        ("translation-missing", original.format("english"), 1),
+    ]
+
+
+def test_a_translated_folder_or_readme_asks_nothing_of_other_pages(wiki):
+    pages = {"guide/en/a.md": "Text", "guide/zh/a.md": "正文", "notes/b.md": "Text", "c.md": "Text"}
+    assert wiki.pages(pages | {"README.md": "Text", "README.zh.md": "正文"}).found() == []
+
+
+def test_a_translation_is_behind_by_git_and_never_by_a_files_time(wiki):
+    def commit(day):
+        who = {
+            f"GIT_{role}_{key}": "a"
+            for role in ("AUTHOR", "COMMITTER")
+            for key in ("NAME", "EMAIL")
+        }
+        environment = os.environ | who | {"GIT_AUTHOR_DATE": f"{day}T12:00:00Z"}
+        for command in ("init -q", "add .", "commit -qm change"):
+            subprocess.run(["git", *command.split()], cwd=wiki.folder, env=environment, check=True)
+
+    wiki.pages({"en/a.md": "Text", "zh/a.md": "正文"})
+    os.utime(wiki.folder / "wiki/zh/a.md", (1, 1))
+    assert wiki.found() == []
+    commit("2026-01-01")
+    wiki.pages({"en/a.md": "More text"})
+    commit("2026-03-01")
+    (finding,) = wiki.catalog.lint().findings
+    assert finding.message == "It last changed on 2026-01-01, and its original on 2026-03-01."
+    assert wiki.pages({"zh/a.md": "更多正文"}).found() == []
