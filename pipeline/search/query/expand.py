@@ -37,6 +37,15 @@ _MAX_COMPOUND_LETTERS = 24
 # These end compounds, though they may be stop words: `log in`, `sign up`.
 _PARTICLES = ("in", "on", "up", "out", "off", "over", "down")
 
+# A query has one of these if `writings` has anything to do.
+_ADDRESS_AND_NUMBER_CHARS = frozenset(
+    "/#＃0123456789０１２３４５６７８９第月二两兩三四五六七八九十万萬亿億"
+)
+_NUMBER_WORDS = {
+    *("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
+    *("twelve", "ii", "iii", "iv", "vi", "vii", "viii", "ix"),
+}
+
 # Words in a row that might be a term, with their lexicon key.
 Span = tuple[list[Word], str]
 
@@ -69,7 +78,12 @@ class Expander:
 
     def expand(self, plan: QueryPlan) -> None:
         """Give each word of the plan the other forms that the caller's records have."""
-        words = plan.sequence = self._rejoined(plan.sequence[:_MAX_WORDS_READ])
+        plan.sequence = plan.sequence[:_MAX_WORDS_READ]
+        if _may_have_other_writings(plan):
+            from .writings import add_other_writings
+
+            add_other_writings(plan, self._analyzer, self._statistics)
+        words = plan.sequence = self._rejoined(plan.sequence)
         spans = [span for start in range(len(words)) for span in _spans(words, start)]
         spans = [(s, key) for s, key in spans if key in self._glossary or not _all_stop(s)]
         stems = self._read_dictionaries(plan, [key for _, key in spans])
@@ -87,6 +101,8 @@ class Expander:
         if sum(not word.stop for word in words) <= SHORT_QUERY_WORDS:
             _add_compounds(words)
         count_forms(plan, self._statistics, self._parameters.forms_per_word)
+        if words:
+            self._add_completions(words[-1], stems.get(words[-1].key, {}))
         plan.is_one_term = any(form.frequency for form in whole_query)
 
     def _read_dictionaries(self, plan: QueryPlan, keys: list[str]) -> dict[str, dict[str, int]]:
@@ -157,6 +173,16 @@ class Expander:
         trust = self._parameters.related_stem
         return [Form(stem, (stem,), RELATED, trust) for stem in related[:_RELATED_STEMS]]
 
+    def _add_completions(self, word: Word, stems: dict[str, int]) -> None:
+        """Let `kubesp` be the start of `kubespray` too, where it was found only as `kube sp`."""
+        found = [form for form in word.forms if form.frequency and form.origin != RELATED]
+        if found and all(form.origin == COMPOUND and form.terms[1:] for form in found):
+            longer = [stem for stem in stems if stem.startswith(word.key)]
+            for stem in sorted(longer, key=lambda stem: -stems[stem])[:_RELATED_STEMS]:
+                word.forms = [form for form in word.forms if form.terms != (stem,)]
+                word.forms.append(Form(stem, (stem,), "completion", self._parameters.regional))
+                word.forms[-1].frequency = stems[stem]
+
     def _forms(self, key: str) -> list[Form]:
         """Propose a form for each equivalent of a term."""
         forms: list[Form] = []
@@ -210,6 +236,13 @@ def count_forms(plan: QueryPlan, statistics: Statistics, forms_per_word: int) ->
             if form.frequency or form.origin == LITERAL:
                 best.setdefault(form.terms, form)
         word.forms = list(best.values())[:forms_per_word]
+
+
+def _may_have_other_writings(plan: QueryPlan) -> bool:
+    """Tell quickly whether a query may have an address, a tag, a date or a number."""
+    if not _ADDRESS_AND_NUMBER_CHARS.isdisjoint(plan.text):
+        return True
+    return any(word.text.lower() in _NUMBER_WORDS for word in plan.sequence[1:])
 
 
 def _all_stop(words: list[Word]) -> bool:

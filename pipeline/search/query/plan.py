@@ -1,5 +1,6 @@
 """A query as ranking sees it: its words, the forms that each may take, and its phrases."""
 
+from collections.abc import Collection
 from dataclasses import field
 
 from ....analyzers.chinese import bigrams
@@ -22,7 +23,7 @@ class Form:
 
     __slots__ = (
         *("text", "terms", "origin", "trust", "is_far_fetched"),
-        *("han", "as_substring", "node", "frequency"),
+        *("han", "as_substring", "node", "frequency", "marks", "holders"),
     )
 
     def __init__(
@@ -42,6 +43,10 @@ class Form:
         self.node = substring_node(terms[0]) if self.as_substring else sequence(fields.WORDS, terms)
         # How many of the caller's records have it.
         self.frequency = 0
+        # For an address or a tag, which is a key and no term: what a line with it has, in lower
+        # case, and the records that have it.
+        self.marks: tuple[str, ...] = ()
+        self.holders: Collection[object] = ()
 
 
 def substring_node(run: str) -> Term | Phrase:

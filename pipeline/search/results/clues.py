@@ -47,21 +47,25 @@ class Clues(dict[int, float]):
         # The mask of each line of the body that has any.
         self.by_line: dict[int, int] = {}
         for number, wording in enumerate(wordings):
-            self._find_words(number, wording, len(record.passages), 1 / len(wordings))
+            self._find_words(number, wording, record, 1 / len(wordings))
             for index, phrase in enumerate(wording.plan.phrases, 1):
                 if line := line_of_phrase(record.body, phrase):
                     stems = fold_han(phrase).lower().split()
                     self._add(_Clue((number, -index), _PHRASE_WEIGHT, stems), [line])
         self.everything = self[(1 << len(self._clues)) - 1]
 
-    def _find_words(self, number: int, wording: WordingMatch, passages: int, share: float) -> None:
+    def _find_words(self, number: int, wording: WordingMatch, record: Record, share: float) -> None:
+        passages = len(record.passages)
         matches, terms = wording.candidate.matches, wording.candidate.record
         ends, body_start = terms.line_ends(), terms.summary_end
         in_title = {form.word_index for form in matches.in_name}
         found, lines_by_word = [], dict[int, set[int]]()
         for form, count in matches.counts.items():
             positions = matches.positions.get(form, [])
-            if count > len(positions):
+            if marks := form.form.marks:
+                text = record.text.lower() if record.kind == "page" else ""
+                lines = {line for mark in marks if mark in text for line in _lines_with(text, mark)}
+            elif count > len(positions):
                 lines = _lines_with(matches.han.split("\f", 2)[-1], form.form.terms[0])
             else:
                 in_body = positions[bisect_left(positions, body_start) :][:_LOCATED_OCCURRENCES]
@@ -78,7 +82,7 @@ class Clues(dict[int, float]):
             weight *= share * rarity * (_WORD_OF_THE_TITLE if word in in_title else 1)
             # A stem may end in another letter than its word: `copi` for copy.
             stems = [t if form.form.han else t[: max(len(t) - 1, 3)] for t in form.form.terms]
-            self._add(_Clue((number, word), weight, stems), lines)
+            self._add(_Clue((number, word), weight, [] if form.form.marks else stems), lines)
 
     def _add(self, clue: _Clue, lines: set[int] | list[int]) -> None:
         bit, by_line = 1 << len(self._clues), self.by_line
