@@ -80,7 +80,7 @@ class Parameters:
 
     # For a question: the factor on a score if one passage and the title have all of it, and on
     # what words earn in the other language, where each has many forms to match by chance.
-    one_passage: float = 5.0
+    one_passage: float = 3.0
     other_language: float = 0.9
 
     # The factor on the score of a list of links.
@@ -94,10 +94,10 @@ class Parameters:
 
     # The best hit is weak unless it has this coverage, or this lead in units of the highest IDF.
     weak_coverage: float = 0.9
-    weak_lead: float = 0.52
+    weak_lead: float = 0.5
     # A missing word with this share of the query's weight is its subject, and then it takes more.
     weak_subject_share: float = 0.25
-    weak_lead_without_subject: float = 1.5
+    weak_lead_without_subject: float = 1.0
 
     # In `hybrid`, a standard deviation of similarity, in standard deviations of the keyword score.
     vector: float = 1.5

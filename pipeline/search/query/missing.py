@@ -4,7 +4,7 @@ from ....analyzers.lexicon.store import equivalents_of, part_of_speech
 from .parse import plain_word
 from .plan import QueryPlan, Word
 
-_ASKING = ("哪", "什么", "怎", "多少", "几")
+_ASKING = ("哪", "什么", "怎", "多少", "多大", "多长", "几")
 # From this length on, a word in capitals is an abbreviation that Chinese text keeps, unlike US.
 _KEPT_FROM_LETTERS = 3
 
