@@ -32,13 +32,15 @@ def new_findings(
         readable = [name for name, path in paths.items() if os.access(path, os.R_OK)]
         findings = lint(settings, access._replace(sources=readable), (), (), (), language).findings
 
-    former_ids = {change.new: change.old for change in changes if change.kind == "moved"}
-    keys = {_key(f, f.id): _key(f, former_ids.get(f.id, f.id)) for f in findings}
+    # A finding is the same one after its page, or the page that it is about, has moved.
+    former = {change.new: change.old for change in changes if change.kind == "moved"}
+    former |= {path_of(new): path_of(old) for new, old in former.items()}
+    keys = {_key(finding, {}): _key(finding, former) for finding in findings}
     written = {change.new for change in changes if change.edited or not change.old}
     vacated = {_stem(path_of(c.old)) for c in changes if c.old and c.old != c.new}
-    likely = {_key(f, f.id) for f in findings if f.id in written or _stem(f.target) in vacated}
+    likely = {_key(f, {}) for f in findings if f.id in written or _stem(f.target) in vacated}
     new_keys = memory.new_findings(keys, start, likely)
-    new = [finding for finding in findings if _key(finding, finding.id) in new_keys]
+    new = [finding for finding in findings if _key(finding, {}) in new_keys]
 
     indexed = audience.indexed(finding.id for finding in new)
     return [
@@ -56,9 +58,9 @@ def new_findings(
     ]
 
 
-def _key(finding: Finding, id: str) -> str:
-    """Return a short hash of the finding's `key`, as if its page had this id."""
-    return digest_of(ascii((finding.rule, id, finding.target)))[:12]
+def _key(finding: Finding, renamed: dict[str, str]) -> str:
+    """Return a short hash of the finding's `key`, with these ids and paths replaced."""
+    return digest_of(ascii([renamed.get(part, part) for part in finding.key]))[:12]
 
 
 def _stem(address: str) -> str:

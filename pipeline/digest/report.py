@@ -50,9 +50,13 @@ def make_digest(
 
     held = _held(settings)
     changes = [change for change in net_changes(runs) if change.new not in held]
+    records = _changed_records(changes, runs, audience)
     digest = Digest(
         since=datetime.fromtimestamp(start.time).astimezone().isoformat(timespec="seconds"),
-        **_changed_records(changes, runs, audience),
+        added=records["added"],
+        changed=records["changed"],
+        moved=records["moved"],
+        removed=records["removed"],
         findings=_section(new_findings(audience, memory, start, changes, language), audience),
         problems=_new_problems(earlier, runs, audience),
         needs_caller=audience.needs_caller,

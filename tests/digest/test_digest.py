@@ -19,14 +19,7 @@ from rich.cells import cell_len
 from sync_support import pages, tools
 
 BAD = "---\ntitle: never closed\n"
-POLICY = """
-[caller.ana]
-[[rule]]
-effect = "allow"
-[[rule]]
-effect = "deny"
-paths = ["hr/**"]
-"""
+POLICY = 'caller.ana = {}\nrule = [{effect = "allow"}, {effect = "deny", paths = ["hr/**"]}]'
 
 
 @pytest.fixture
@@ -123,6 +116,17 @@ def test_only_findings_and_problems_that_are_new_and_still_there_are_told(kb, wa
     assert [item.id for item in digest.problems.items] == ["wiki:e.md"]
     (link,) = (item for item in digest.findings.items if item.rule == "broken-link")
     assert (link.title, link.line, "b.md" in link.message) == ("A", 5, True)
+
+
+def test_moving_two_duplicates_finds_nothing_new(kb, wait):
+    text = "\n\n".join(f"Step {n} of the restore needs disk {n} of the array." for n in range(40))
+    start_day(kb, wait, {"a.md": f"# Restore\n\n{text}", "b.md": f"# Restore\n\n{text} Done."})
+    assert "duplicate" in kb.catalog.lint().counts
+    move(kb, "a.md", "ops/a.md")
+    move(kb, "b.md", "ops/b.md")
+    kb.catalog.sync()
+    digest = kb.catalog.digest()
+    assert (digest.moved.count, digest.findings.count) == (2, 0)
 
 
 def test_a_first_digest_takes_for_new_what_its_changes_may_have_caused(kb, wait):

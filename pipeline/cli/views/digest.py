@@ -47,7 +47,7 @@ _OUTCOMES = {
 _WITHHELD = Wording("{n:,} not named", "{n:,} 项不列出名称")
 _IN_FOLDER = Wording("{n:,} in {folder}", "{n:,} 项在 {folder}")
 _MORE = Wording("and {n:,} more", "另有 {n:,} 项")
-_LINE = Wording("line {n}", "第 {n} 行")
+_LINE = Wording(", line {n}", "，第 {n} 行")
 _SEE_STATUS = Wording("see mulu status", "详见 mulu status")
 _RECOVERY = Wording(
     "Recovery: {time:.1f} s, with 1 file analyzed{lost}.|"
@@ -186,7 +186,8 @@ def _trouble_line(section: str, item: DigestItem, language: str) -> str:
     if section == "failed_runs":
         what = _OUTCOMES[item.rule or ""].say(language, id=item.id, time=local_time(item.title))
     elif section == "findings":
-        what = f"{_cut(what, 40)}, {_LINE.say(language, n=item.line)}"
+        # A finding about a whole page is on its first line.
+        what = _cut(what, 50) + (_LINE.say(language, n=item.line) if item.line != 1 else "")
         message = message or item.rule or ""
     elif section == "problems":
         message = message or _SEE_STATUS.say(language)
