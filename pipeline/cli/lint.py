@@ -1,5 +1,6 @@
 """`lint`."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ def lint(paths: tuple[str, ...], baseline: Path | None, as_json: bool, **options
 
     Example: mulu lint --rule broken-link docs/
     """
+    gc.disable()  # every page is kept to the end, so a collection would free nothing
     catalog, language = open_catalog(), language_or_locale()
     report = catalog.lint(
         [os.path.abspath(path) for path in paths],

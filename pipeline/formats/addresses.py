@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from ...analyzers.folding import name_key
 from ...analyzers.patterns import lazy_regex
 from ...schemas.record import Link
+from ..files.globs import folders_above
 from ..files.languages import without_language
 from .table import MARKDOWN, is_document_file, page_endings
 
@@ -30,6 +31,8 @@ _DOCUSAURUS = (
 # Notion's id at the end of a file's name, or a Zettelkasten's at its start.
 _ID_IN_NAME = lazy_regex(r"(?<= )[0-9a-f]{32}$|^\d{12}(?:\d\d)?(?=[ _-])")
 _YEAR = lazy_regex(r"(?:19|20)\d\d")
+# Folders whose files a site generator serves from the site's root.
+_STATIC_FOLDERS = ("", "static/", "public/", "assets/")
 
 Route = tuple[str, ...]
 
@@ -128,6 +131,19 @@ def folder_page_name(name: str) -> str:
     """Return `readme` for `README` or `README.md`, and likewise any of `FOLDER_PAGES`, or ""."""
     stem = _EXTENSION.sub("", name).lower()
     return stem if stem in FOLDER_PAGES else ""
+
+
+def likely_places(page: str, target: str) -> list[str]:
+    """List the paths from the source's root that a link to a file may mean, likeliest first."""
+    folder, above = posixpath.dirname(page), [*reversed(folders_above(page)), ""]
+    if target.startswith(("/", "@site/")):
+        rest = target.removeprefix("@site").lstrip("/")
+        paths = [f"{start}{static}{rest}" for start in above for static in _STATIC_FOLDERS]
+    else:
+        # From the page's folder, from the folder that a site serves it as, and from the root.
+        starts = folder, posixpath.splitext(page)[0], without_language(f"{folder}/"), ""
+        paths = [posixpath.join(start, target) for start in starts]
+    return list(map(posixpath.normpath, paths))
 
 
 def link_path(link: Link) -> str:

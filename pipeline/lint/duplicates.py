@@ -28,6 +28,8 @@ _GENERATED = re.compile(r"(?i:auto[-_ ]?generated)|DO NOT EDIT|自动生成")
 _LEAST_CHARS = 100
 # The share of their runs of three words that two texts must have in common.
 _LEAST_SHARED = 0.85
+# In a shorter text, such as a stub, the few words that differ are all that it says.
+_LEAST_RUNS = 30
 _LONGEST_LINES = 2
 _MARK_CHARS = 32
 # A line that more pages than this have is a template's, and says nothing about them.
@@ -105,7 +107,8 @@ def _are_alike(text: str, other: str) -> bool:
     # Most pairs differ in so many words that their runs need not be worked out.
     if text.isascii() and _shared(set(text.split()), set(other.split())) < _LEAST_SHARED:
         return False
-    return _shared(_runs(text), _runs(other)) >= _LEAST_SHARED
+    runs = _runs(text)
+    return len(runs) >= _LEAST_RUNS and _shared(runs, _runs(other)) >= _LEAST_SHARED
 
 
 def _runs(text: str) -> set[tuple[str, str, str]]:

@@ -10,11 +10,10 @@ from ...analyzers.folding import name_key
 from ...schemas.record import Link
 from ..files.languages import language_markers, without_language
 from ..files.wording import Wording
-from ..formats.addresses import folder_page_name, is_page_file, link_path, url_route
+from ..formats.addresses import folder_page_name, is_page_file, likely_places, link_path, url_route
 from ..formats.table import MARKDOWN
-from ..search.links.files import likely_places
 from ..search.links.resolve import NOT_A_PATH
-from .rule import Fault, Text
+from .rule import Fault, Text, once_for_a_wiki
 from .suggestions import Suggestions
 from .wiki import Found, Wiki, WikiPage
 
@@ -62,8 +61,10 @@ def is_a_partial(wiki: Wiki, page: WikiPage) -> bool:
     return bool(wiki.generator and _PARTIAL.search(page.place))
 
 
-def links_to_check(wiki: Wiki) -> Iterator[tuple[WikiPage, Link, Found]]:
-    """Yield each link that should work, once for each page and target. `sources` have a rule."""
+@once_for_a_wiki
+def links_to_check(wiki: Wiki) -> list[tuple[WikiPage, Link, Found]]:
+    """List each link that should work, once for each page and target. `sources` have a rule."""
+    checked = []
     for page, links in wiki.links.items():
         seen, is_partial = set(), is_a_partial(wiki, page)
         for link, found in links if has_links_to_keep(page) else ():
@@ -71,7 +72,8 @@ def links_to_check(wiki: Wiki) -> Iterator[tuple[WikiPage, Link, Found]]:
                 seen.add(link.target)
                 is_relative_to_another = is_partial and not link.target.startswith("/")
                 if not (is_relative_to_another or _PLACEHOLDER.search(link.target)):
-                    yield page, link, found
+                    checked.append((page, link, found))
+    return checked
 
 
 def broken_links(wiki: Wiki) -> Iterator[Fault]:
@@ -227,7 +229,7 @@ def fitting_pages(wiki: Wiki, page: WikiPage, link: Link, found: Found) -> list[
         return []
     target = link_path(link)
     # An editor takes a whole path, or the page beside this one, before any other.
-    folder = "" if page.llm_wiki else page.place[: page.place.rfind("/") + 1]
+    folder = "" if page.llm_wiki else page.folder
     settled = target.lower(), f"{folder}{target}".lower()
     if target[:1] in ("", ".", "/") or found.place.removesuffix(".md").lower() in settled:
         return []

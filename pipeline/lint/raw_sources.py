@@ -100,7 +100,7 @@ def _is_out_of_sight(wiki: Wiki, page: WikiPage, target: str) -> bool:
     if target.startswith(("/", "~")) and not target.startswith("/raw/"):
         return True
     if target.startswith(("./", "../")):
-        starts = [page.place[: page.place.rfind("/") + 1]]
+        starts = [page.folder]
     else:
         raw_folders = page.llm_wiki.raw_folders if page.llm_wiki else ("",)
         starts = [folder.removesuffix("raw/") for folder in raw_folders]

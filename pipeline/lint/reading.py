@@ -33,7 +33,7 @@ from ..sources.paths import tidy_path
 from ..sources.reader import read_records
 from ..sources.selection import Selection
 from ..sync import stat_cache
-from ..sync.scan import read_as
+from ..sync.jobs import reading_settings
 
 
 class ReadPage(NamedTuple):
@@ -124,7 +124,10 @@ class PageReader:
         cached = self._stat_cache.of(source.name)
         if self.settings.engine or not cached.signatures:  # files are nearer than a cluster
             return {}
-        changed = cached.maybe_changed(listing.files, read_as(source, app))
+        read_as = reading_settings(
+            "wiki", source.encoding, documents=bool(source.documents), app=app
+        )
+        changed = cached.maybe_changed(listing.files, read_as)
         with suppress(IndexUnavailableError):
             if (index := self._index) and not self._is_outdated(index):
                 return {

@@ -1,10 +1,27 @@
 """The shape of a rule, and of what its check yields."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Protocol
+from functools import wraps
+from typing import NamedTuple, Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
 from ..files.wording import Wording
 from .wiki import Wiki
+
+_Result = TypeVar("_Result")
+
+
+def once_for_a_wiki(work: Callable[[Wiki], _Result]) -> Callable[[Wiki], _Result]:
+    """Keep a function's result for as long as its wiki lives, since several rules need it."""
+    results = WeakKeyDictionary[Wiki, _Result]()
+
+    @wraps(work)
+    def kept(wiki: Wiki) -> _Result:
+        if wiki not in results:
+            results[wiki] = work(wiki)
+        return results[wiki]
+
+    return kept
 
 
 class Place(Protocol):

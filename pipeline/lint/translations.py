@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cache
 from typing import NamedTuple
 
 from ...analyzers.folding import HAN_RUN
@@ -12,7 +13,7 @@ from ..files.globs import folders_above
 from ..files.wording import Wording
 from ..formats.dates import changed_date
 from ..sources.git import has_content, is_content_of, last_commits
-from .rule import Fault, Text
+from .rule import Fault, Text, once_for_a_wiki
 from .wiki import Wiki, WikiPage
 
 _MISSING = Text(
@@ -58,6 +59,7 @@ def _language(page: WikiPage) -> str:
     return page.languages[-1] if page.languages else ""
 
 
+@once_for_a_wiki
 def _pairs(wiki: Wiki) -> _Pairs:
     """Pair the pages. An original is in the stated language, has no mark, or is in English."""
     counts = Counter(map(_language, wiki.pages))
@@ -91,18 +93,21 @@ def missing_translations(wiki: Wiki) -> Iterator[Fault]:
         if _is_untranslated(page, original):
             yield Fault(original, 1, _UNTRANSLATED, _language(page), {"other": page.place})
     wanted = _translated_folders(pairs)
-    for page in pairs.originals:
-        kind = bool(page.languages)
-        languages = {
-            name for folder in _folders_of(page) for name in wanted.get((folder, kind), ())
+
+    @cache
+    def languages_in(folder: str, is_marked: bool) -> set[str]:
+        return {
+            name for above in _folders_to(folder) for name in wanted.get((above, is_marked), ())
         }
-        if (lacking := languages - has[page]) and not _is_a_draft(page):
-            for language in sorted(lacking):
-                yield Fault(page, 1, _MISSING, language)
+
+    for page in pairs.originals:
+        lacking = languages_in(page.folder, bool(page.languages)).difference(has.get(page, ()))
+        for language in sorted(lacking) if lacking and not _is_a_draft(page) else ():
+            yield Fault(page, 1, _MISSING, language)
 
 
-def _folders_of(page: WikiPage) -> list[str]:
-    return ["", *folders_above(page.place)]
+def _folders_to(folder: str) -> list[str]:
+    return ["", *folders_above(f"{folder}-")]
 
 
 def _is_a_draft(page: WikiPage) -> bool:
@@ -116,7 +121,9 @@ def _translated_folders(pairs: _Pairs) -> dict[tuple[str, bool], set[str]]:
         # A README in two languages does not make a translated wiki.
         if original.languages or not original.place.lower().endswith("readme.md"):
             translated[_top_folder(page, original), bool(original.languages), _language(page)] += 1
-    sizes = Counter(f for page in pairs.originals if not page.languages for f in _folders_of(page))
+    sizes = Counter(
+        f for page in pairs.originals if not page.languages for f in _folders_to(page.folder)
+    )
     folders = defaultdict(set)
     for (folder, is_marked, language), count in translated.items():
         if is_marked or count >= _LEAST_TRANSLATED_SHARE * sizes[folder]:

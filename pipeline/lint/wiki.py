@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from ...analyzers.folding import name_key
@@ -38,6 +38,11 @@ class WikiPage:
         self.key: DocKey = record.id
         # Its path from the wiki's folder, which is longer than `path` in a source within a source.
         self.place = start + record.path
+        self.folder = self.place[: self.place.rfind("/") + 1]
+        # The languages that its path marks.
+        self.languages = tuple(language_markers(self.place))
+        # Those and its versions. Pages of two editions are no duplicates of each other.
+        self.edition = self.languages + _versions_in(self.folder)
         # Whether it is not demoted; and whether `demote` in mulu.toml is why it is.
         self.is_current, self.is_demoted_by_owner = True, False
         # The llm-wiki that it is part of, and what it is there.
@@ -48,16 +53,6 @@ class WikiPage:
     def exact(self) -> str:
         """See `PageEntry`."""
         return "\n".join(filter(None, dict.fromkeys(map(name_key, names_of(self.record)))))
-
-    @cached_property
-    def languages(self) -> tuple[str, ...]:
-        """The languages that its path marks."""
-        return tuple(language_markers(self.place))
-
-    @cached_property
-    def edition(self) -> tuple[str, ...]:
-        """Its languages and versions. Pages of two editions are no duplicates of each other."""
-        return (*self.languages, *_VERSION_FOLDER.findall(self.place))
 
     @cached_property
     def lines(self) -> list[str]:
@@ -115,7 +110,7 @@ class Wiki(Pages):
 
         return SourcePages(starts, pages, addressed)
 
-    @property
+    @cached_property
     def targets(self) -> SourcePages:
         """Its pages by the names and addresses that links use."""
         return self.around(self.name)[0]
@@ -186,6 +181,11 @@ class _Demotion(PathDemotion):
 
     def _share_a_title(self, source: str, path: str, other: str) -> bool:
         return name_key(self._titles[source][path]) == name_key(self._titles[source][other])
+
+
+@lru_cache(maxsize=1024)
+def _versions_in(folder: str) -> tuple[str, ...]:
+    return tuple(_VERSION_FOLDER.findall(folder))
 
 
 def _folders(paths: Iterable[str]) -> set[str]:

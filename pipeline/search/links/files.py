@@ -12,17 +12,13 @@ from ....schemas.query import Node
 from ....schemas.record import Link, Record, content_hash
 from ....schemas.settings import Settings
 from ...access.images import ImageRules
-from ...files.globs import folders_above
-from ...files.languages import without_language
-from ...formats.addresses import link_path
+from ...formats.addresses import likely_places, link_path
 from ...formats.markdown.syntax import IMAGE_FILE
 from ...index.engine import all_records
 from ...sources.local import locate, read_file
 from ...sources.paths import tidy_path
 from ..searcher import Searcher
 
-# Folders whose files a site generator serves from the site's root.
-_STATIC_FOLDERS = ("", "static/", "public/", "assets/")
 _NO_SUCH_IMAGE = "The page links to no such image inside its source."
 
 
@@ -91,19 +87,6 @@ def _files(
             is_image = real.is_relative_to(root) and IMAGE_FILE.search(real.name)
             if is_image and allows(real.relative_to(root).as_posix()):
                 yield real
-
-
-def likely_places(page: str, target: str) -> list[str]:
-    """List the paths from the source's root that a link to a file may mean, likeliest first."""
-    folder, above = posixpath.dirname(page), [*reversed(folders_above(page)), ""]
-    if target.startswith(("/", "@site/")):
-        rest = target.removeprefix("@site").lstrip("/")
-        paths = [f"{start}{static}{rest}" for start in above for static in _STATIC_FOLDERS]
-    else:
-        # From the page's folder, from the folder that a site serves it as, and from the root.
-        starts = folder, posixpath.splitext(page)[0], without_language(f"{folder}/"), ""
-        paths = [posixpath.join(start, target) for start in starts]
-    return list(map(posixpath.normpath, paths))
 
 
 def _places(root: Path, page: str, link: Link) -> Iterator[str]:
