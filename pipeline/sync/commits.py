@@ -44,7 +44,7 @@ def with_last_commits(root: Path, jobs: list[Job], is_same_commit: bool) -> list
         return jobs
     from ..sources.git import last_commits
 
-    commits = {}
+    commits: dict[str, tuple[str, int]] = {}
     for checkout, asked in files.items():
         inner = f"{checkout.top}/"[len(folder) + 1 :]  # empty unless it is inside the source
         found = last_commits(f"{folder}/{inner}", [file[len(inner) :] for file in asked])

@@ -144,7 +144,7 @@ class Pinyin:
             counts = self._statistics.count(map(substring_node, texts))
             return [text for count, text in sorted(zip(counts, texts, strict=True)) if count]
 
-        pairs = []
+        pairs: list[str] = []
         for cut in range(1, len(letters)):
             halves = [
                 [w for w in _words_typed_as(h) if not w[1:]] for h in (letters[:cut], letters[cut:])

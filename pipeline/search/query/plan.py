@@ -9,7 +9,7 @@ from ....analyzers.language import is_chinese
 from ....analyzers.lexicon.store import is_function_word
 from ....analyzers.lexicon.word_lists import COMMON_WORDS
 from ....schemas import fields
-from ....schemas.query import Phrase, Term, sequence
+from ....schemas.query import Node, Phrase, Term, sequence
 from ....schemas.quick_classes import dataclass
 
 # The origins of forms that the code asks about. The others are the names of lexicons.
@@ -40,7 +40,9 @@ class Form:
         self.han = len(terms) == 1 and is_han(terms[0])
         # A lone character inside another word is seldom what a translation meant.
         self.as_substring = self.han and (origin == LITERAL or len(terms[0]) > 1)
-        self.node = substring_node(terms[0]) if self.as_substring else sequence(fields.WORDS, terms)
+        self.node: Node = (
+            substring_node(terms[0]) if self.as_substring else sequence(fields.WORDS, terms)
+        )
         # How many of the caller's records have it.
         self.frequency = 0
         # For an address or a tag, which is a key and no term: what a line with it has, in lower

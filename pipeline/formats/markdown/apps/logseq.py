@@ -13,7 +13,7 @@ _MARKS = outside_code(
     r"|\{\{embed ++(?P<embedded>\[\[[^\[\]\n]{1,500}+\]\]) *+\}\}"
     rf"|(?:\{{\{{embed ++)?\(\((?P<block>{_UUID})\)\)(?: *+\}}\}})?"
     rf"|\bid:: (?P<id>{_UUID})"
-    r"|:LOGBOOK:(?:\s++(?:CLOCK:|[*-] State )[^\n]*+)*+\s++:END:"
+    r"|:LOGBOOK:(?:\s++(?:CLOCK:|[*-] State )(?:(?!:LOGBOOK:)[^\n])*+)*+\s++:END:"
     r"|(?i:#\+BEGIN_(?P<unseen>QUERY|COMMENT)\b(?:(?!#\+BEGIN_).)*?#\+END_(?P=unseen))"
     r"|(?i:#\+(?:BEGIN|END)_[A-Z]++)[^\n]*+"
     r"|\{:(?:height|width) \d[^{}\n]*+\}"
