@@ -10,7 +10,7 @@ import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from zlib import crc32
 
 from ...data import FOLDER
@@ -20,33 +20,34 @@ _PIECE = re.compile(
     r"(?:[^\w\r\n]|_)?(?:[A-Z]*+[^\W\d_A-Z]+|[A-Z]+)"  # a word, and the mark or space before it
     r"|\d{1,3}| ?(?:[^\s\w]|_)+[\r\n]*|\s*[\r\n]|\s+(?!\S)|\s+"
 )
+# A reply is counted in parts, then whole, and in several drafts. So a text is first cut, at places
+# that a token seldom spans, into parts whose counts are kept.
+_AFTER_A_PART = re.compile(r'(?<=[。\n])|(?<=\.)(?= )|(?<=\\n)|(?<=":")')
 # A tokenizer does not always find the longest tokens, so a piece of several counts for more:
 # most of all in ASCII, which has the most ways to be split.
-_PERCENT_WHOLE, _PERCENT_SPLIT, _PERCENT_SPLIT_ASCII = 101, 105, 114
-_MAX_KEPT, _MAX_KEPT_CHARS = 100_000, 40
+_PERCENT_WHOLE, _PERCENT_SPLIT, _PERCENT_SPLIT_ASCII = 101, 109, 114
 
 
 def estimate_tokens(text: str) -> int:
     """Return the estimated number of tokens in a text."""
-    return -(-sum(map(_line_percent, text.splitlines(keepends=True))) // 100)
+    return -(-sum(map(_PART_PERCENTS.__getitem__, _AFTER_A_PART.split(text))) // 100)
 
 
-@lru_cache(maxsize=128)  # the drafts of one reply share many of their lines
-def _line_percent(line: str) -> int:
-    return sum(map(_PIECE_PERCENTS.__getitem__, _PIECE.findall(line)))
+def _part_percent(part: str) -> int:
+    return sum(map(_PIECE_PERCENTS.__getitem__, _PIECE.findall(part)))
 
 
 class _Memo(dict[str, int]):
     """A function's results for short texts. A plain lookup takes half the time of `lru_cache`."""
 
-    def __init__(self, function: Callable[[str], int]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[[str], int], most: int, longest: int) -> None:
+        self._function, self._most, self._longest = function, most, longest
 
     def __missing__(self, text: str) -> int:
-        if len(self) >= _MAX_KEPT:
+        if len(self) >= self._most:
             self.clear()
         result = self._function(text)
-        if len(text) <= _MAX_KEPT_CHARS:
+        if len(text) <= self._longest:
             self[text] = result
         return result
 
@@ -90,4 +91,6 @@ def _vocabulary() -> "array[int]":
         return array("I", file.read())
 
 
-_PIECE_PERCENTS, _IS_TOKEN = _Memo(_piece_percent), _Memo(_is_token)
+_PART_PERCENTS = _Memo(_part_percent, most=10_000, longest=500)
+_PIECE_PERCENTS = _Memo(_piece_percent, most=50_000, longest=40)
+_IS_TOKEN = _Memo(_is_token, most=100_000, longest=40)

@@ -39,9 +39,9 @@ WEIGHTS = PageFeatures(
 )
 _LEAST_SHARE = 0.02
 # A page is not read until a piece with this score would be the best offer.
-_USUAL_BEST_PIECE = 11.0
+_USUAL_BEST_PIECE = 7.5
 # Its next match is looked for once the offers fall this far below its last one.
-_NEXT_MATCH = 0.5
+_NEXT_MATCH = 1.5
 # What a piece is charged beside its own tokens when offers are compared: next to text that is
 # shown, and in a new place. The first is lower, so that the text reads on.
 _TOKENS_TO_READ_ON, _TOKENS_TO_START = 2, 25
@@ -168,6 +168,7 @@ class PassageChooser:
         self._offers: list[tuple[float, int, PageEntry, Piece | None]] = []
         self._matches: dict[PageEntry, Iterator[tuple[float, Piece]]] = {}
         self._taken: list[tuple[PageEntry, Piece]] = []
+        self._most_room = 0
         self._texts: set[str] = set()
         self._repeated: set[tuple[PageEntry, Piece]] = set()
         for page in pages:
@@ -178,7 +179,7 @@ class PassageChooser:
 
     def fill(self, room: int) -> None:
         """Take the best offers that fit in so many tokens."""
-        misfits, least_to_cut_for = 0, room * _ROOM_TO_CUT_FOR
+        misfits, self._most_room = 0, max(self._most_room, room)
         while self._offers and misfits < _MISFITS:
             priority, number, page, piece = heapq.heappop(self._offers)
             if piece is None:
@@ -189,7 +190,7 @@ class PassageChooser:
                     continue
                 if (tokens := self._cost(page, piece)) > room:
                     page.is_cut, misfits = True, misfits + 1
-                    if room < least_to_cut_for or not (piece := self._cut(page, piece, room)):
+                    if not (piece := self._cut(page, piece, room)):
                         continue
                     tokens = self._cost(page, piece)
                 room -= tokens
@@ -229,7 +230,9 @@ class PassageChooser:
         return self._next_match(page) is not None
 
     def _cut(self, page: PageEntry, piece: Piece, room: int) -> Piece | None:
-        """Return as much of a piece as fits, unless that is too little to read."""
+        """Return as much of a piece as fits, if much room is left and that is enough to read."""
+        if room < self._most_room * _ROOM_TO_CUT_FOR:
+            return None
 
         def start(size: int) -> Piece:
             return piece._replace(text=clip(piece.text, size))

@@ -230,12 +230,12 @@ class Searcher:
 
     def found(self, result: SearchResult) -> list[Found]:
         """Read the record of each hit."""
-        records = self.index.shown_records([group.shown.record.key for group in result.groups])
-        analyzer = self.index.analyzer
-        return [
-            Found(g, r, SnippetFinder(r, result.matches_of(g), analyzer), self.is_stale(r))
-            for g, r in zip(result.groups, records, strict=True)
-        ]
+        cut = self.index.shown_pieces([group.shown.record.key for group in result.groups])
+        found = []
+        for rank, (group, pieces) in enumerate(zip(result.groups, cut, strict=True), 1):
+            snippets = SnippetFinder(pieces, result.matches_of(group), self.index.analyzer, rank)
+            found.append(Found(group, pieces.record, snippets, self.is_stale(pieces.record)))
+        return found
 
     def listed(self, records: list[RecordTerms]) -> SearchResult:
         """Make some records the hits of an empty query."""

@@ -68,3 +68,8 @@ def test_pasted_colour_codes_hide_no_word_and_no_heading(kb):
     kb.index({"a.md": "\x1b[1m# Tides\x1b[0m\n\nHigh water."})
     assert kb.catalog.search("create").hits[0].snippet == "Create a ticket"
     assert kb.catalog.search("water").hits[0].title == "Tides"
+
+
+def test_a_match_far_into_a_page_of_one_line_is_found(kb):
+    page = "".join(f"Sentence number {n} is filler. " for n in range(3000)) + "The quorum is three."
+    assert snippet(kb, page, "quorum").endswith("The quorum is three.")

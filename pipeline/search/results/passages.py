@@ -14,7 +14,6 @@ from operator import mul
 from typing import NamedTuple
 
 from ....analyzers.patterns import lazy_regex
-from ....schemas.record import Record
 from .clues import Clues, WordingMatch
 from .pieces import Piece, Pieces
 
@@ -62,9 +61,8 @@ WEIGHTS = Features(
     similarity=12.0,
 )
 # How many matching lines are scored ahead of the piece that is given out.
-_LOOK_AHEAD = 3
-# An answer often follows the words that find it, so this many pieces after them are scored.
-_FOLLOWING = 1
+_LOOK_AHEAD = 2
+_COMPARED_IN_A_LINE = 6
 _LINES_BEFORE = 5
 _SHORTEST_PROSE = 20
 _OPENING_WITHIN = 50
@@ -78,10 +76,10 @@ _ASKS_FOR_A_NUMBER = lazy_regex(
 class PassageScorer:
     """Scores the pieces of one hit."""
 
-    def __init__(self, record: Record, wordings: Sequence[WordingMatch]) -> None:
-        self._record, self._wordings = record, wordings
+    def __init__(self, pieces: Pieces, wordings: Sequence[WordingMatch]) -> None:
+        self.pieces, self._wordings = pieces, wordings
+        self._record = record = pieces.record
         self._clues = Clues(record, wordings)
-        self.pieces = Pieces(record)
         self._scores: dict[Piece, float] = {}
         self._asks_for_a_number = bool(_ASKS_FOR_A_NUMBER.search(wordings[0].plan.text.lower()))
         self._grams = [
@@ -113,7 +111,7 @@ class PassageScorer:
 
         def look_at(count: int) -> None:
             for line in islice(lines, count):
-                for piece in self.pieces.from_line(line, _FOLLOWING):
+                for piece in self._pieces_to_score(line):
                     if piece not in seen and piece.text != self._record.title:
                         seen.add(piece)
                         heapq.heappush(waiting, (-self.score(piece), piece))
@@ -180,6 +178,17 @@ class PassageScorer:
             return False
         is_sentence = piece.width >= _SHORTEST_PROSE or text[-1] in ".。"
         return is_sentence and not self.pieces.is_link_list(piece.first_line)
+
+    def _pieces_to_score(self, line: int) -> list[Piece]:
+        """List the best pieces of a line, and those after them: an answer often follows."""
+        pieces = self.pieces.at_line(line)
+        if len(pieces) <= _COMPARED_IN_A_LINE:
+            return pieces + [
+                after for last in pieces[-1:] if (after := self.pieces.following(last))
+            ]
+        sums = {piece: self._clues[self._mask(piece)] for piece in pieces}
+        best = heapq.nlargest(_COMPARED_IN_A_LINE, filter(sums.get, sums), key=sums.__getitem__)
+        return [*(best or pieces[:1]), *filter(None, map(self.pieces.following, best))]
 
     def _promising_lines(self) -> Iterator[int]:
         """Give the lines that matched, by what they have with their heading and the line before."""

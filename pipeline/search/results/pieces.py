@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 from ....analyzers.folding import fold_han
@@ -22,8 +21,6 @@ _SENTENCE = re.compile(
 # A longer sentence or line is cut after a comma or a word, if it has any.
 _LONGEST_CHARS = 400
 _PART = lazy_regex(r".{1,400}\Z|.{99,400}(?:[，；、]|[,;]\s)|.{99,400}\s|.{400}", re.DOTALL)
-# So many pieces of one line are compared, which bounds the work on a page that is one line.
-_MOST_IN_A_LINE = 300
 
 
 class Piece(NamedTuple):
@@ -47,11 +44,16 @@ class Pieces:
     """Cuts the passages of one record, each when it is first asked for."""
 
     def __init__(self, record: Record) -> None:
-        self._record, self._passages, self.text = record, record.passages, PassageText(record)
+        self.record, self._passages = record, record.passages
         self.section_starts = [section.line for section in record.sections]
         self._cut: dict[int, list[Piece]] = {}
         self._folded: dict[str, str] = {}
         self._headings = {section.name for section in record.sections}
+
+    @cached_property
+    def text(self) -> PassageText:
+        """What gives the text of the record's passages."""
+        return PassageText(self.record)
 
     def of(self, index: int) -> list[Piece]:
         """Return the pieces of the passage at an index."""
@@ -79,37 +81,36 @@ class Pieces:
             line += part.count("\n") if keeps_lines else 0
         return pieces
 
-    def from_line(self, line: int, following: int) -> list[Piece]:
-        """List the pieces at a line and some after them. A heading gives the start of its text."""
+    def at_line(self, line: int) -> list[Piece]:
+        """List the pieces at a line. A heading gives the start of its text."""
         if (index := self._passages.index_from(line)) is None:
             return []
         pieces = self.of(index)
         if pieces[0].kind == "heading":
-            first = next((p for p in self.after(pieces[-1]) if p.kind != "heading"), None)
-            own = [first or pieces[0]]
-        else:
-            own = [p for p in pieces if p.first_line <= line <= p.last_line][:_MOST_IN_A_LINE]
-            own = own or pieces[:1]
-        for piece in islice(self.after(own[-1]), following):
-            if piece.kind == "heading":
-                break
-            own.append(piece)
-        return own
+            return [next((p for p in self.after(pieces[-1]) if p.kind != "heading"), pieces[0])]
+        return [piece for piece in pieces if piece.first_line <= line <= piece.last_line] or pieces[
+            :1
+        ]
+
+    def following(self, piece: Piece) -> Piece | None:
+        """Return the next piece, unless the section ends."""
+        after = next(self.after(piece), None)
+        return after if after and after.kind != "heading" else None
 
     def after(self, piece: Piece) -> Iterator[Piece]:
         """Give the pieces that follow one, to the end of the page."""
-        yield from islice(self.of(piece.passage), piece.number + 1, None)
+        own = self.of(piece.passage)
+        yield from map(own.__getitem__, range(piece.number + 1, len(own)))
         for index in range(piece.passage + 1, len(self._passages)):
             yield from self.of(index)
 
     def neighbours(self, piece: Piece) -> list[Piece]:
         """List the pieces just after and just before one, within its section."""
-        index, number, own = piece.passage, piece.number, self.of(piece.passage)
-        found = own[number + 1 : number + 2] or (
-            self.of(index + 1)[:1] if index + 1 < len(self._passages) else []
-        )
-        found += own[number - 1 : number] if number else self.of(index - 1)[-1:] if index else []
-        return [other for other in found if other.kind != "heading"]
+        index, number = piece.passage, piece.number
+        before = self.of(index)[number - 1] if number else self.of(index - 1)[-1] if index else None
+        return [
+            other for other in (self.following(piece), before) if other and other.kind != "heading"
+        ]
 
     def header(self, piece: Piece) -> Piece | None:
         """Return what a piece needs to be understood: its table's header, or its introduction."""
@@ -129,7 +130,7 @@ class Pieces:
     def is_link_list(self, line: int) -> bool:
         """Tell whether a line is an entry in a list of links, or in a table of contents."""
         text = self.text.lines[line - 1].strip()
-        if self._record.links and 2 * self._link_text.get(line, 0) > len(text):
+        if self.record.links and 2 * self._link_text.get(line, 0) > len(text):
             return line not in self.section_starts
         return (
             len(text) < _WHOLE_WIDTH and text in self._headings and line not in self.section_starts
@@ -139,7 +140,7 @@ class Pieces:
     def _link_text(self) -> dict[int, int]:
         """The length of the link text on each line."""
         sizes: dict[int, int] = {}
-        for _, text, line, _ in self._record.links:
+        for _, text, line, _ in self.record.links:
             sizes[line] = sizes.get(line, 0) + len(text)
         return sizes
 

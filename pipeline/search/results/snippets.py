@@ -6,12 +6,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from ....analyzers.analyzer import Analyzer
-from ....schemas.record import Record
 from ....schemas.sections import section_label
 from .clues import WordingMatch
 from .highlights import SNIPPET_WIDTH, Highlighter, Span
 from .passages import PassageScorer
-from .pieces import Piece
+from .pieces import Piece, Pieces
 
 # So many further pieces are considered, if their scores are within so much of the best one's.
 _RIVALS, _RIVAL_WITHIN = 3, 3.0
@@ -34,15 +33,16 @@ class SnippetFinder:
     """Finds what to show of one hit."""
 
     def __init__(
-        self, record: Record, wordings: Sequence[WordingMatch], analyzer: Analyzer, rank: int = 1
+        self, pieces: Pieces, wordings: Sequence[WordingMatch], analyzer: Analyzer, rank: int
     ) -> None:
-        self._record, self.wordings, self._analyzer = record, wordings, analyzer
+        self._pieces, self._record = pieces, pieces.record
+        self.wordings, self._analyzer = wordings, analyzer
         self._matches = max(_MOST_MATCHES // rank, _FEWEST_MATCHES)
 
     @cached_property
     def passages(self) -> PassageScorer:
         """What scores the hit's passages."""
-        return PassageScorer(self._record, self.wordings)
+        return PassageScorer(self._pieces, self.wordings)
 
     @cached_property
     def highlighter(self) -> Highlighter:
@@ -72,7 +72,7 @@ class SnippetFinder:
 
     def _of_page(self, best: Piece, rivals: list[Piece]) -> Excerpt:
         """Show the best piece with what fits around it, and then any rival from further away."""
-        record, scorer, pieces = self._record, self.passages, self.passages.pieces
+        record, scorer, pieces = self._record, self.passages, self._pieces
         shown = self._fitting(best, rivals)
         section = pieces.section_of(best.first_line)
         near = sorted(piece for piece in shown if pieces.section_of(piece.first_line) == section)
@@ -93,7 +93,7 @@ class SnippetFinder:
 
     def _fitting(self, best: Piece, rivals: list[Piece]) -> list[Piece]:
         """Take the best piece, its table's header, its rivals and what follows, while they fit."""
-        pieces, shown, room = self.passages.pieces, [best], SNIPPET_WIDTH - best.width
+        pieces, shown, room = self._pieces, [best], SNIPPET_WIDTH - best.width
 
         def take(piece: Piece | None) -> bool:
             nonlocal room
@@ -120,4 +120,4 @@ class SnippetFinder:
         return [index for total, index in sorted(scores) if total]
 
     def _text_of_skill(self, index: int) -> str:
-        return self.passages.pieces.text.of(self._record.passages[index])
+        return self._pieces.text.of(self._record.passages[index])
