@@ -74,6 +74,7 @@ def test_a_rule_that_others_could_misread_needs_the_apps_folder():
     [
         ("#work/big plans# and #b", ["work/big plans", "b"]),
         ("#todo learn C# soon", ["todo"]),
+        ("#a b# [[Page]] #[[c d]]", ["a b", "c d"]),
         ("#a #b#", ["a", "b"]),
         ("#C# #C++17 #lang/F#", ["C#", "C++17", "lang/F#"]),
         ("- x #a\n  1. y #b\n     > z", ["a", "b"]),

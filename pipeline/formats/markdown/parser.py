@@ -272,7 +272,7 @@ class _Reader:
             kind = (
                 "" if target[:1] == "#" or "://" in target else "embed" if is_image else "wikilink"
             )
-            if self.prose and self.prose[-1][-2:].strip() == "#":
+            if self.prose and self.prose[-1][-2:].lstrip() == "#":
                 self.hashtags.append(target)  # Logseq's `#[[two words]]`
             self.prose.append("[")  # so that `[[#heading]]` is no hashtag
             if syntax["WikiLink"]["has_pothole"]:  # `[[target|label]]`
