@@ -18,7 +18,8 @@ def passages(text, kind="wiki"):
     """Each passage's kind, its text and the text of its header."""
     record = record_of(text, kind)
     reader = PassageText(record)
-    return [(p.kind, reader.of(p), reader.header_of(p)) for p in record.passages]
+    texts = {passage.first_line: reader.of(passage) for passage in record.passages} | {0: ""}
+    return [(p.kind, reader.of(p), texts[p.header_line]) for p in record.passages]
 
 
 def test_passages_have_the_lines_of_the_file():

@@ -5,11 +5,13 @@ what was measured, so that one changed tie does not fail it.
 """
 
 import json
+import operator
 from pathlib import Path
 from statistics import mean
 
 import pytest
-from mulu.pipeline.evaluation.answers import holds
+from mulu import Catalog
+from mulu.pipeline.evaluation.answers import context_holds, holds
 from mulu.pipeline.evaluation.datasets.inputs import Inputs, open_datasets
 from mulu.pipeline.evaluation.retrieval import metrics
 from mulu.pipeline.evaluation.retrieval.cases import judge
@@ -50,7 +52,30 @@ def test_the_first_snippet_holds_the_answer(demo):
         hits = demo.search(question["query"]).hits
         return bool(hits) and holds(hits[0].snippet, question["answers"])
 
-    assert mean(map(is_answered, ANSWERABLE)) >= 0.83
+    assert mean(map(is_answered, ANSWERABLE)) >= 0.87
+
+
+@pytest.mark.parametrize(("budget", "floor"), [(150, 0.77), (500, 0.97)])
+def test_the_context_holds_the_answer(demo, budget, floor):
+    contexts = [demo.context(question["query"], budget).text for question in ANSWERABLE]
+    assert mean(map(context_holds, contexts, [q["answers"] for q in ANSWERABLE])) >= floor
+
+
+def test_real_questions_are_answered(shared, tmp_path):
+    """On the two smallest wikis that the public questions are about."""
+    lines = (shared / "questions" / "questions.jsonl").read_text("utf-8").splitlines()
+    questions, results = [q for q in map(json.loads, lines) if q["answers"]], []
+    for wiki in ("llm-wiki-agent-zh", "opentelemetry"):
+        catalog = Catalog.init(tmp_path / wiki, wiki=shared / "wikis" / wiki / "pages")
+        catalog.sync()
+        for query, answers in [(q["query"], q["answers"]) for q in questions if q["wiki"] == wiki]:
+            contexts = [catalog.context(query, budget).text for budget in (500, 1000, 2000)]
+            snippet = catalog.search(query, 1).hits[0].snippet
+            results.append(
+                [holds(snippet, answers), *(context_holds(c, answers) for c in contexts)]
+            )
+    shares = [mean(column) for column in zip(*results, strict=True)]
+    assert all(map(operator.ge, shares, [0.65, 0.84, 0.87, 0.92])), shares
 
 
 @pytest.mark.parametrize(("name", "floor"), PUBLIC_FLOORS.items())

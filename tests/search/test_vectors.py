@@ -63,6 +63,19 @@ def test_the_hit_names_the_most_similar_section(kb, endpoint, ranker):
     assert (hit.section, hit.line) == ("Two", 9)
 
 
+def test_vectors_choose_among_passages_with_the_same_words_and_only_the_query_is_sent(kb, endpoint):
+    sections = [
+        f"## Part {n}\n\nIts fee is {n}. {f'{word}. ' * 160}"
+        for n, word in enumerate(["Car", "Cat", "Rain"])
+    ]
+    kb.index({"a.md": "\n\n".join(sections)})
+    assert "fee is 0" in kb.catalog.context("feline fee", 92).text
+    assert "fee is 1" not in kb.catalog.context("feline fee", 92).text
+    sent = len(endpoint.inputs)
+    assert "fee is 1" in kb.catalog.context("feline fee", 92, ranker="hybrid").text
+    assert endpoint.inputs[sent:] == ["feline fee"]
+
+
 @both_rankers
 def test_shares_add_up_to_the_score(kb, endpoint, ranker):
     kb.index(PAGES)
