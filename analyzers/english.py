@@ -25,7 +25,7 @@ _WITH_DIGITS = lazy_regex(r"[A-Z][a-z]{0,40}[0-9]{1,4}(?![0-9a-z])")
 _MODEL_CODE = lazy_regex(r"([a-z]{0,8})([0-9]{2,6})[a-z]{0,5}")  # RTX4090, iPhone15, 4090Ti
 # The F103 and the 103 of STM32F103C8. Hexadecimal is no code, and base64 has small letters.
 _CODE_IN_CAPITALS = lazy_regex(r"(?=.*[G-Z])(?=.*[0-9])[A-Z0-9]{4,16}")
-_CODE_PIECES = lazy_regex(r"[A-Z]+[0-9]+"), re.compile(r"[0-9]{3,}")
+_CODE_PIECES = lazy_regex(r"[A-Z]+[0-9]+"), lazy_regex(r"[0-9]{3,}")
 _JOINED_WORDS = lazy_regex(r"[a-z]++(?:(?:[_-]|\.(?!net$))[a-z]++)++")
 _DIGIT = lazy_regex("[0-9]")
 _VERSION = lazy_regex(r"[0-9]+(?:\.[0-9]+)+")
@@ -36,6 +36,7 @@ _SPELLINGS = [
     (r"^([a-z]{3,})our(?=(?:s|ed|ing|al|ites?)?$)", r"\1or"),
     (r"^([a-z]{3,})or(?=(?:s|ed|ing|al|ites?)?$)", r"\1our"),
 ]
+_MAY_BE_REGIONAL = lazy_regex("[iy][sz]|ou?r")
 _MAX_TERM_CHARS = 100  # anything longer is encoded data
 
 _local = threading.local()  # a stemmer is not safe to share
@@ -142,6 +143,7 @@ def inflections(base: str) -> list[str]:
 
 def other_spellings(word: str) -> list[str]:
     """Guess the British spelling of an American word, or the reverse. It may be no word."""
-    lower = word.lower()
+    if not _MAY_BE_REGIONAL.search(lower := word.lower()):
+        return []
     respelt = (re.sub(pattern, other, lower) for pattern, other in _SPELLINGS)
     return [spelling for spelling in respelt if spelling != lower]

@@ -21,10 +21,10 @@ HAN = "\u3007\u3400-\u9fff\u2e80-\u2fd5\uf900-\ufad9\U00020000-\U000323af"
 # Han among other things. It is ten times as quick to compile, so it tells if a pattern is needed.
 MAYBE_HAN = "[^\x00-\xff\u2000-\u206f\u3000-\u3006\u3008-\u303f\uff00-\uffef]"
 HAN_RUN = re.compile(f"([{HAN}]+)")
-INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
+INVISIBLE = lazy_regex("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 _ASCII = bytes(range(128))
 # Latin, Greek and Cyrillic accents only: in kana or Devanagari a mark makes another letter.
-_ACCENTS = re.compile("[\u0300-\u036f]")
+_ACCENTS = lazy_regex("[\u0300-\u036f]")
 _UNACCENTED = str.maketrans("øØłŁđĐı‐‑", "oOlLdDi--") | str.maketrans(
     {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"}
 )
@@ -54,14 +54,14 @@ def opencc_table(table: str) -> list[list[str]]:
 @cache
 def traditional_to_simplified() -> dict[str, str]:
     """Return the usual Simplified form of each Traditional character that has another."""
-    with open(opencc_path("TSCharacters"), encoding="utf-8") as file:
-        rows = file.read().splitlines()
+    with open(opencc_path("TSCharacters"), "rb") as file:
+        rows = file.read().decode().splitlines()
     return {old: new for row in rows if (old := row[0]) != (new := row[2])}  # a tab lies between
 
 
 @cache
 def _han_table() -> dict[int, str]:
-    table = dict(traditional_to_simplified())
+    table = traditional_to_simplified().copy()
     simplified = set(table.values())
     for variant, standard, *_ in opencc_table("TWVariantsRev") + opencc_table("HKVariantsRev"):
         if variant not in table and variant not in simplified:
@@ -108,7 +108,7 @@ _MAY_BE_SPACED_OUT = lazy_regex(
 def close_up_han(text: str) -> str:
     """Remove the spaces from Chinese that has one after every character."""
     text = text.replace("\u3000", " ").replace("\xa0", " ")
-    if text.isascii() or not _MAY_BE_SPACED_OUT.search(text):
+    if text.isascii() or " " not in text or not _MAY_BE_SPACED_OUT.search(text):
         return text
     return _SPACED_OUT.sub(lambda run: run[0].replace(" ", ""), text)
 

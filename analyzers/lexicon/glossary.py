@@ -1,6 +1,5 @@
 """Glossaries, the user's and the built-in one: lines of equivalent terms joined by `=`."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -9,7 +8,7 @@ from ..analyzer import pieces
 from ..folding import HAN_RUN, fold, fold_han, is_han
 from ..patterns import lazy_regex
 
-_EQUALS = re.compile("[=＝]")
+_EQUALS = lazy_regex("[=＝]")
 # Colour codes and control characters, which come with text that is copied from a terminal.
 _INVISIBLE = lazy_regex(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f]")
 # `C#` is a term, and so is the `#ff0000` of `red = #ff0000`.
@@ -18,7 +17,7 @@ _COMMENT = lazy_regex(r"(?:(?<![^\s\u4e00-\u9fff)）])(?<![=＝] )[#＃]|(?<=\s)
 _LIST_SEPARATOR = lazy_regex(r"[，、;；|｜／\t]|(?<!\d),|,(?!\d)|\s/|/\s")
 # `O(n)` is a single term.
 _BRACKETS = lazy_regex(r"(?:（|(?<![A-Za-z0-9])\(|\((?=[^()]{3}))([^()（）]*+)[)）]")
-_ABBREVIATION = re.compile(r"[A-Za-z]?[A-Z][a-z]?[A-Z0-9][A-Za-z0-9]{0,6}")
+_ABBREVIATION = lazy_regex(r"[A-Za-z]?[A-Z][a-z]?[A-Z0-9][A-Za-z0-9]{0,6}")
 
 
 @lru_cache(maxsize=50_000)

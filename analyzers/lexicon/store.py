@@ -203,8 +203,9 @@ def _words_from(start: str) -> tuple[tuple[str, int], ...]:
     if len(start) == 1:
         return ((start, count),) if (count := _frequency(start)) else ()
     lines = _read("frequencies", lambda table: table.starting_with(start))
-    rows = (line.split("\t") for line in lines)
-    return tuple((start + row[0], int(row[1])) for row in rows)
+    if not lines:  # as for most pairs of characters
+        return ()
+    return tuple([(start + (row := line.split("\t"))[0], int(row[1])) for line in lines])
 
 
 def dictionary_words_in(run: str) -> dict[str, int]:

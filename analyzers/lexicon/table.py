@@ -50,6 +50,8 @@ class Table:
 
     def _blocks(self, first: int, end: int) -> bytes:
         at, checksums = self._offsets, self._checksums
+        if end == first + 1:
+            return self._checked(at[first], at[end], checksums[first])
         return b"".join([self._checked(at[n], at[n + 1], checksums[n]) for n in range(first, end)])
 
     def starting_with(self, prefix: str) -> list[str]:
@@ -59,7 +61,7 @@ class Table:
         end = bisect_right(self._first_keys, prefix + "\U0010ffff", first)
         wanted = f"\n{prefix}".encode(errors="surrogatepass")
         found = self._blocks(first, end).split(wanted)[1:]
-        return [rest.partition(b"\n")[0].decode() for rest in found]
+        return [rest.partition(b"\n")[0].decode() for rest in found] if found else []
 
     def text(self) -> bytes:
         """Return all the lines, each after a line break."""

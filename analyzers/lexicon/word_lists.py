@@ -19,6 +19,12 @@ COMMON_WORDS = _load("commonwords.txt")
 
 
 @cache
+def _package_folders(package: str) -> list[str]:
+    spec = find_spec(package)
+    return list((spec and spec.submodule_search_locations) or ())
+
+
+@cache
 def _package_file(package: str, pattern: str, distribution: str) -> str:
     """Find a file without importing its package, which is slow or may have been replaced.
 
@@ -26,8 +32,7 @@ def _package_file(package: str, pattern: str, distribution: str) -> str:
     """
     inner, name = os.path.split(pattern)
     start, star, end = name.partition("*")
-    spec = find_spec(package)
-    for root in (spec and spec.submodule_search_locations) or ():
+    for root in _package_folders(package):
         with suppress(OSError):
             for found in os.listdir(folder := os.path.join(root, inner)):
                 if (found.startswith(start) and found.endswith(end)) if star else found == name:

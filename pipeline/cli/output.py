@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,14 +11,17 @@ from typing import Any
 
 import click
 
+from ...analyzers.patterns import lazy_regex
 from ..context.quoting import escape_invisible
 
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plain(text: object, lines: bool = False) -> str:
     """Return text that cannot move the cursor, set a colour or, unless `lines`, start a line."""
-    safe = _UNSAFE.sub("\ufffd", str(text))
+    if (safe := str(text)).isprintable():
+        return safe
+    safe = _UNSAFE.sub("\ufffd", safe)
     return safe if lines else safe.replace("\n", " ").replace("\t", " ")
 
 

@@ -14,7 +14,7 @@ CONFLICT_GLOBS = (
 # may also be part of an ordinary name: `etcd_backup.md` is no copy of `etcd.md`.
 _CONFLICT = "conflict|konflikt|conflit|冲突|衝突|競合"
 _COPY = "copy|副本|複本|拷贝|backup|bak|备份|備份|old|orig|tmp|mine"
-COPY_MARK = lazy_regex(
+_COPY_MARK = lazy_regex(
     rf"""
       (?= [-_ .~(\[（的副] )                                     # only to fail sooner
       (?: [ ]?[(\[（] [^/(\[（]* (?:{_CONFLICT}) [^/]* [)\]）]  # Plans (conflict 2026-01-02)
@@ -34,7 +34,9 @@ COPY_MARK = lazy_regex(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-# The marks of those services, and of editors' backups, that `COPY_MARK` does not have.
+# Each of those marks has one of these, so most paths need not wait for the pattern to compile.
+_IN_ANY_MARK = f"{_CONFLICT}|{_COPY}| |(|~|_base_|_local_|_remote_|top-|mac|-pc".split("|")
+# The marks of those services, and of editors' backups, that `_COPY_MARK` does not have.
 # They are compiled when first used, which few lookups do.
 _SERVICE_MARK = (
     r"(?:\.sync-conflict-|_conflict-20|-NSConflict-|[ -]?(?:冲突的?副本|衝突的複本))[^/]*(?=\.\w+$)"
@@ -44,12 +46,17 @@ _SERVICE_MARK = (
 _SYNOLOGY_MARK = r"_[^/]+_Conflict(?=\.\w+$)"
 
 
+def copy_mark(path: str) -> re.Match[str] | None:
+    """Find the mark of a copy in a path. The groups `unsure` and `folder` tell its kind."""
+    return _COPY_MARK.search(path) if any(map(path.casefold().__contains__, _IN_ANY_MARK)) else None
+
+
 def originals(path: str) -> list[str]:
     """List the paths that a file may be a copy of, by its name alone. Most files have none."""
     folder, slash, name = path.rpartition("/")
     if "_Conflict" in name and (mark := re.search(_SYNOLOGY_MARK, name)):
         cuts = [at for at in range(mark.start(), mark.end()) if name[at] == "_"]
         return [f"{folder}{slash}{name[:at]}{name[mark.end() :]}" for at in cuts]
-    marks = filter(None, (re.search(_SERVICE_MARK, name), COPY_MARK.search(name)))
+    marks = filter(None, (re.search(_SERVICE_MARK, name), copy_mark(name)))
     found = {f"{folder}{slash}{name[: mark.start()]}{name[mark.end() :]}" for mark in marks}
     return [each for original in found for each in (original, *originals(original))]

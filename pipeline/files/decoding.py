@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable
 
+from ...analyzers.patterns import lazy_regex
 from ...schemas.errors import InputError
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Among all the encodings there are, a short Chinese file is often taken for Cyrillic or Korean.
 _LEGACY = ("gb18030", "big5hkscs", "cp1252")
 # Given the whole of a file that is nearly all ASCII, chardet takes its Chinese for Windows-1252.
-_NEAR_NON_ASCII = re.compile(rb"[A-Za-z ]{0,8}+(?:[\x80-\xff][0-9@-~ ]{0,8}+)++")
+_NEAR_NON_ASCII = rb"[A-Za-z ]{0,8}+(?:[\x80-\xff][0-9@-~ ]{0,8}+)++"
 # Below this confidence, chardet has seen nothing of an encoding's language in the text.
 _LEAST_CONFIDENCE = 0.01
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = lazy_regex("[\ud800-\udfff]")
 
 
 def decode(
@@ -74,7 +75,7 @@ def _guess(content: bytes, encodings: tuple[str, ...]) -> tuple[str | None, floa
 
 
 def _sample(content: bytes) -> bytes:
-    return b" ".join(_NEAR_NON_ASCII.findall(content))
+    return b" ".join(re.findall(_NEAR_NON_ASCII, content))
 
 
 def _is_mostly_utf8(content: bytes) -> bool:
@@ -105,4 +106,4 @@ def check_encoding(name: str) -> None:
 
 def without_surrogates(text: str) -> str:
     """Replace halves of characters, which JSON escapes and command lines can carry."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() or text.isprintable() else _SURROGATE.sub("\ufffd", text)

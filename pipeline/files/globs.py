@@ -41,11 +41,10 @@ def any_glob_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
     """
     escaped = list(map(_escaped, globs))
     literals = [max(_SYNTAX.split(_tidy(glob)), key=len) for glob in globs]
-    may_match = re.compile("|".join(map(re.escape, literals))).search
 
     def matches(path: str) -> bool:
         # A live source's records have no path, and belong only to a glob that takes everything.
-        return bool(may_match(path)) and glob_matcher(*escaped)(path or "\0")
+        return any(map(path.__contains__, literals)) and glob_matcher(*escaped)(path or "\0")
 
     return matches
 

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,10 +49,11 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
     # Each folder comes with the real paths of the links that led to it, to notice a loop.
     folders: list[tuple[str, tuple[str, ...]]] = [("", ())]
     named = _named_children(only)
+    files, top = listing.files, f"{root}/"
     while folders:
         folder, via = folders.pop()
         try:
-            entries = _entries(f"{root}/{folder}", named.get(folder))
+            entries = _entries(top + folder, named.get(folder))
             names = [entry.name for entry in entries]
             has_rules = selection.has_rules_in(folder, names)
         except OSError as error:
@@ -59,17 +61,18 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
                 raise
             listing.unreadable[folder] = cause_of(error)
             continue
+        plain = () if has_rules or via else extensions
         for name, entry in zip(names, entries, strict=True):
-            if is_passed_over(name) or (name[0] == "~" and _is_office_lock(name)):
-                continue
             file = folder + name
             try:
                 # Nearly all are plain files that no rule can touch, and need just this.
-                if not (has_rules or via) and name.endswith(extensions):
+                if name.endswith(plain) and name[0] not in ".~":
                     info = entry.stat(follow_symlinks=False)
                     if stat.S_ISREG(info.st_mode):
-                        listing.files[file] = signature(info)
+                        files[file] = signature(info)
                         continue
+                if is_passed_over(name) or _is_office_lock(name):
+                    continue
                 is_link = entry.is_symlink()
                 is_folder = os.path.isdir(entry) if is_link else entry.is_dir()
                 wanted = is_folder or name.lower().endswith(extensions)
@@ -154,7 +157,7 @@ def _link_fault(link: str, real_root: str, via: tuple[str, ...]) -> str | None:
 def _drop_respellings(listing: Listing) -> None:
     """Keep one of the spellings of a name, such as NFC and NFD, since they would share an id."""
     seen: set[str] = set()
-    for file in sorted(file for file in listing.files if not file.isascii()):
+    for file in sorted(filterfalse(str.isascii, listing.files)):
         if (path := tidy_path(file)) in seen or (path != file and path in listing.files):
             del listing.files[file]
             listing.warnings.append((file, "skipped: another file has the same name; rename one"))

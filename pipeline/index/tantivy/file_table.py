@@ -20,6 +20,7 @@ from ..store import FileEntry, FileTable, InSource
 from .generations import FILE_TABLE, link_or_copy, unreadable
 
 _PART_ENTRIES = 1_000
+_KEY, _SIZE, _RECORDS = map(FileEntry._fields.index, ("translation_key", "size", "record_hashes"))
 _LAST_CHARACTER = "\U0010ffff"
 # A source, a translation key and a file.
 _Key = tuple[str, str, str]
@@ -50,11 +51,12 @@ def load(folder: Path, prefixes: Sequence[InSource] | None, verify_all: bool) ->
         parts = [part for number, part in enumerate(parts) if number in wanted]
     table: FileTable = {}
     for part in parts:
-        for source, files in _read_part(folder, part).items():
+        for source, rows in _read(folder, part.name).items():
             if prefixes is not None:
                 starts = tuple(prefix for name, prefix in prefixes if name == source)
-                files = {f: e for f, e in files.items() if e.translation_key.startswith(starts)}
-            table.setdefault(source, {}).update(files)
+                rows = {file: row for file, row in rows.items() if row[_KEY].startswith(starts)}
+            entries = starmap(FileEntry, rows.values())
+            table.setdefault(source, {}).update(zip(rows, entries, strict=True))
     return table
 
 
@@ -72,7 +74,7 @@ def write(folder: Path, base: Path | None, old: FileTable, new: FileTable) -> tu
     for number, part in enumerate(base_parts):
         assert base
         if number in edits:
-            parts += _write_parts(folder, number, _by_key(_read_part(base, part)) | edits[number])
+            parts += _write_parts(folder, number, _by_key(_read(base, part.name)) | edits[number])
         else:
             link_or_copy(base / part.name, folder / part.name)
             parts.append(part)
@@ -90,7 +92,7 @@ def _write_parts(folder: Path, number: int, entries: dict[_Key, Any]) -> list[_P
         source_bytes = 0
         for key in keys[start : start + size]:
             entry = table.setdefault(key[0], {})[key[2]] = entries[key]
-            source_bytes += entry.size if entry.record_hashes else 0
+            source_bytes += entry[_SIZE] if entry[_RECORDS] else 0
         name, content = (
             f"files-{folder.name[4:]}-{number}-{start // size}.json",
             with_checksum(table),
@@ -104,9 +106,10 @@ def _part_of(key: _Key, firsts: list[_Key]) -> int:
     return max(bisect_right(firsts, key) - 1, 0)
 
 
-def _by_key(table: FileTable) -> dict[_Key, FileEntry]:
+def _by_key(table: dict[str, dict[str, Any]]) -> dict[_Key, Any]:
+    """Key a table's entries, which may still be the lists that a part stores."""
     return {
-        (source, entry.translation_key, file): entry
+        (source, entry[_KEY], file): entry
         for source, files in table.items()
         for file, entry in files.items()
     }
@@ -115,13 +118,6 @@ def _by_key(table: FileTable) -> dict[_Key, FileEntry]:
 def _list_parts(folder: Path) -> list[_Part]:
     rows = _read(folder, FILE_TABLE)
     return [_Part(name, tuple(first), *sizes) for name, first, *sizes in rows]
-
-
-def _read_part(folder: Path, part: _Part) -> FileTable:
-    return {
-        source: dict(zip(files, starmap(FileEntry, files.values()), strict=True))
-        for source, files in _read(folder, part.name).items()
-    }
 
 
 def _read(folder: Path, name: str, decode: Callable[[bytes], Any] = verify_checksum) -> Any:

@@ -20,7 +20,6 @@ generation's folder holds:
 import os
 import re
 from collections.abc import Container, Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -246,11 +245,17 @@ def link_or_copy(source: Path, target: Path) -> None:
 
 def remove_temporary(path: Path) -> None:
     """Delete as much of a file or a folder as can be deleted."""
-    import shutil
+    try:
+        if os.path.isdir(path) and not os.path.islink(path):
+            for name in os.listdir(path):
+                os.unlink(f"{path}/{name}")
+            path.rmdir()
+        else:
+            path.unlink(missing_ok=True)
+    except OSError:  # it has folders, or files that must stay
+        import shutil  # late, since it is slow to load
 
-    shutil.rmtree(path, ignore_errors=True)
-    with suppress(OSError):
-        path.unlink()
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def remove_generation(folder: Path) -> None:

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-import tantivy
+from typing import TYPE_CHECKING, Any
 
 from ....schemas.errors import IndexDamagedError
 from ....schemas.fields import FIELDS, EngineField
 from .packs import LOCATION_FIELD
+
+# It is imported where it is used, since a sync with no change needs no engine.
+if TYPE_CHECKING:
+    import tantivy
 
 STORED_RECORD = "record"
 READER_LOCK = ".tantivy-meta.lock"
@@ -23,8 +25,10 @@ def _detail(field: EngineField) -> str:
 
 
 @cache
-def schema() -> tantivy.Schema:
+def schema() -> "tantivy.Schema":
     """Build Tantivy's schema from the shared list of fields."""
+    import tantivy
+
     builder = tantivy.SchemaBuilder()
     for field in FIELDS:
         if field.holds == "number":
@@ -59,7 +63,7 @@ def with_our_fields(meta: dict[str, Any]) -> dict[str, Any] | None:
     return meta | {"schema": meta["schema"] + added} if added else None
 
 
-def open_index(folder: Path, meta: dict[str, Any] | None = None) -> tantivy.Index:
+def open_index(folder: Path, meta: dict[str, Any] | None = None) -> "tantivy.Index":
     """Open a generation for reading, even if this user may not write to it.
 
     With `meta`, that is read in place of its own `meta.json`.
@@ -78,7 +82,9 @@ def open_index(folder: Path, meta: dict[str, Any] | None = None) -> tantivy.Inde
         return _open(Path(links))
 
 
-def _open(folder: Path) -> tantivy.Index:
+def _open(folder: Path) -> "tantivy.Index":
+    import tantivy
+
     index = tantivy.Index.open(str(folder))
     index.config_reader("manual")  # a generation never changes, so nothing need watch it
     return index

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ....schemas import fields
 from ....schemas.query import Node, OneOf, PathGlob, Term, all_of, any_of
 from ....schemas.settings import Source
-from ...files.copies import CONFLICT_GLOBS, COPY_MARK
+from ...files.copies import CONFLICT_GLOBS, copy_mark
 from ...files.globs import any_glob_matcher, literal_glob
 from ...index.engine import Search
 from .statistics import Statistics
@@ -58,7 +58,7 @@ class PathDemotion(ABC):
 
         The original must be there too and, if the mark is `unsure`, have the same title.
         """
-        if not (mark := COPY_MARK.search(path)):
+        if not (mark := copy_mark(path)):
             return False
         original = path[: mark.start()] + path[mark.end() :]
         if not all(self._exist(source, [original, path])):
@@ -105,7 +105,7 @@ def marks_an_llm_wiki(has: list[bool]) -> bool:
 @lru_cache(maxsize=20_000)
 def _looks_current(path: str) -> bool:
     """Tell that no default rule can demote a path, whatever other files there are."""
-    is_marked = _IN_AN_LLM_WIKI.match(path) or COPY_MARK.search(path)
+    is_marked = _IN_AN_LLM_WIKI.match(path) or copy_mark(path)
     return not (is_marked or any_glob_matcher(STALE_FILES)(path))
 
 
