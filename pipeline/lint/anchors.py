@@ -41,8 +41,8 @@ _INCLUDED = re.compile(
     r"|\nimport .*\.mdx?['\"]|--8<--|\{\{#include|<!-- ?@include|\n::: [\w]+\.\w|\n#+ .*\{\{"
 )
 _WITHIN_A_PAGE = re.compile(
-    r"""#(?:(?<=\]\(#)(?P<inline>[^\s()]++)(?=[ )])|(?<=href="#)(?P<html>[^"\n]++)"""
-    r"|(?<=\]: #)(?P<defined>\S++)|(?<=\[\[#)(?P<wikilink>[^\[\]|\n]++)(?=\||\]\]))"
+    r"""#(?:(?<=\]\(#)(?P<inline>[^\s()]++)(?=\)| ["'])|(?<=href="#)(?P<html>[^"\n]++)"""
+    r"|(?<=\]: #)(?P<defined>\S++)|(?<=\[\[#)(?P<wikilink>[^\[\]|\n]++)(?=\||\]\](?![(\[])))"
 )
 _MARKS_WITHIN_A_PAGE = re.compile(r'#(?:(?<=\]\(#)|(?<=href="#)|(?<=\]: #)|(?<=\[\[#))')
 _COMMENT = re.compile(r"<!--.*?-->|\{/\*.*?\*/\}|%%.*?%%", re.DOTALL)

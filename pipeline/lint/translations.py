@@ -167,8 +167,8 @@ def translations_behind(wiki: Wiki) -> Iterator[Fault]:
     for page, original in translations:
         values: dict[str, object] = {"other": original.place}
         has, wanted = _sections(page), _sections(original)
-        # A translation that merely marks a heading otherwise has as many passages.
-        if has < wanted and len(page.record.passages) < len(original.record.passages):
+        # A translation that merely leaves out a heading still has the passages under it.
+        if has < wanted and _passages(page) < _passages(original):
             text, values = _LACKS_SECTIONS, values | {"has": has, "n": wanted}
         elif (times := _last_changes(page, original, commits)) and times[0] < times[1]:
             text, values = _OLDER, values | {"own": times[0][:10], "theirs": times[1][:10]}
@@ -182,6 +182,10 @@ def _sections(page: WikiPage) -> int:
     """Count the headings, less one that is the page's title."""
     sections = page.record.sections
     return len(sections) - bool(sections and sections[0].level == 1)
+
+
+def _passages(page: WikiPage) -> int:
+    return len(page.record.passages) - len(page.record.sections)
 
 
 def _last_changes(

@@ -15,6 +15,7 @@ SITE = {
     "en/ops/only-english.md": "# Only",
     "zh/ops/guide.md": "# 指南\n\n## 安装",
     "en/ops/img/a b.png": b"image",
+    "en/post.md": "# On HTTP/3",
     "en/ops/LICENSE": "text",
 }
 
@@ -27,6 +28,7 @@ SITE = {
         ("![](img/a%20b.png) [x](LICENSE) [x](img/) [x](../../../outside.md)", None),
         ("![](/static-elsewhere/a.png) ![]({{ site.url }}/a.png)", None),
         ("## Here\n\n[x](#here) `[x](#code)` [[#7](https://example.com/7)]", None),
+        ("[[#7]](https://example.com/7) [x](#no link) [x](/2024/01/02/on-http/3/)", None),
         ("<!-- [x](#comment) -->\n\n```\n[x](#code)\n```", None),
         ('{{% include "part.md" %}}\n\n[x](#from-the-part)', None),
         ("[x](gone.md)", "broken-link"),
@@ -113,6 +115,7 @@ def test_translations(wiki, original, translation):
         "done": ("## One\n\nText", "## 一\n\n正文"),
         "english": (PROSE, PROSE),
         "short": ("## One\n\nText\n\n## Two\n\nMore", "## 一\n\n正文"),
+        "merged": ("## One\n\nText\n\n## Two\n\nMore", "## 一\n\n正文\n\n更多"),
         "old": ("---\nupdated: 2026-02-01\n---\nText", "---\nupdated: 2026-01-01\n---\n正文"),
         "posted": ("---\ndate: 2026-02-01\n---\nText", "---\ndate: 2026-01-01\n---\n正文"),
     }

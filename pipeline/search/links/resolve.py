@@ -211,9 +211,11 @@ class _SourceResolver:
             least = min((len(page.route) for page in found), default=0)
             if page := self._nearest([p for p in found if len(p.route) == least], target):
                 return page
-        # A post's address is often its date and its title.
+        # A post's address is often its date and its title, which may have a `/` in it.
         is_dated = any(map(_YEAR.fullmatch, whole[:-1]))
-        if is_dated and (page := self._nearest(pages.by_name.get(name_key(whole[-1]), ()), target)):
+        titles = (name_key("".join(whole[-n:])) for n in (1, 2) if is_dated)
+        named = next(filter(None, map(pages.by_name.get, titles)), None)
+        if named and (page := self._nearest(named, target)):
             return page
         if is_page_file(target):
             return "broken"
