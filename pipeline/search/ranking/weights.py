@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ....analyzers.compact import name_text, term_codes
 from ....analyzers.lexicon.store import everyday_use
+from ....analyzers.lexicon.word_lists import COMMON_WORDS
 from ..parameters import Parameters
 from ..query.plan import COMPOUND, LITERAL, RELATED, Form, QueryPlan, Word
 from ..query.statistics import Statistics
@@ -64,7 +65,7 @@ class Weights:
         parameters = self._parameters
         tenfolds = math.log10(max(everyday_use(word.key) / _EVERYDAY_FROM, 1))
         weight = max(1 - parameters.everyday_use * tenfolds, _LEAST_WEIGHT)
-        weight *= parameters.common_word if word.is_common else 1
+        weight *= parameters.common_word if word.text.lower() in COMMON_WORDS else 1
         weight *= parameters.part_of_a_word if word.part_of else 1
         return min(weight * (1 + parameters.repeat * word.repeats), _MOST_WEIGHT)
 
