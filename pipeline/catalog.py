@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         WikiLinks,
     )
     from ..schemas.runs import Run
+    from ..schemas.searches import LabelledQuery, SearchLog
     from ..schemas.status import Check, History, Status
     from .gateway.call import Gateway
     from .search.searcher import Searcher
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 Folder = str | os.PathLike[str]
 Paths = Folder | Sequence[Folder]
 _Answer = TypeVar("_Answer")
+_Reply = TypeVar("_Reply", bound="SearchReply | Context")
 
 
 class Catalog:
@@ -337,6 +339,7 @@ class Catalog:
         no_translate: bool = False,
         no_collapse: bool = False,
         min_coverage: float = 0.0,
+        log: bool = True,
         caller: str | None = None,
         purpose: str | None = None,
         **filters: Unpack[Filters],
@@ -361,6 +364,7 @@ class Catalog:
             no_translate: Use no dictionary and no glossary.
             no_collapse: List copies and translations as hits of their own.
             min_coverage: Drop the hits that match less than this share of the query, from 0 to 1.
+            log: False keeps this search out of the search log, if that is on.
             caller: Who asks, as the policy names them. It is needed if there is a policy.
             purpose: Why: one of the caller's purposes.
             filters: `kind`, `source`, `tag`, `lang`, `path` (a .gitignore glob), `signal` and
@@ -381,12 +385,15 @@ class Catalog:
             not no_collapse,
             min_coverage,
         )
-        searcher = self._searcher(caller, purpose)
-        if (paging := Paging(sort, offset)) == Paging() and not facets:
-            return searcher.reply(searcher.search(request), explain)
-        from .search.browse import search_page
 
-        return search_page(searcher, request, paging, explain, facets)
+        def answer(searcher: "Searcher") -> "SearchReply":
+            if (paging := Paging(sort, offset)) == Paging() and not facets:
+                return searcher.reply(searcher.search(request), explain)
+            from .search.browse import search_page
+
+            return search_page(searcher, request, paging, explain, facets)
+
+        return self._logged(answer, request, caller, purpose, log and not offset)
 
     def list(
         self,
@@ -419,6 +426,7 @@ class Catalog:
         no_translate: bool = False,
         no_collapse: bool = False,
         min_coverage: float = 0.0,
+        log: bool = True,
         caller: str | None = None,
         purpose: str | None = None,
         **filters: Unpack[Filters],
@@ -447,9 +455,68 @@ class Catalog:
             not no_collapse,
             min_coverage,
         )
-        searcher = self._searcher(caller, purpose)
-        result = searcher.search(request)
-        return pack(result, searcher.found(result), budget, load_tokenizer(tokenizer))
+
+        def answer(searcher: "Searcher") -> "Context":
+            result = searcher.search(request)
+            return pack(result, searcher.found(result), budget, load_tokenizer(tokenizer))
+
+        return self._logged(answer, request, caller, purpose, log)
+
+    def _logged(
+        self,
+        answer: Callable[["Searcher"], _Reply],
+        request: SearchRequest,
+        caller: str | None,
+        purpose: str | None,
+        log: bool,
+    ) -> _Reply:
+        """Answer a search, and log its reply or its refusal if the search log is on."""
+
+        def keep(settings: Settings, reply: _Reply | None) -> None:
+            if log and settings.log_searches:
+                from .usage.log import log_search
+
+                log_search(settings, request, reply, caller, purpose)
+
+        try:
+            searcher = self._searcher(caller, purpose)
+        except DeniedError:
+            keep(self._settings(), None)
+            raise
+        keep(searcher.settings, reply := answer(searcher))
+        return reply
+
+    def searches(self, *, since: Moment = None) -> "SearchLog":
+        """Return every caller's logged searches, and the queries that the wiki does not answer.
+
+        Searches are logged only under `log_searches = true`. `since` is as for `runs`.
+        """
+        from .usage.report import read_log
+
+        return read_log(self._settings(), since)
+
+    def searches_as_queries(self, *, since: Moment = None) -> "builtins.list[LabelledQuery]":
+        """List the logged queries after which a hit was read, for `mulu eval`.
+
+        A record that is gone, or now hidden from its reader, is left out. `since` is as for `runs`.
+        """
+        from .usage.report import labelled_queries
+
+        def exists(id: str, query: "LabelledQuery") -> bool:
+            try:
+                return self._searcher(query.caller, query.purpose).record(id) is not None
+            except DeniedError:
+                return False
+
+        searches = self.searches(since=since).searches
+        return labelled_queries(searches, bool(self._settings().policy), exists)
+
+    def clear_searches(self) -> None:
+        """Delete the search log."""
+        from .usage.log import log_files
+
+        for file in log_files(self._settings()):
+            file.unlink(missing_ok=True)
 
     def show(
         self,
@@ -485,6 +552,10 @@ class Catalog:
 
         searcher = self._searcher(caller, purpose)
         record, heading = find_record(searcher, id)
+        if searcher.settings.log_searches:
+            from .usage.log import log_read
+
+            log_read(searcher.settings, record.id, caller)
         section = heading if section is None and lines is None and page is None else section
         stale = searcher.is_stale(record)
         return read_record(record, stale, section, lines, page, budget, load_tokenizer(tokenizer))

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Annotated, NamedTuple, TypedDict
+from typing import Annotated, NamedTuple, TypedDict, get_args
 
 from .errors import UsageError
 from .limits import MAX_K, MAX_OFFSET, MAX_QUERY_CHARS, MAX_WORDINGS
+from .settings import Ranker
 
-RANKERS = ("blend", "bm25", "signals", "signals-scan", "vector", "hybrid")
+RANKERS: tuple[str, ...] = get_args(Ranker)
 SORTS = ("relevance", "updated", "title")
 Values = str | Sequence[str] | None
 Moment = str | date | None

@@ -44,6 +44,14 @@ IndexPrefix = Annotated[
 Variable = Annotated[
     str, Pattern("[A-Za-z_][A-Za-z0-9_]*", "write the name of a variable, not its value")
 ]
+Ranker = Literal["blend", "bm25", "signals", "signals-scan", "vector", "hybrid"]
+TokenizerName = Annotated[
+    str,
+    Pattern(
+        r"estimate|o200k_base|cl100k_base|hf:[^\0]+",
+        "use estimate, o200k_base, cl100k_base or hf:NAME_OR_FILE",
+    ),
+]
 LintRule = Literal[
     "broken-link", "broken-anchor", "ambiguous-link", "duplicate", "front-matter", "orphan",
     "not-in-index", "unknown-tag", "oversized", "stale", "contested", "missing-source",
@@ -164,6 +172,18 @@ class LintSettings(Table):
 
 
 @dataclass(frozen=True)
+class Defaults(Table):
+    """The `[defaults]` table: what a lookup in the terminal, or a stdio server, takes unless told.
+
+    Only the command line reads it, so no HTTP request and no sync can get its caller.
+    """
+
+    ranker: Ranker | None = None
+    tokenizer: TokenizerName | None = None
+    caller: Text | None = None
+
+
+@dataclass(frozen=True)
 class IndexAnalysis:
     """What an index's terms were made with. Its manifest stores these under the same names."""
 
@@ -189,6 +209,8 @@ class Settings:
     # The cluster that keeps the index, or None if the state folder does.
     engine: EngineSettings | None = None
     lint: LintSettings = field(default_factory=LintSettings)
+    defaults: Defaults = field(default_factory=Defaults)
+    log_searches: bool = False
 
     @property
     def state(self) -> Path:

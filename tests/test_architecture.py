@@ -19,7 +19,7 @@ LAYERS = [
     ["pipeline.server", "pipeline.evaluation"],
     ["pipeline.__init__", "pipeline.public"],
     ["pipeline.catalog"],
-    ["pipeline.digest"],
+    ["pipeline.digest", "pipeline.usage"],
     ["pipeline.context", "pipeline.gateway", "pipeline.lint"],
     ["pipeline.search", "pipeline.sync"],
     ["pipeline.access"],
@@ -39,7 +39,7 @@ HEAVY |= FOR_DOCUMENTS
 NOT_FOR_A_LOOKUP = (
     *("pipeline.sync", "pipeline.remote", "pipeline.models", "pipeline.gateway"),
     *("pipeline.index.store", "pipeline.index.older", "pipeline.formats.page"),
-    *("schemas.runs", "schemas.replies", "analyzers.lexicon.build"),
+    *("schemas.runs", "schemas.replies", "analyzers.lexicon.build", "pipeline.usage"),
 )
 
 

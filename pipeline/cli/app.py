@@ -22,6 +22,7 @@ _MODULES = {
     "browsing": ("list", "links"),
     "digest": ("digest",),
     "lint": ("lint",),
+    "searches": ("searches",),
     "web": ("web",),
     "calls": ("call", "calls", "approve"),
     "serve": ("serve",),

@@ -11,6 +11,7 @@ from .options import (
     open_catalog,
     order_options,
     record_name,
+    with_defaults,
 )
 from .output import print_json, warn_each
 from .views.browsing import print_links, print_listing, print_wiki_links
@@ -23,6 +24,7 @@ from .views.hits import file_links
 @order_options("updated")
 @caller_options
 @json_option
+@with_defaults()
 def list_records(as_json: bool, **options: Any) -> None:
     """Browse with no query, and count by tag, source, kind and language.
 
@@ -49,6 +51,7 @@ def list_records(as_json: bool, **options: Any) -> None:
 )
 @caller_options
 @json_option
+@with_defaults()
 def links(name: tuple[str, ...], k: int, as_json: bool, **options: Any) -> None:
     """Show a page's links, backlinks and related pages.
 

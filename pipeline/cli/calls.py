@@ -12,7 +12,7 @@ from ...schemas.errors import InputError, UsageError
 from ..context.quoting import escape_invisible
 from ..context.results import text_of
 from ..files.decoding import decode
-from .options import caller_options, json_option, open_catalog, tokenizer_option
+from .options import caller_options, json_option, open_catalog, tokenizer_option, with_defaults
 from .output import plain, print_json, print_table, styled, warn, warn_each
 
 _DIFF_COLOURS = {"+": "green", "-": "red"}
@@ -27,6 +27,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red"}
 @tokenizer_option
 @caller_options
 @json_option
+@with_defaults()
 def call(id: str, arguments: str | None, as_json: bool, **options: Any) -> int:
     """Call a tool of a live MCP server. Exits 1 if the tool says that it failed.
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..files.wording import language_or_locale
-from .options import caller_options, json_option, open_catalog
+from .options import caller_options, json_option, open_catalog, with_defaults
 from .output import print_json, warn_each
 from .views.findings import print_findings
 
@@ -26,6 +26,7 @@ _HAS_ERRORS = 7
 )
 @caller_options
 @json_option
+@with_defaults()
 def lint(paths: tuple[str, ...], baseline: Path | None, as_json: bool, **options: Any) -> int:
     """Find broken links, lost sources and stale translations.
 

@@ -19,6 +19,7 @@ from .options import (
     record_name,
     together,
     tokenizer_option,
+    with_defaults,
 )
 from .output import plain, print_json, print_paged, warn, warn_each
 from .views.hits import file_links, print_notes, print_reply
@@ -43,6 +44,7 @@ _query_options = together(
 @_query_options
 @order_options("relevance")
 @click.option("--explain", is_flag=True, help="List each term's share of the score.")
+@with_defaults()
 def search(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Find pages, agents and tools, in either language.
 
@@ -61,6 +63,7 @@ def search(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @_query_options
 @click.option("--budget", type=int, required=True, metavar="N", help="Tokens for the whole text.")
 @tokenizer_option
+@with_defaults()
 def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Give a model the best passages, agents and tools, within a token budget.
 
@@ -94,6 +97,7 @@ def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @tokenizer_option
 @caller_options
 @json_option
+@with_defaults()
 def show(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Print one record's text. NAME is its id, path, title or alias, or a [[wikilink]].
 
@@ -143,6 +147,7 @@ def analyze(text: tuple[str, ...], as_json: bool) -> None:
 @click.option("--digest", metavar="D", help="The digest that the caller was shown.")
 @caller_options
 @json_option
+@with_defaults()
 def authorize(as_json: bool, **options: Any) -> int:
     """Check, just before a call, that the caller may make it. Exits 6 if not.
 
@@ -160,6 +165,7 @@ def authorize(as_json: bool, **options: Any) -> int:
 @click.command()
 @caller_options
 @json_option
+@with_defaults()
 def glossary(as_json: bool, **options: Any) -> None:
     """List the terms learned from the wiki, as lines for a glossary file.
 

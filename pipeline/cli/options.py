@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 
 from ...schemas.request import FILTER_HELP, SINGLE_FILTERS, SORTS
 from ..catalog import Catalog
-from ..config.loading import find_folder
+from ..config.loading import find_folder, load_settings
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -17,6 +18,37 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 def open_catalog() -> Catalog:
     """Open the catalog of the nearest mulu.toml, from the current folder upward."""
     return Catalog.open(find_folder(Path.cwd()))
+
+
+def with_defaults(*unless: str) -> Callable[[_Command], _Command]:
+    """Have a command take the options that were not typed from `[defaults]` in mulu.toml.
+
+    It takes none if one of the flags in `unless` is given.
+    """
+
+    def decorate(command: _Command) -> _Command:
+        @wraps(command)
+        def run(**options: Any) -> Any:
+            if not any(options[flag] for flag in unless):
+                source_of = click.get_current_context().get_parameter_source
+                for name, value in _configured_defaults().items():
+                    if value and source_of(name) is click.core.ParameterSource.DEFAULT:
+                        options[name] = value
+            return command(**options)
+
+        return cast(_Command, run)
+
+    return decorate
+
+
+def _configured_defaults() -> dict[str, str | None]:
+    """Return `[defaults]` by option. A tokenizer's file starts from the folder of mulu.toml."""
+    settings = load_settings(find_folder(Path.cwd()))
+    tokenizer = settings.defaults.tokenizer
+    if tokenizer and tokenizer.startswith("hf:"):
+        file = settings.resolve(tokenizer.removeprefix("hf:"))
+        tokenizer = f"hf:{file}" if os.path.exists(file) else tokenizer
+    return vars(settings.defaults) | {"tokenizer": tokenizer}
 
 
 def record_name(words: tuple[str, ...]) -> str:

@@ -7,7 +7,14 @@ import click
 
 from ...schemas.request import RANKERS
 from ..config.loading import load_settings
-from .options import address_options, caller_options, json_option, open_catalog, tokenizer_option
+from .options import (
+    address_options,
+    caller_options,
+    json_option,
+    open_catalog,
+    tokenizer_option,
+    with_defaults,
+)
 from .output import plain, print_json
 
 if TYPE_CHECKING:
@@ -45,6 +52,7 @@ if TYPE_CHECKING:
     "--new-token", is_flag=True, help="Print a new bearer token and its line for the policy."
 )
 @json_option
+@with_defaults("http", "new_token")
 def serve(
     http: bool,
     host: str,

@@ -15,6 +15,7 @@ from ...schemas.settings import (
     CONFIG_NAME,
     STATE_NAME,
     AnalysisSettings,
+    Defaults,
     EmbeddingSettings,
     EngineSettings,
     LintSettings,
@@ -25,7 +26,7 @@ from ..files.checksums import read_checksummed, replace_file, with_checksum
 from ..files.decoding import decode
 
 # Raise this when validation gains a key or a rule, so that older results are not reused.
-_VALIDATION_VERSION = 10
+_VALIDATION_VERSION = 11
 _VALIDATED = "settings-cache.json"
 
 
@@ -92,8 +93,9 @@ def _settings(folder: Path, content: bytes) -> Settings:
     engine = EngineSettings(**engine) if engine and engine["urls"] else None
     sources = {source["name"]: Source(**source) for source in config["source"]}
     analysis = AnalysisSettings(**config["analysis"])
-    lint = LintSettings(**config["lint"])
-    return Settings(folder, sources, config["policy"], analysis, embedding, engine, lint)
+    lint, defaults = LintSettings(**config["lint"]), Defaults(**config["defaults"])
+    policy, logs = config["policy"], config["log_searches"]
+    return Settings(folder, sources, policy, analysis, embedding, engine, lint, defaults, logs)
 
 
 @lru_cache(maxsize=16)

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from ...schemas.errors import InputError, UsageError
 from ...schemas.settings import (
     AnalysisSettings,
+    Defaults,
     EmbeddingSettings,
     EngineSettings,
     LintSettings,
@@ -39,6 +40,11 @@ class Config(Table):
     embedding: EmbeddingSettings | None = None
     engine: EngineSettings | None = None
     lint: LintSettings = field(default_factory=LintSettings)
+    defaults: Defaults = field(default_factory=Defaults)
+    log_searches: bool = False
+
+
+_TABLES = (AnalysisSettings, Source, EmbeddingSettings, EngineSettings, LintSettings, Defaults)
 
 
 def validate_config(tables: dict[str, Any]) -> Config:
@@ -54,6 +60,8 @@ def validate_config(tables: dict[str, Any]) -> Config:
         if source.tenant and not config.policy:
             raise InputError(f"source `{source.name}` has a tenant, which needs a `policy`")
         names.add(source.name)
+    if config.defaults.caller and not config.policy:
+        raise InputError("`defaults.caller` needs a `policy`; name one, or remove the caller")
     if config.embedding:
         _check_embedding(config.embedding)
     if config.engine:
@@ -75,7 +83,7 @@ def _typed(kind: type[_Table], table: Any) -> _Table:
     try:
         return TypeAdapter(kind).validate_json(json.dumps(table, default=lambda _: [[]]))
     except ValidationError as error:
-        tables = (Config, AnalysisSettings, Source, EmbeddingSettings, EngineSettings, LintSettings)
+        tables = (Config, *_TABLES)
         raise InputError(describe(error, *(tables if kind is Config else [kind]))) from None
 
 

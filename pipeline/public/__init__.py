@@ -17,9 +17,20 @@ if TYPE_CHECKING:
     from mulu.schemas.hits import *  # noqa: F403
     from mulu.schemas.replies import *  # noqa: F403
     from mulu.schemas.runs import *  # noqa: F403
+    from mulu.schemas.searches import *  # noqa: F403
     from mulu.schemas.status import *  # noqa: F403
 else:
-    _SCHEMAS = ("errors", "hits", "replies", "runs", "status", "calls", "findings", "digest")
+    _SCHEMAS = (
+        "errors",
+        "hits",
+        "replies",
+        "runs",
+        "status",
+        "calls",
+        "findings",
+        "digest",
+        "searches",
+    )
 
     def _classes() -> Iterator[tuple[str, type]]:
         for module in ["mulu.pipeline.catalog", *(f"mulu.schemas.{name}" for name in _SCHEMAS)]:

@@ -49,7 +49,7 @@ def health_check(catalog: Catalog) -> Callable[[], Response]:
         try:
             policy = load_policy(load_settings(catalog.folder))
             anyone = next(iter(policy.caller), None) if policy else None
-            catalog.search("health", 1, ranker="bm25", caller=anyone)
+            catalog.search("health", 1, ranker="bm25", log=False, caller=anyone)
         except (MuluError, OSError):
             return JSONResponse({"status": "unavailable"}, 503)
         return JSONResponse({"status": "ok"})

@@ -50,7 +50,8 @@ def _found(request: Request, facets: bool) -> dict[str, Any]:
     reply: SearchReply | Listing
     try:
         if query:
-            reply = catalog.search(query, facets=facets, **options)
+            # Facets are asked for at a pause in typing, so no single keystroke is logged.
+            reply = catalog.search(query, facets=facets, log=facets, **options)
         else:
             reply = catalog.list(**options)
             # A list of tools has one date, so a single change to it would crowd out every page.

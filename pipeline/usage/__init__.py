@@ -1,0 +1,1 @@
+"""Learning from real use: the search log, and what `mulu searches` makes of it."""
