@@ -8,6 +8,10 @@ from .quick_classes import dataclass
 Facets = dict[str, dict[str, int]]
 
 
+class RequestWarning(str):
+    """A warning about what was asked. Others may name the owner's files, and are for the owner."""
+
+
 @dataclass
 class Share:
     """One line of an explanation. A hit's shares add up to its score."""

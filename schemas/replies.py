@@ -113,6 +113,8 @@ class Shown:
     # The PDF page or the slide that `text` starts on, from 1, and how many there are.
     page: int | None = None
     total_pages: int | None = None
+    # The depth of each of `sections`: 1 for `#`, 2 for `##`, and so on.
+    section_levels: list[int] = field(default_factory=list)
 
 
 @dataclass

@@ -14,6 +14,7 @@ from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
 Lines = str | tuple[int, int] | None
 _RANGE = re.compile(r"(?=.)([0-9]{0,9})(:|(?<=[0-9])[-–]|)([0-9]{0,9})")
+_LAST_LINES = re.compile(r"-([1-9][0-9]{0,8}):")
 _NUMBERED = re.compile(r"(.+)~([1-9][0-9]{0,8})")
 _LISTED_SECTIONS = 20
 
@@ -75,6 +76,7 @@ def read_record(
         date=record.updated,
         page=record.page_at(first),
         total_pages=len(record.page_starts) or None,
+        section_levels=[section.level for section in record.sections],
     )
 
 
@@ -135,6 +137,8 @@ def _matches(record: Record, labels: list[str], wanted: str) -> Iterator[list[in
 
 def _parse_range(lines: str | tuple[int, int], total: int) -> tuple[int, int]:
     text = lines if isinstance(lines, str) else f"{lines[0]}:{lines[1]}"
+    if match := _LAST_LINES.fullmatch(text.strip()):
+        return max(total - int(match[1]) + 1, 1), total
     if match := _RANGE.fullmatch(text.strip()):
         first = int(match[1] or 1)
         last = int(match[3] or max(total, first)) if match[2] else first
@@ -142,4 +146,7 @@ def _parse_range(lines: str | tuple[int, int], total: int) -> tuple[int, int]:
             raise UsageError(f"The record has {total} lines. Choose a range within 1:{total}.")
         if 1 <= first <= last:
             return first, last
-    raise UsageError(f"`{text}` is not a range of lines. Write A:B, from 1, such as 10:40.")
+    raise UsageError(
+        f"`{text}` is not a range of lines. Write A:B, from 1, such as 10:40, "
+        "or -30: for the last 30."
+    )

@@ -1,4 +1,4 @@
-"""The MCP tools' filters by date and property, and `read` by name with a page's links."""
+"""The MCP tools for browsing: filters, `read` by name and in parts, `list` and `lint`."""
 
 import json
 
@@ -6,6 +6,7 @@ import pytest
 from mulu.pipeline.server.identity import Identity
 from mulu.pipeline.server.mcp.replies import Replies, ReplySettings
 from mulu.pipeline.server.mcp.tools import answerer
+from support import Kb
 
 
 @pytest.fixture
@@ -26,3 +27,65 @@ def test_read_takes_a_name_and_gives_the_id_and_the_links(ask):
     (record,) = json.loads(ask("read", id="Backup plan"))["record"]
     assert record["id"] == "wiki:plan.md"
     assert record["links"] == record["backlinks"] == ["wiki:restore.md"]
+
+
+@pytest.fixture(scope="module")
+def tool(tmp_path_factory):
+    kb = Kb(tmp_path_factory.mktemp("browsing"))
+    pages = {
+        f"notes/n{n}.md": f"---\ntags: [all, t{n % 2}]\nupdated: 2024-01-1{n}\n---\n[[hub]] [[x]]"
+        for n in range(8)
+    }
+    log = "".join(f"## Day {n}\n### Detail {n}\n{'entry ' * 20}\n" for n in range(20))
+    kb.index(pages | {"hub.md": "# Backup hub\n\nShort.", "log.md": log + "The end."})
+    answer = answerer(Replies(kb.catalog, ReplySettings()))
+    return lambda name, **given: json.loads(answer(name, given, Identity(None, None))[0])
+
+
+def test_several_pages_share_a_budget_and_a_wrong_name_spoils_none(tool):
+    log, hub, wrong = tool("read", ids=["log", "[[hub]]", "backup-hubs"], budget=700)["record"]
+    assert (hub["id"], hub["text"]) == ("wiki:hub.md", "# Backup hub\n\nShort.")
+    assert wrong["error"] == "not_found" and "wiki:hub.md" in wrong["message"]
+    assert log["cut"] and len(log["text"]) > 1200  # more than a third of the budget
+    assert "Day 15" in log["sections"] and "Detail 15" not in log["sections"]
+    assert len(log["sections"]) + log["more_sections"] == 40
+
+
+def test_the_last_lines_keep_their_end_when_they_are_cut(tool):
+    (tail,) = tool("read", id="log", lines="-3:")["record"]
+    assert tail["lines"] == "59:61" and "cut" not in tail
+    (tail,) = tool("read", id="log", lines="-999:", budget=200)["record"]
+    assert tail["cut"] and tail["text"].endswith("The end.") and tail["lines"].endswith(":61")
+    assert "-30:" in tool("read", id="log", lines=-3)["message"]
+
+
+def test_many_links_are_counted_unless_they_are_asked_for(tool):
+    (hub,) = tool("read", id="hub")["record"]
+    assert hub["more_links"] == 8 and "backlinks" not in hub
+    assert len(tool("read", id="hub", links=True)["record"][0]["backlinks"]) == 8
+
+
+def test_list_sorts_counts_and_goes_on(tool):
+    first = tool("list", tag="all", k=3)
+    assert [row["id"] for row in first["records"]] == [f"wiki:notes/n{n}.md" for n in (7, 6, 5)]
+    assert (first["total"], first["tags"]) == (8, {"all": 8, "t0": 4, "t1": 4})
+    rest = tool("list", tag="all", offset=first["next_offset"])
+    assert len(rest["records"]) == 5 and "next_offset" not in rest
+    assert tool("list", sort="title")["records"][0]["page"] == "Backup hub"
+    assert "'title'" in tool("list", sort="name")["message"]
+
+
+@pytest.mark.parametrize(("name", "given"), [("list", {}), ("search", {"query": "hub"})])
+def test_a_filter_that_nothing_has_is_warned_of(tool, name, given):
+    (warning,) = tool(name, tag="alll", **given)["warnings"]
+    assert "`all`" in warning
+
+
+def test_lint_takes_names_paths_and_folders_and_goes_on(tool):
+    for name in ("n3", "wiki:notes/n3.md", "wiki/notes/n3.md"):
+        (finding,) = tool("lint", ids=[name], rule="broken-link")["findings"]
+        assert (finding["id"], finding["line"]) == ("wiki:notes/n3.md", 5)
+    first = tool("lint", ids=["notes", "nowhere"], rule="broken-link", budget=300)
+    assert first["counts"] == {"broken-link": 8} and "nowhere" in first["warnings"][0]
+    rest = tool("lint", rule="broken-link", offset=first["next_offset"])
+    assert len(first["findings"]) + len(rest["findings"]) == 8

@@ -58,6 +58,12 @@ CALLS = st.one_of(
             },
         ),
     ),
+    st.tuples(
+        st.just("read"),
+        st.fixed_dictionaries({"ids": st.lists(IDS)}, optional={"lines": st.just("-30:")}),
+    ),
+    st.tuples(st.just("list"), st.fixed_dictionaries({}, optional={"tag": st.text()})),
+    st.tuples(st.just("lint"), st.fixed_dictionaries({"ids": st.lists(IDS, max_size=2)})),
 )
 
 

@@ -95,15 +95,18 @@ def post(url, token=None, message=PING, **headers):
     return httpx2.post(url, json=message, headers=headers, trust_env=False, timeout=60)
 
 
-async def test_three_read_only_tools_take_no_caller(ana):
+async def test_the_read_only_tools_are_brief_and_take_no_caller(ana):
     tools = (await ana.list_tools()).tools
-    assert [tool.name for tool in tools] == ["search", "read", "authorize"]
+    assert [tool.name for tool in tools] == ["search", "read", "list", "lint", "authorize"]
+    sent = [tool.model_dump_json(by_alias=True, exclude_none=True) for tool in tools]
+    assert load_tokenizer("o200k_base").count(",".join(sent)) <= 1100
     for tool in tools:
         assert tool.annotations.read_only_hint
         assert tool.output_schema is None
         assert not {"caller", "purpose"} & set(tool.input_schema["properties"])
     refusal = await call(ana, "search", query="payroll", caller="bo")
-    assert refusal == {"error": "usage", "message": "unknown key `caller`."}
+    assert refusal["error"] == "usage"
+    assert refusal["message"].startswith("unknown key `caller`. The arguments: query, queries,")
     with pytest.raises(MCPError, match="No such tool"):
         await ana.call_tool("sync", {})
 
@@ -119,6 +122,9 @@ async def test_hidden_matches_over_mcp(ana):
     hidden = await call(ana, "read", id="wiki:secret/7.md")
     assert hidden["error"] == "not_found"
     assert hidden == await call(ana, "read", id="wiki:secret/none.md")
+    assert (await call(ana, "list", kind="page"))["total"] == 3
+    assert (await call(ana, "lint"))["pages"] == 3
+    assert (await call(ana, "lint", ids=["secret"]))["error"] == "usage"
 
 
 async def test_the_whole_reply_fits_over_mcp(ana):
@@ -136,6 +142,7 @@ async def test_search_then_read_then_authorize(ana):
     (record,) = (await call(ana, "read", id=TOOL_ID))["record"]
     assert record["definition"] == TOOL
     assert (await call(ana, "authorize", id=TOOL_ID, digest=record["digest"]))["allowed"] is True
+    assert (await call(ana, "authorize", id="create_issue", digest=record["digest"]))["allowed"]
     assert (await call(ana, "authorize", id=TOOL_ID, digest="0" * 32))["allowed"] is False
     assert (await call(ana, "authorize", id=TOOL_ID, digest=""))["error"] == "usage"
 

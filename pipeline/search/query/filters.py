@@ -10,6 +10,7 @@ from ....analyzers.patterns import lazy_regex
 from ....analyzers.signals import structured_signal
 from ....schemas import fields
 from ....schemas.errors import UsageError
+from ....schemas.hits import RequestWarning
 from ....schemas.query import Node, OneOf, PathGlob, Prefix, Range, Term, all_of, any_of, none_of
 from ....schemas.record import KINDS, LANGUAGES, SIGNAL_PREFIXES
 from ....schemas.request import Conditions, Filters, Moment, Values
@@ -140,7 +141,7 @@ def filter_warnings(filters: Filters, statistics: Statistics, has_hits: bool) ->
     missing = [value for value, count in zip(values, counts, strict=True) if not count]
     listings = statistics.terms(prefix for *_, prefix in missing)
     return [
-        f"No record has the {kind} `{text}`.{_nearest(text, kind, listing)}"
+        RequestWarning(f"No record has the {kind} `{text}`.{_nearest(text, kind, listing)}")
         for (kind, text, _, _), listing in zip(missing, listings, strict=True)
     ]
 

@@ -1,14 +1,33 @@
 """The tools' arguments. Their schemas are in every prompt of the agent, so they are terse."""
 
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, create_model, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
+from ....schemas.errors import UsageError
+from ....schemas.limits import MAX_K
 from ....schemas.request import FILTER_HELP, SINGLE_FILTERS
+from ....schemas.validation import describe
 
 # Enough for a whole reply that says that nothing fitted.
 MIN_BUDGET = 50
 _MAX_K = 100
+_MOST_READ = 20
+# Limits are left to the error that names them, which costs tokens only when it is needed.
+_UNSTATED = ("title", "anyOf", "minimum", "maximum")
+
+
+def listed(value: str | list[str] | None) -> list[str]:
+    """Return an argument that takes one value or several as a list."""
+    return [value] if isinstance(value, str) else value or []
 
 
 class Arguments(BaseModel):
@@ -20,6 +39,13 @@ class Arguments(BaseModel):
     def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
         """Drop nulls and empty values, which models give for arguments that they do not need."""
         return {name: value for name, value in given.items() if value not in (None, "", [])}
+
+    @classmethod
+    def mistake(cls, error: ValidationError) -> UsageError:
+        """Say what is wrong with some arguments, and which there are if a name is at fault."""
+        is_misnamed = any(each["type"] in ("extra_forbidden", "missing") for each in error.errors())
+        names = f" The arguments: {', '.join(cls.input_schema()['properties'])}."
+        return UsageError(f"{describe(error, cls)}.{names if is_misnamed else ''}")
 
     @classmethod
     def input_schema(cls) -> dict[str, Any]:
@@ -34,43 +60,75 @@ class Arguments(BaseModel):
             properties[name] = {
                 key: value
                 for key, value in flat.items()
-                if key not in ("title", "anyOf") and value is not None
+                if key not in _UNSTATED and value not in (None, 0)
             }
-        return {
-            "type": "object",
-            "properties": properties,
-            "required": schema.get("required", []),
-            "additionalProperties": False,
-        }
+        required = {"required": schema["required"]} if "required" in schema else {}
+        return {"type": "object", "properties": properties, **required}
 
 
+# A few words for each filter whose name does not say what it takes.
+_FILTER_HINTS = {
+    "kind": "page, agent or tool",
+    "lang": "en or zh",
+    "path": "Glob",
+    "without": "A word",
+    "since": "Date, or age like 7d",
+    "where": "property=value",
+}
 # Some models give a list for one value, or an object for `where`.
 _FILTERS: dict[str, Any] = {
     name: (
         str | None if name in SINGLE_FILTERS else str | list[str] | dict[str, str] | None,
-        Field(None, description=text.removeprefix("Only ").removesuffix(".")),
+        Field(None, description=_FILTER_HINTS.get(name)),
     )
-    for name, (_, text) in FILTER_HELP.items()
+    for name in FILTER_HELP
     if name != "signal"  # of too little use to an agent to be in all its prompts
 }
+_Filtered = create_model("Filtered", __base__=Arguments, **_FILTERS)
+_BUDGET: Any = Field(None, ge=MIN_BUDGET, description="Most tokens")
 
 
-class Search(create_model("Filtered", __base__=Arguments, **_FILTERS)):  # type: ignore[misc]
+class Search(_Filtered):  # type: ignore[misc,valid-type]
     query: str | list[str] | None = None
-    queries: list[str] | str | None = Field(None, description="Up to 5 wordings, in place of query")
-    k: int = Field(10, ge=1, le=_MAX_K, description="Most candidates")
-    budget: int | None = Field(None, ge=MIN_BUDGET, description="Most tokens in the reply")
+    queries: list[str] | str | None = Field(None, description="Up to 5 wordings")
+    k: int = Field(10, ge=1, le=_MAX_K)
+    budget: int | None = _BUDGET
 
 
 class Read(Arguments):
-    id: str
-    section: str | None = Field(
-        None, description="A heading or a skill. If repeated: Parent > Heading, or Heading~2"
-    )
-    lines: str | int | None = Field(None, description="Such as 10:40")
+    id: str | list[str] | None = None
+    ids: list[str] | str | None = None
+    section: str | None = Field(None, description="A heading or a skill")
+    lines: str | int | None = Field(None, description="10:40, or -30: for the last 30")
     page: int | None = Field(None, description="Of a PDF or slides")
-    offset: int = Field(0, ge=0, description="next_offset of a reply that was cut")
-    budget: int | None = Field(None, ge=MIN_BUDGET, description="Most tokens in the reply")
+    links: bool | None = Field(None, description="Also links and backlinks")
+    offset: int = Field(0, ge=0)
+    budget: int | None = _BUDGET
+
+    def names(self) -> list[str]:
+        """Return each record's name once. Raises UsageError for too few or too many."""
+        names = list(dict.fromkeys([*listed(self.id), *listed(self.ids)]))
+        if not 1 <= len(names) <= _MOST_READ:
+            raise UsageError(f"Give `id`, or up to {_MOST_READ} as `ids`.")
+        if self.offset and len(names) > 1:
+            raise UsageError("`offset` goes on with one record. Send it with that `id` alone.")
+        return names
+
+
+class List(_Filtered):  # type: ignore[misc,valid-type]
+    sort: Literal["updated", "title"] = "updated"
+    k: int = Field(20, ge=1, le=MAX_K)
+    offset: int = Field(0, ge=0)
+    budget: int | None = _BUDGET
+
+
+class Lint(Arguments):
+    ids: list[str] | str | None = Field(
+        None, validation_alias=AliasChoices("ids", "id", "paths", "path")
+    )
+    rule: str | list[str] | None = None
+    offset: int = Field(0, ge=0)
+    budget: int | None = _BUDGET
 
 
 class Authorize(Arguments):

@@ -10,12 +10,12 @@ from pydantic import ValidationError
 
 from ....schemas.calls import CallResult
 from ....schemas.errors import UsageError
-from ....schemas.validation import describe
 from ...context.quoting import quote
 from ...context.results import Block, data_of, fit_result, without, without_repeat
 from ...context.tokens import Tokenizer
 from ..identity import Identity
 from .arguments import Call
+from .names import id_of
 from .replies import Replies
 from .server import CallAnswerer
 
@@ -35,16 +35,20 @@ async def _answer(
     budget = replies.allowance(given.get("budget"))
     try:
         call = Call.model_validate(given)
-        result = await replies.catalog_for(identity).call_async(
-            call.id, call.arguments, digest=call.digest
-        )
+        catalog, id = replies.catalog_for(identity), call.id
+        if ":" not in id and (meant := await anyio.to_thread.run_sync(id_of, catalog, id)):
+            # Without the digest, a name could come to mean another server's tool.
+            if not call.digest:
+                raise UsageError(f"Send the id `{meant}`, or the `digest` with the name.")
+            id = meant
+        result = await catalog.call_async(id, call.arguments, digest=call.digest)
         # In a thread, since a large result takes a while to cut.
         return await anyio.to_thread.run_sync(
             _reply, result, replies.allowance(call.budget), replies.tokenizer
         )
     except Exception as error:
         if isinstance(error, ValidationError):
-            error = UsageError(f"{describe(error, Call)}.")
+            error = Call.mistake(error)
         text = replies.error(error, budget, untrusted=isinstance(error, UsageError))
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 

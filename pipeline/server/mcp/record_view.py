@@ -1,85 +1,104 @@
-"""One record as quoted data, within a budget that counts its wrapper too."""
+"""One record as a quoted line, within a number of tokens."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
-from ....schemas.errors import UsageError
 from ....schemas.replies import Links, Shown
 from ...context.budget import largest_fitting
-from ...context.quoting import enclose, quote
+from ...context.quoting import quote
 from ...context.tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
 _TITLE_CHARS = 80
 _OTHER_SECTIONS = 3
-# Links take at most one part in this many of the budget.
-_LINKS_SHARE = 5
+# Links that were not asked for are given if there are no more than this, in both directions.
+_FEW_LINKS = 6
+# The shares of the budget that links may take when asked for and when not, and an outline.
+_ASKED_LINKS_SHARE, _LINKS_SHARE, _OUTLINE_SHARE = 0.5, 0.1, 0.2
 
 
-def view_record(
-    shown: Shown,
-    links: Links | None,
-    offset: int,
-    notes: dict[str, Any],
-    budget: int,
-    tokenizer: Tokenizer,
-    with_id: bool,
-) -> str | None:
-    """Return the reply of the `read` tool, from `offset` on, or None if no text fits.
+class View(NamedTuple):
+    """What is to be shown of a record."""
 
-    `with_id` is for a record that was asked for by another name.
-    """
-    if offset and offset >= len(shown.text):
-        raise UsageError(f"The text has {len(shown.text)} characters. Give a smaller offset.")
-    head = {shown.kind: shown.title[:_TITLE_CHARS], "digest": shown.digest}
-    head |= {"id": shown.id} if with_id else {}
-    marks: dict[str, Any] = {"stale": True} if shown.stale else {}
-    marks |= {"total_pages": shown.total_pages} if shown.total_pages else {}
+    shown: Shown
+    links: Links | None
+    # Whether the links were asked for.
+    wants_links: bool
+    # How many characters of the text to leave out.
+    offset: int
+    # Whether a text that does not fit loses its start, and not its end.
+    keeps_end: bool
+    with_id: bool
+
+
+def view_record(view: View, tokenizer: Tokenizer, budget: int) -> str | None:
+    """Return the record's line in the reply of the `read` tool, or None if no text fits."""
+    shown, offset = view.shown, view.offset
+    head: dict[str, Any] = {shown.kind: shown.title[:_TITLE_CHARS], "digest": shown.digest}
+    head |= {"id": shown.id} if view.with_id else {}
+    head |= {"stale": True} if shown.stale else {}
+    head |= {"total_pages": shown.total_pages} if shown.total_pages else {}
     if choices := shown.section_choices:
         # The first is shown. The model can ask for another by one of these names, or by number.
-        marks |= {"repeats": len(choices), "other_sections": choices[1 : 1 + _OTHER_SECTIONS]}
-    marks |= _link_ids(links, budget // _LINKS_SHARE, tokenizer) if links else {}
-    rest = shown.text[offset : offset + budget * MAX_CHARS_PER_TOKEN]
-    first = shown.lines[0] + shown.text.count("\n", 0, offset)
+        head |= {"repeats": len(choices), "other_sections": choices[1 : 1 + _OTHER_SECTIONS]}
+    head |= _link_ids(view.links, view.wants_links, budget, tokenizer) if view.links else {}
+    left = len(shown.text) - offset
+    most = min(left, budget * MAX_CHARS_PER_TOKEN)
 
-    def render(fields: dict[str, Any]) -> str:
-        return enclose("record", [quote(head | marks | fields)], notes)
-
-    if shown.kind != "page" and rest == shown.text and shown.lines == (1, shown.total_lines):
+    if shown.kind != "page" and most == len(shown.text) and shown.lines == (1, shown.total_lines):
         # As JSON itself: in a string, every quote of a schema would cost an escape.
-        whole = render({"definition": json.loads(rest, parse_constant=str)})
+        whole = quote(head | {"definition": json.loads(shown.text, parse_constant=str)})
         if tokenizer.count(whole) <= budget:
             return whole
 
-    # A way on from a text that is cut, unless it would take the text's own room.
-    room = budget // 5
-    is_short = len(shown.sections) <= room and tokenizer.count(quote(shown.sections)) <= room
-    outline = shown.sections if is_short else []
-
-    def part(size: int) -> str:
-        text = rest[:size]
+    def part(size: int, marks: dict[str, Any]) -> str:
+        start = len(shown.text) - size if view.keeps_end else offset
+        text, first = shown.text[start : start + size], shown.text.count("\n", 0, start)
+        first += shown.lines[0]
         last = first + text.count("\n")
         fields = {"lines": f"{first}:{last}", "total_lines": shown.total_lines, "text": text}
-        if offset + size < len(shown.text):
-            fields |= {"cut": True, "next_offset": offset + size}
-            fields |= {"sections": outline} if outline else {}
-        return render(fields)
+        if size < left:
+            fields |= {"cut": True} | ({} if view.keeps_end else {"next_offset": offset + size})
+        return quote(head | fields | marks)
 
-    size = largest_fitting(0, len(rest), lambda size: tokenizer.count(part(size)), budget)
-    # A text that is whole needs no marks of a cut, so it may fit where a part of it does not.
-    if size < len(rest) <= size + budget and tokenizer.count(part(len(rest))) <= budget:
-        size = len(rest)
-    return part(size) if size or (not rest and tokenizer.count(part(0)) <= budget) else None
+    if most == left and tokenizer.count(whole := part(left, {})) <= budget:
+        return whole
+    # Whoever reads on from an offset has had the outline.
+    outline = {} if offset else _outline(shown, int(budget * _OUTLINE_SHARE), tokenizer)
+    most = max(min(most, left - 1), 0)
+    size = largest_fitting(0, most, lambda size: tokenizer.count(part(size, outline)), budget)
+    return part(size, outline) if size else None
 
 
-def _link_ids(links: Links, room: int, tokenizer: Tokenizer) -> dict[str, Any]:
-    """List the ids that a page leads to and that lead to it, as many of each as fit."""
-    lists = {"links": links.links, "backlinks": links.backlinks}
-    longest = max(map(len, lists.values()))
+def _outline(shown: Shown, room: int, tokenizer: Tokenizer) -> dict[str, Any]:
+    """List the headings that fit, in their order. The deepest are the first to be left out."""
+    by_level = sorted(range(len(shown.sections)), key=shown.section_levels.__getitem__)
 
     def first(count: int) -> dict[str, Any]:
-        ids = {name: [ref.id for ref in refs[:count]] for name, refs in lists.items() if refs}
-        more = sum(len(refs[count:]) for refs in lists.values())
-        return ids | ({"more_links": more} if more else {})
+        names, more = [shown.sections[n] for n in sorted(by_level[:count])], len(by_level) - count
+        return {"sections": names} | ({"more_sections": more} if more else {})
 
-    count = largest_fitting(0, min(longest, room), lambda n: tokenizer.count(quote(first(n))), room)
+    most = min(len(by_level), room)
+    count = largest_fitting(0, most, lambda n: tokenizer.count(quote(first(n))), room, 5)
     return first(count) if count else {}
+
+
+def _link_ids(links: Links, is_asked: bool, budget: int, tokenizer: Tokenizer) -> dict[str, Any]:
+    """List the ids that a page leads to and that lead to it, and count those left out."""
+    lists = {"links": links.links, "backlinks": links.backlinks}
+    longest = max(map(len, lists.values()))
+    room = int(budget * (_ASKED_LINKS_SHARE if is_asked else _LINKS_SHARE))
+
+    def first(count: int) -> dict[str, Any]:
+        ids = {name: [ref.id for ref in refs[:count]] for name, refs in lists.items()}
+        more = sum(len(refs[count:]) for refs in lists.values())
+        return {name: some for name, some in ids.items() if some} | (
+            {"more_links": more} if more else {}
+        )
+
+    def tokens(count: int) -> int:
+        return tokenizer.count(quote(first(count)))
+
+    if is_asked:
+        return first(largest_fitting(0, min(longest, room), tokens, room, 15))
+    is_few = sum(map(len, lists.values())) <= _FEW_LINKS and tokens(longest) <= room
+    return first(longest if is_few else 0)

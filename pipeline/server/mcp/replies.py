@@ -5,6 +5,7 @@ import time
 from typing import Any, NamedTuple
 
 from ....schemas.errors import NotFoundError, UsageError
+from ....schemas.hits import RequestWarning
 from ...catalog import Catalog
 from ...context.budget import largest_fitting
 from ...context.quoting import NOTICE, escape_invisible, quote
@@ -14,9 +15,11 @@ from ..public_errors import error_code, public_message
 from ..staleness import Staleness
 from .arguments import MIN_BUDGET
 
+STALE = {"index_stale": True}
 _LOG = logging.getLogger("mulu")
 _MESSAGE_CHARS = 1_000
 _REPEAT_WARNING_S = 60
+_GENERAL_WARNING = "The server's settings have a fault. Ask its owner to see the log."
 
 
 class ReplySettings(NamedTuple):
@@ -51,8 +54,18 @@ class Replies:
         budget = max(asked, MIN_BUDGET) if isinstance(asked, int) else self.settings.budget
         return min(budget, self.settings.max_budget)
 
-    def log_once(self, warnings: list[str]) -> None:
-        """Tell the owner of each warning once a minute. They name files, so no client is told."""
+    def public_warnings(self, warnings: list[str], has_fallen_back: bool) -> list[str]:
+        """Return the warnings for the client. Those that may name files go to the owner's log.
+
+        A fall back to keywords has a mark of its own in the reply.
+        """
+        public: list[str] = [each for each in warnings if isinstance(each, RequestWarning)]
+        if private := [each for each in warnings if each not in public]:
+            self._log_once(private)
+        return public + [_GENERAL_WARNING] * (bool(private) and not has_fallen_back)
+
+    def _log_once(self, warnings: list[str]) -> None:
+        """Tell the owner of each warning once a minute."""
         if (now := time.monotonic()) - self._logged_since > _REPEAT_WARNING_S:
             self._logged, self._logged_since = set(), now
         for warning in warnings:

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from ....schemas.errors import UsageError
-from ....schemas.validation import describe
-from ...context.quoting import quote, with_notes
+from ...context.quoting import NOTICE, quote, with_notes
 from ..identity import BoundCatalog, Identity
-from .arguments import Arguments, Authorize, Read, Search
-from .record_view import view_record
-from .replies import Replies
-
-_STALE = {"index_stale": True}
+from .arguments import Arguments, Authorize, Lint, List, Read, Search
+from .listings import lint, list_records
+from .names import id_of
+from .reading import read
+from .replies import STALE, Replies
 
 # The text of a reply, and whether it is an error.
 Answer = tuple[str, bool]
@@ -38,19 +37,22 @@ def _search(replies: Replies, catalog: BoundCatalog, arguments: Search, budget: 
     options = arguments.model_dump(exclude={"budget", "queries"}) | {"also": arguments.queries}
     options["query"], ranker = arguments.query or "", replies.settings.ranker
     behind, room = replies.staleness.is_behind(catalog), budget
-    room -= replies.tokenizer.count(quote(_STALE)) if behind else 0
+    room -= replies.tokenizer.count(quote(STALE)) if behind else 0
     while room > 0:
         context = catalog.context(
             budget=room, tokenizer=replies.tokenizer.name, ranker=ranker, **options
         )
-        replies.log_once(context.warnings)
-        notes = _STALE if behind or context.stale else {}
+        notes: dict[str, Any] = STALE if behind or context.stale else {}
+        warnings = replies.public_warnings(context.warnings, context.ranker != ranker)
         if context.status != "ok":
             fell_back = {"keywords_only": True} if context.ranker != ranker else {}
             reply = {"status": context.status, **fell_back, **notes}
-            told = quote(reply | {"missing_words": context.missing_words})
-            fits = context.missing_words and replies.tokenizer.count(told) <= budget
-            return told if fits else quote(reply)
+            why: dict[str, Any] = {"missing_words": context.missing_words, "warnings": warnings}
+            why = {key: value for key, value in why.items() if value}
+            # A warning may quote the tags or properties that records have.
+            told = quote(({"notice": NOTICE} if warnings else {}) | reply | why)
+            return told if replies.tokenizer.count(told) <= budget else quote(reply)
+        notes = notes | {"warnings": warnings} if warnings else notes
         if not notes:
             return context.text
         text = with_notes(context.text, notes)
@@ -60,19 +62,8 @@ def _search(replies: Replies, catalog: BoundCatalog, arguments: Search, budget: 
     return quote({"status": "over_budget"})
 
 
-def _read(replies: Replies, catalog: BoundCatalog, arguments: Read, budget: int) -> str:
-    lines = None if arguments.lines is None else str(arguments.lines)
-    shown = catalog.show(arguments.id, section=arguments.section, lines=lines, page=arguments.page)
-    notes = _STALE if shown.stale or replies.staleness.is_behind(catalog) else {}
-    is_start = shown.kind == "page" and not arguments.offset
-    links = catalog.links(shown.id) if is_start else None
-    by_name = shown.id != arguments.id
-    text = view_record(shown, links, arguments.offset, notes, budget, replies.tokenizer, by_name)
-    return text or quote({"status": "over_budget", **notes})
-
-
 def _authorize(replies: Replies, catalog: BoundCatalog, arguments: Authorize, budget: int) -> str:
-    verdict = catalog.authorize(arguments.id, arguments.digest)
+    verdict = catalog.authorize(id_of(catalog, arguments.id) or arguments.id, arguments.digest)
     return replies.fitted(
         {"allowed": verdict.allowed}, "reason", verdict.reason, replies.settings.max_budget
     )
@@ -84,20 +75,35 @@ TOOLS = {
         Tool(
             "search",
             "Answer from the wiki, or find agents and tools, in Chinese or English. Gives the best "
-            "passages that fit the budget; cite id and lines. For a question, or after a weak "
-            "reply, give 2 or 3 `queries`: as asked, in the page's likely terms, and in the other "
-            "language. `weak`: may be off topic. `missing_words`: nothing has them. `cut`: read "
-            "gives more. `keywords_only`: meanings were not searched. `stale`, `index_stale`: the "
-            "sources have changed since.",
+            "passages; cite id and lines. For a question, or after a weak reply, give 2 or 3 "
+            "`queries`: as asked, in the page's likely terms, and in the other language. `weak`: "
+            "may be off topic. `missing_words`: nothing has them. `cut`: read gives more. "
+            "`keywords_only`: meanings were not searched. `stale`, `index_stale`: files have "
+            "changed since.",
             Search,
             _search,
         ),
         Tool(
             "read",
-            "Read a record by id, path or title: a page's text and links, an agent's card or a "
-            "tool's schema, with its digest.",
+            "Read a wiki page, agent card or tool schema by id, path, title or [[link]]; several "
+            "with `ids`, in one budget. A cut text lists its `sections`: ask for one, or send "
+            "next_offset as `offset`.",
             Read,
-            _read,
+            read,
+        ),
+        Tool(
+            "list",
+            "List wiki pages, agents or tools with no query, newest first. Also counts all that "
+            "pass the filters, by tag.",
+            List,
+            list_records,
+        ),
+        Tool(
+            "lint",
+            "Find the wiki's broken links, orphans, bad front matter and more, with remedies. "
+            "After writing, name the pages or folders in `ids`; leave it out for the whole wiki.",
+            Lint,
+            lint,
         ),
         Tool(
             "authorize",
@@ -122,6 +128,6 @@ def _answer(replies: Replies, name: str, given: dict[str, Any], identity: Identi
         budget = replies.allowance(getattr(arguments, "budget", None))
         return tool.answer(replies, replies.catalog_for(identity), arguments, budget), False
     except ValidationError as error:
-        return replies.error(UsageError(f"{describe(error, tool.arguments)}."), budget), True
+        return replies.error(tool.arguments.mistake(error), budget), True
     except Exception as error:
         return replies.error(error, budget), True
