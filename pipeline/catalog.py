@@ -585,7 +585,7 @@ class Catalog:
     ) -> "Links | WikiLinks":
         """Return a page's links, or with no name the wiki's broken links and orphans.
 
-        Links are resolved now, among the pages that the caller may see. So a new page mends the
+        Links are resolved now, among the pages that the caller may see. So a new page fixes the
         links to it, and a link to a hidden page is broken. The wiki's two lists are what `lint`
         finds by the rules `broken-link` and `orphan`.
 
@@ -661,7 +661,7 @@ class Catalog:
     ) -> "Matched":
         """Return the words of a record that a query matches, and where it matches best.
 
-        The query is translated and mended as by `search`. The other arguments and the errors are
+        The query is translated and corrected as by `search`. The other arguments and errors are
         those of `show`.
         """
         from .search.links.names import find_record

@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import re
 import subprocess
 import sys
 import tomllib
@@ -83,6 +84,13 @@ def test_imports_point_one_way(imports):
     parts = [part for layer in LAYERS for part in layer]
     assert [module for module, _ in imports if not is_in(module, *parts)] == []
     assert imports_against(LAYERS, imports) == []
+
+
+def test_the_table_in_the_docs_has_the_same_layers():
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    cells = re.findall(r"^\| (`.*?`) \|", text.partition("\n## ")[0], re.MULTILINE)
+    rows = [set(re.findall(r"`(?:pipeline/)?(\w+)", cell)) for cell in cells]
+    assert rows == [{part.rpartition(".")[2] for part in layer} - {"__init__"} for layer in LAYERS]
 
 
 def test_a_stage_of_a_search_imports_only_earlier_ones(imports):

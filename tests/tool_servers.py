@@ -35,8 +35,6 @@ def tool_server(tools, received):
                 received.append("stopped")
         if params.name == "refuse":
             raise MCPError(types.INVALID_PARAMS, "no such city")
-        if params.name == "announce":
-            await request.session.send_tool_list_changed()
         if params.name == "crash":
             print("fatal: out of cheese", file=sys.stderr, flush=True)
             os._exit(1)

@@ -131,7 +131,7 @@ def _name_in(id: str) -> str:
 
 
 def _new_problems(earlier: list[Run], runs: list[Run], audience: Audience) -> DigestSection:
-    """Report the problems that the runs met, and that have not been mended."""
+    """Report the problems that the runs met, and that have not been fixed."""
     before = _problems_after(earlier, [])
     known = set(before)
     new = [problem for problem in _problems_after(runs, before) if problem not in known]

@@ -63,7 +63,7 @@ class Pool:
                 except InputError as error:
                     http = error.http if isinstance(error, Failed) else None
                     if was_open and http and http.status == 429:
-                        raise  # the session is sound, and a new one would only add requests
+                        raise  # the session still works, and a new one would only add requests
                     if self._leases.get(key) is lease:
                         del self._leases[key]
                     if was_open and not isinstance(error, Late):

@@ -94,7 +94,7 @@ class VectorCache:
         """Return a text's vector. Raises CacheError if it is missing or damaged."""
         query = "SELECT * FROM vectors WHERE model = ? AND text_hash = ?"
         row = self._database.execute(query, [self._model, text_hash]).fetchone()
-        if not _is_sound(row):
+        if not _is_undamaged(row):
             raise CacheError("has a vector that is missing or fails its checksum")
         return bytes(row[2])
 
@@ -102,7 +102,7 @@ class VectorCache:
         """Return the chunks of each listed record, by the key of its digest."""
         query = "SELECT * FROM records WHERE recipe = ?"
         rows = self._database.execute(query, [self._recipe]).fetchall()
-        if not all(map(_is_sound, rows)):
+        if not all(map(_is_undamaged, rows)):
             raise CacheError("has a record that fails its checksum")
         return {key: json.loads(chunks) for _, key, chunks, _ in rows}
 
@@ -152,7 +152,7 @@ def _crc(row: tuple[Any, ...]) -> int:
     return zlib.crc32(value, zlib.crc32(f"{row[0]}\0{row[1]}\0".encode()))
 
 
-def _is_sound(row: tuple[Any, ...] | None) -> bool:
+def _is_undamaged(row: tuple[Any, ...] | None) -> bool:
     return row is not None and len(row) == 4 and _crc(row) == row[3]
 
 
@@ -190,7 +190,7 @@ def purge_cache(state: Path, records: set[int], texts: set[str]) -> None:
     with _connect(state / CACHE_NAME) as database:
         database.execute(_UNUSED_TABLE)
         rows = database.execute("SELECT * FROM records").fetchall()
-        if not all(map(_is_sound, rows)):
+        if not all(map(_is_undamaged, rows)):
             raise CacheError("has a record that fails its checksum")
         kept = texts | {h for row in rows if row[1] in records for _, h in json.loads(row[2])}
         database.create_function("is_kept", 1, lambda key: key in kept or key in records)
@@ -220,12 +220,12 @@ def _verify(path: Path) -> None:
             "SELECT model, text_hash, vector, crc FROM vectors",
             "SELECT recipe, digest_key, chunks, crc FROM records",
         ):
-            if not all(map(_is_sound, database.execute(query))):
+            if not all(map(_is_undamaged, database.execute(query))):
                 raise CacheError("has a row that fails its checksum")
 
 
 def repair_cache(state: Path) -> str | None:
-    """Create the file, or replace a damaged one by its sound vectors and say what was wrong.
+    """Create the file, or replace a damaged one by its intact vectors and say what was wrong.
 
     Only for a writer that holds the lock.
     """
@@ -263,6 +263,6 @@ def _sound_vectors(database: sqlite3.Connection) -> Iterator[tuple[Any, ...]]:
             continue
         if row is None:
             return
-        if row[0] >= number and _is_sound(row[1:]):
+        if row[0] >= number and _is_undamaged(row[1:]):
             number, unreadable = row[0], 0
             yield row[1:]

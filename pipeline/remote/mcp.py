@@ -96,14 +96,14 @@ class _Dispatcher(JSONRPCDispatcher[Any]):
             return {"content": [], "resultType": "complete", "_meta": {"sent": result}}
         if method != "tools/list":
             return result
-        self.page, sound = result, []
+        self.page, valid = result, []
         # Without a handshake, the SDK must know which arguments of a tool also go in headers.
         if "resultType" in result and isinstance(result.get("tools"), list):
             for tool in result["tools"]:
                 with suppress(ValidationError):
                     if types.Tool.model_validate(tool).input_schema.get("type") == "object":
-                        sound.append(tool)
-        return {"tools": sound, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+                        valid.append(tool)
+        return {"tools": valid, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
 
 class Connection:

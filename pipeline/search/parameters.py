@@ -57,7 +57,7 @@ class Parameters:
     # gain fades between this many terms and twice as many.
     brief: float = 0.25
     brief_terms: int = 40
-    # Each Han character and bigram of the query that a record has. They mend wrong cuts.
+    # Each Han character and bigram of the query that a record has. They make up for wrong cuts.
     gram: float = 0.35
     # The above are multiplied by the coverage, to this power.
     coverage_power: float = 0.35

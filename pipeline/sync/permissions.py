@@ -55,7 +55,7 @@ def trust_indexed_tools(settings: Settings, index: StoredIndex, pinned: Iterable
 
 
 def trust_first_listings(settings: Settings, updates: Iterable[Update]) -> list[Problem]:
-    """Approve the tools of the listings that were never read before, and mend a damaged copy."""
+    """Approve the tools of the listings that were never read before, and fix a damaged copy."""
     approvals = load_approvals(settings)
     if approvals.lost:  # any of them may have been seen before
         return []

@@ -115,8 +115,8 @@ def print_misses(outcomes):
             got = f"{answer!r} is not in {hits[0]['snippet']!r}"
         else:
             continue
-        mended = outcome.reply["substitutions"] or ""
-        print(f"{outcome.task} {outcome.wiki} {query!r} -> {paths[0]}: {got} {mended}")
+        corrected = outcome.reply["substitutions"] or ""
+        print(f"{outcome.task} {outcome.wiki} {query!r} -> {paths[0]}: {got} {corrected}")
 
 
 def main():

@@ -87,8 +87,8 @@ def reader(request, tmp_path_factory):
         yield reader_of(kb)
 
 
-def reader_of(kb, held=None):
-    return open_reader(load_settings(kb.folder), held)
+def reader_of(kb, cached_reader=None):
+    return open_reader(load_settings(kb.folder), cached_reader)
 
 
 def word(text):

@@ -195,7 +195,7 @@ def test_an_open_catalog_notices_a_file_cut_in_place(built):
     assert built.paths("topic7") == ["p7.md"]
 
 
-def test_a_bad_pointer_is_mended_from_the_newest_finished_generation(built, tmp_path):
+def test_a_bad_pointer_is_repaired_from_the_newest_finished_generation(built, tmp_path):
     old = generation(built.state).folder
     shutil.copytree(old, tmp_path / "old")
     built.index({"new.md": "new"})
@@ -207,7 +207,7 @@ def test_a_bad_pointer_is_mended_from_the_newest_finished_generation(built, tmp_
     assert (len(ids(built.state)), litter(built.state)) == (31, [])
 
 
-def test_a_pointer_from_an_older_backup_is_mended(built):
+def test_a_pointer_from_an_older_backup_is_repaired(built):
     pointer = (built.state / "current.json").read_bytes()
     built.index({"new.md": "new"})
     (built.state / "current.json").write_bytes(pointer)

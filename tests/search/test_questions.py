@@ -79,6 +79,6 @@ def test_a_name_that_the_other_language_spells_by_sound_does_not_make_a_hit_weak
 @pytest.mark.parametrize(
     ("typed", "meant"), [("flsh queues", "flush"), ("cahce at night", "cache")]
 )
-def test_a_short_slip_is_still_mended(kb, typed, meant):
+def test_a_short_slip_is_still_corrected(kb, typed, meant):
     kb.index(WIKI)
     assert list(kb.catalog.search(typed).substitutions.values()) == [meant]

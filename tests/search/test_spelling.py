@@ -63,7 +63,7 @@ def notes(tmp_path_factory):
         ("rfc7231", {"rfc7231": "rfc 7231"}, "gpu.md"),
     ],
 )
-def test_a_word_is_mended_and_the_reply_says_how(notes, typed, substitutions, path):
+def test_a_word_is_corrected_and_the_reply_says_how(notes, typed, substitutions, path):
     reply = notes.catalog.search(typed)
     assert (reply.substitutions, reply.hits[0].path) == (substitutions, path)
 
@@ -93,7 +93,7 @@ def test_text_is_found_however_it_was_written(notes, query, path, highlighted):
 
 
 @pytest.mark.parametrize("query", ["horse", "foam party hats", '"kuberentes"', "🔥", "🇳🇴", "clb"])
-def test_real_words_and_quotations_are_never_mended(notes, query):
+def test_real_words_and_quotations_are_never_corrected(notes, query):
     assert notes.paths(query) == []
 
 

@@ -63,7 +63,7 @@ def test_a_recovery_names_the_runs_it_repairs_and_the_work_lost(kb):
 
 
 @pytest.mark.parametrize("how", DAMAGE)
-def test_a_damaged_ledger_is_named_and_mended_without_a_rebuild(kb, how):
+def test_a_damaged_ledger_is_named_and_repaired_without_a_rebuild(kb, how):
     for number in range(4):
         kb.index({"a.md": f"version {number}"})
     damage(kb.state / "ledger.jsonl", how, random.Random(1))

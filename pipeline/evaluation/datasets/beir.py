@@ -46,7 +46,7 @@ def is_beir(folder: Path) -> bool:
 
 
 def read_beir(folder: Path, split: str = "dev") -> Collection:
-    """Read a BEIR folder. Raises UsageError, naming the file and line, if it is not sound."""
+    """Read a BEIR folder. Raises UsageError, naming the file and line, if it is not valid."""
     qrels = _qrels_path(folder, split)
     tools = _tools(folder / "tools.json") if (folder / "tools.json").exists() else None
     documents = {}

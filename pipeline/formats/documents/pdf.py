@@ -53,7 +53,7 @@ def extract(content: bytes, encoding: str | None, warn: Warn) -> Extracted:
     split_words = set(_SPLIT_BY_PDFIUM.findall(whole))
     hyphenated = set(re.findall(r"\b(?=([^\W\d]++)-([^\W\d]++))", whole)) if split_words else ()
 
-    def mended(word: re.Match[str]) -> str:
+    def rejoined(word: re.Match[str]) -> str:
         halves = word[1].lower(), word[2].lower()
         if halves not in split_words:
             return word[0]
@@ -64,9 +64,9 @@ def extract(content: bytes, encoding: str | None, warn: Warn) -> Extracted:
         markdown = _STYLE.sub("", laid_out.get(number, ""))
         is_garbled = markdown.count("\ufffd") > text.count("\ufffd") and letters(text)
         if is_garbled or len(letters(markdown)) < _LEAST_SHARE * len(letters(text)):
-            markdown = _SPLIT_BY_PDFIUM.sub(mended, _paragraphs(text))
+            markdown = _SPLIT_BY_PDFIUM.sub(rejoined, _paragraphs(text))
         elif "\ufffe" in text:
-            markdown = _SPLIT_BY_INSPECTOR.sub(mended, markdown)
+            markdown = _SPLIT_BY_INSPECTOR.sub(rejoined, markdown)
         pages.append(plain_characters(markdown))
     pages = [
         "".join(join_chinese(prose, spaces=True) + code for prose, code in prose_and_code(page))

@@ -30,7 +30,7 @@ class _Guess(NamedTuple):
 
 
 def homophones(plan: QueryPlan, statistics: Statistics) -> dict[str, str]:
-    """Mend one character in each Han run that no record has as it was typed."""
+    """Correct one character in each Han run that no record has as it was typed."""
     runs = [run for run in plan.runs if 1 < len(run) <= _MAX_RUN and statistics.with_han]
     if not runs:
         return {}

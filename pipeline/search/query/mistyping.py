@@ -1,4 +1,4 @@
-"""Whether a query is worth mending. This is quick, and `spelling` is slow to import and to run."""
+"""Whether a query may need correcting. This is quick, and `spelling` is slow to load and run."""
 
 from ....analyzers.lexicon.store import equivalents_of
 from ....analyzers.patterns import lazy_regex

@@ -1,4 +1,4 @@
-"""Mending a query's words: typos, an unfinished last word, pinyin and wrong homophones.
+"""Correcting a query's words: typos, an unfinished last word, pinyin and wrong homophones.
 
 A word is replaced only if what was typed is not there to be found. Only words of records that the
 caller may see are ever proposed.
@@ -32,7 +32,7 @@ _MIN_LETTERS = 4
 _MIN_LETTERS_TO_COMPLETE = 3
 _MAX_LETTERS = 40
 _TWO_EDITS_FROM_LETTERS = 8
-# A shorter word is near too many others to be mended without all the query's words beside it.
+# A shorter word is near too many others to be corrected without the other query words beside it.
 _SURE_FROM_LETTERS = 6
 # A name is completed once this share of it has been typed.
 _TYPED_SHARE = 0.5
@@ -53,7 +53,7 @@ class _Guess(NamedTuple):
 
 
 def substitute(text: str, substitutions: dict[str, str]) -> str:
-    """Replace each word that was mended."""
+    """Replace each word that was corrected."""
     text = fold_keeping_case(text)
     for typed, meant in substitutions.items():
         pattern = re.escape(fold_keeping_case(typed))
@@ -82,20 +82,20 @@ class Speller:
             return whole
         if len(plan.whole_words) > SHORT_QUERY_WORDS:
             return {}
-        mended = homophones(plan, self._statistics)
-        for word in () if mended else filter(lambda word: word.han, unknown):
-            mended |= {word.text: opened} if (opened := self._opened(word)) else {}
+        corrected = homophones(plan, self._statistics)
+        for word in () if corrected else filter(lambda word: word.han, unknown):
+            corrected |= {word.text: opened} if (opened := self._opened(word)) else {}
         for word in () if has_every_word else unknown or self._rarest():
             # Of `pre-knowlege`, only the part that no record has.
             for each in [word, *filterfalse(is_known, word.parts)] if not word.han else ():
-                if meant := self._mend(each):
-                    mended[each.text] = meant
+                if meant := self._correction(each):
+                    corrected[each.text] = meant
                     break
-        # One stray word mended among many that are not there would only find junk.
+        # One stray word corrected among many that are not there would only find junk.
         left = [
-            word for word in unknown if not any(word.text in t or t in word.text for t in mended)
+            word for word in unknown if not any(word.text in t or t in word.text for t in corrected)
         ]
-        return mended if len(left) * 2 < len(plan.whole_words) else {}
+        return corrected if len(left) * 2 < len(plan.whole_words) else {}
 
     def _rarest(self) -> list[Word]:
         """Suspect the rarest word, which may be a typo that some page has too."""
@@ -119,7 +119,7 @@ class Speller:
                     return {last.text: word}
         return {}
 
-    def _mend(self, word: Word) -> str | None:
+    def _correction(self, word: Word) -> str | None:
         """Find the one word, or the Chinese, that a Latin word was meant as."""
         typed = word.text.lower()
         if not (typed.isascii() and typed.isalnum() and not typed.isdigit()):

@@ -112,11 +112,11 @@ class _Finder:
             if (keys or "." in address.text) and (words := self._take(address.span)):
                 typed = self._text[slice(*address.span)]
                 marks = [key.removeprefix("arxiv:").removeprefix("doi:") for key in keys]
-                held = self._held(typed, OneOf(fields.URL, tuple(keys)), marks, address.text)
+                by_url = self._form_for(typed, OneOf(fields.URL, tuple(keys)), marks, address.text)
                 written = self._forms([address.text])
                 for form in written if keys and not address.is_an_id else ():
                     form.origin, form.trust = "its words", _SAME_WORDS_TRUST
-                forms = [held] * bool(keys) + written
+                forms = [by_url] * bool(keys) + written
                 # The analyzer finds an arXiv id in `2403.09876v2`, as it does a version.
                 forms += [Form(address.text, (address.text,))] * address.is_an_id
                 yield _Stretch(words, [], forms, is_one_word=bool(words[1:]))
@@ -126,7 +126,7 @@ class _Finder:
             tag = found[1] or found[2]
             if not tag.isdigit() and (words := self._take(found.span())):
                 node = Term(fields.STRUCTURED, structured_signal("tag", tag))
-                yield _Stretch(words, [], [self._held(found[0], node, [f"#{tag}"], tag)], True)
+                yield _Stretch(words, [], [self._form_for(found[0], node, [f"#{tag}"], tag)], True)
 
     def _numbers(self) -> Iterator[_Stretch]:
         if not self._free:
@@ -161,7 +161,7 @@ class _Finder:
                     form.node = sequence(fields.WORDS, in_order)
         return forms
 
-    def _held(self, text: str, node: Node, marks: list[str], words: str) -> Form:
+    def _form_for(self, text: str, node: Node, marks: list[str], words: str) -> Form:
         """Make a form that the engine finds by a key. Its terms only serve to highlight it."""
         form = Form(text, (f"={text}", *self._analyzer.terms(words).in_order.split()))
         form.node, form.marks = node, tuple(marks)

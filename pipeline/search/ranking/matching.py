@@ -31,7 +31,7 @@ class Matcher:
         self._forms = [(form.codes[0], form) for form in forms]
         self._latin_forms = [row for row in self._forms if not row[1].form.han]
         self._substrings = [(form.form.terms[0], form) for form in forms if form.form.as_substring]
-        self._held = [form for form in forms if form.form.holders]
+        self._with_holders = [form for form in forms if form.form.holders]
         self._whole_forms = {form for form in forms if form.makes_a_hit}
         self._needs_han = bool(plan.runs) or len(self._latin_forms) < len(forms)
 
@@ -48,7 +48,7 @@ class Matcher:
         summary = codes[2 * record.name_end : 2 * record.summary_end]
         in_name = [form for form in counts if form.codes in name]
         in_summary = [form for form in counts if form.codes in summary]
-        for form in self._held:
+        for form in self._with_holders:
             if record.key in form.form.holders:
                 counts[form] = 1
         matches = Matches(counts, in_name, in_summary, positions, han)

@@ -31,16 +31,16 @@ class VectorTable(NamedTuple):
 
 
 def current_table(
-    state: Path, settings: EmbeddingSettings, held: VectorTable | None
+    state: Path, settings: EmbeddingSettings, cached: VectorTable | None
 ) -> VectorTable:
-    """Read the vector cache, unless `held` is still what it holds."""
+    """Read the vector cache, unless `cached` is still what it holds."""
     try:
         info = (state / CACHE_NAME).stat()
     except OSError:
         raise CacheError("has not been made yet") from None
     stamp = recipe_of(settings), info.st_ino, info.st_size, info.st_mtime_ns
-    if held and held.stamp == stamp:
-        return held
+    if cached and cached.stamp == stamp:
+        return cached
     content = bytearray()
     lines: list[int] = []
     starts, numbers = [0], {}

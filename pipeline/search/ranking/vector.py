@@ -65,12 +65,12 @@ class Vector:
             candidates, exhausted, name, complete, self._cost, [_INCOMPLETE] * (not complete)
         )
 
-    def _add_similarity(self, candidate: Candidate, worth: Callable[[float], float]) -> bool:
+    def _add_similarity(self, candidate: Candidate, score_of: Callable[[float], float]) -> bool:
         """Add a candidate's similarity to its score and its coverage, if it has vectors."""
         if (found := self._similarities.of(candidate.record)) is None:
             return False
         similarity, candidate.chunk_similarities = found
-        candidate.add((worth(similarity), "vector", f"cosine {similarity:.3f}", None))
+        candidate.add((score_of(similarity), "vector", f"cosine {similarity:.3f}", None))
         # Nothing at the floor, and just enough not to be weak at `confident_similarity`.
         floor, confident = self._settings.min_similarity, self._settings.confident_similarity
         way = (similarity - floor) / (confident - floor)
@@ -112,7 +112,7 @@ class Hybrid(Vector):
             self._unit = given.parameters.vector * self._keyword_deviation(candidates)
         mean, per_cosine = float(values.mean()), self._unit / (float(values.std()) or 1.0)
 
-        def worth(similarity: float) -> float:
+        def score_of(similarity: float) -> float:
             return per_cosine * max(similarity - mean, 0)
 
         records, exhausted = self._similarities.top(depth, self._settings.min_similarity)
@@ -122,9 +122,11 @@ class Hybrid(Vector):
                 candidates.append(self._blend.score(record) or given.scorer.matched(record))
                 candidates[-1].demoted = given.demotion.applies(record.source, record.path)
         for candidate in candidates:
-            if not self._add_similarity(candidate, worth):
+            if not self._add_similarity(candidate, score_of):
                 # Taken to be as similar as its words suggest, or a new page would sink.
-                guess = min(given.parameters.vector * candidate.score, worth(float(values.max())))
+                guess = min(
+                    given.parameters.vector * candidate.score, score_of(float(values.max()))
+                )
                 candidate.add((guess, "vector", "not embedded", None))
         ordered = self._blend.ordered(candidates)
         return self._ranking(ordered, exhausted and keywords_exhausted, "hybrid")

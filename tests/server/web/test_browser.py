@@ -129,7 +129,7 @@ def test_typing_on_a_page_searches_and_back_returns_to_the_page(visit):
     page.keyboard.type("限流")
     expect(page.locator(".hits li").first).to_contain_text("Found by translation")
     page.fill("#box", "lighthuose")
-    expect(page.locator(".hits li").first).to_contain_text("Spelling mended")
+    expect(page.locator(".hits li").first).to_contain_text("Spelling corrected")
     page.fill("#box", "zzzqqq")
     expect(page.locator(".nothing")).to_contain_text("Use fewer words")
     page.go_back()
