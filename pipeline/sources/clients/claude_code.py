@@ -1,12 +1,11 @@
 """Claude Code: a project's `.mcp.json`, or the user's `~/.claude.json`.
 
-A refusal counts in whichever of its settings files it stands. An approval counts only where a
-cloned repository cannot have put it, until the user trusts the project's folder.
+A refusal counts in whichever of its settings files it stands. An approval counts only outside the
+project, until the user trusts the project's folder.
 """
 
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -30,7 +29,8 @@ MANAGED_FOLDER = Path(
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 )
 PROJECT_FILE, USER_FILE = ".mcp.json", ".claude.json"
-_CALL_TIMEOUT_S = 100_000
+# Claude Code's limit on a whole call is 28 hours, but it gives up on a silent server after these.
+_IDLE_STDIO_S, _IDLE_REMOTE_S = 1_800, 300
 
 
 class ClaudeCode(Client):
@@ -119,7 +119,9 @@ class ClaudeCode(Client):
         own = positive_number(entry, "timeout") / 1000
         seconds = own if own >= 1 else self._seconds_in("MCP_TOOL_TIMEOUT")
         setting = "MCP_TOOL_TIMEOUT" if own < 1 and seconds else "timeout"
-        return Timeout(seconds, _CALL_TIMEOUT_S, setting)
+        idle_s = self._seconds_in("CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT")
+        usual_s = _IDLE_REMOTE_S if entry.get("url") else _IDLE_STDIO_S
+        return Timeout(seconds, idle_s or usual_s, setting)
 
     def _seconds_in(self, variable: str) -> float:
         return positive_number(os.environ | self._settings_environment, variable) / 1000
@@ -135,24 +137,9 @@ class ClaudeCode(Client):
         # Trust in a folder does not reach into a repository that is cloned below it.
         above = [f for f in folder.parents if f.is_relative_to(self._repository or folder.anchor)]
         projects = [each for f in (folder, *above) for each in for_folder(self._projects, f)]
-        if any(is_true(project.get("hasTrustDialogAccepted")) for project in projects):
-            in_project = [self._shared, self._local]
-        else:
-            in_project = [self._local] if self._local and self._is_local_file_untracked() else []
+        is_trusted = any(is_true(project.get("hasTrustDialogAccepted")) for project in projects)
+        in_project = [self._shared, self._local] if is_trusted else []
         return [self._user, *self._project, *in_project, *self._managed]
-
-    def _is_local_file_untracked(self) -> bool:
-        if not self._repository:
-            return True
-        # `.claude` itself is asked for too, since it may be a link or a submodule.
-        command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", ":(icase).claude"]
-        try:
-            listed = subprocess.check_output(
-                command, cwd=self.workspace, stderr=subprocess.DEVNULL, timeout=10
-            )
-        except (OSError, subprocess.SubprocessError):
-            return False
-        return not {b".claude", b".claude/settings.local.json"} & set(listed.lower().splitlines())
 
     def _passes_server_rules(self, name: str, entry: Table) -> bool:
         """Apply an administrator's fixed list, `deniedMcpServers` and `allowedMcpServers`."""

@@ -22,6 +22,8 @@ class EditorState:
     def __init__(self, editor: str, workspace: Path) -> None:
         user = settings_folder() / editor / "User"
         self.files = list(user.glob("globalStorage/state.vscdb"))
+        if editor == "Code":  # where newer versions keep which folders are trusted
+            self.files += Path.home().glob(".vscode-shared/sharedStorage/state.vscdb")
         for described in user.glob("workspaceStorage/*/workspace.json"):
             with suppress(OSError, ValueError, KeyError, TypeError):  # it is not of one folder
                 address = json.loads(described.read_bytes())["folder"]
@@ -30,15 +32,22 @@ class EditorState:
 
     def items(self, key: str) -> list[Any]:
         """Return the items of the lists under a key, the user's first. Raises InputError."""
-        items: list[Any] = []
+        values = self.values(key)
+        if not all(isinstance(value, list) for value in values):
+            raise InputError(f"its client's `{key}` cannot be read")
+        return [item for value in values for item in value]
+
+    def values(self, key: str) -> list[Any]:
+        """Return what each file has under a key, the user's first. Raises InputError."""
+        values: list[Any] = []
         for path in self.files:
             try:
                 with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
                     rows = database.execute("SELECT value FROM ItemTable WHERE key = ?", [key])
-                    items += [item for (value,) in rows for item in json.loads(value)]
+                    values += [json.loads(value) for (value,) in rows]
             except (sqlite3.Error, ValueError, TypeError):
                 raise InputError(f"{path}, which its client also reads, cannot be read") from None
-        return items
+        return values
 
 
 def settings_folder() -> Path:

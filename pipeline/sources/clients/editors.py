@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from .base import Client, same_folder
-from .editor_state import EditorState
-from .settings_files import Table, table, tables, text_of
+from .editor_state import EditorState, settings_folder
+from .settings_files import Table, is_false, read_other_settings, table, tables, text_of
 from .variables import Variables
 
 
@@ -38,6 +38,29 @@ class VsCode(Client):
 
     def is_off(self, name: str, entry: Table) -> bool:
         return super().is_off(name, entry) or not self._switches.get(name, True)
+
+    def missing_approval(self, name: str) -> str:
+        if self._is_trusted:
+            return ""
+        return f"VS Code does not trust its folder. Open {self.workspace} in VS Code to do so"
+
+    @cached_property
+    def _is_trusted(self) -> bool:
+        """Whether VS Code would start this file's servers. It asks once, for the whole folder."""
+        state = EditorState("Code", self.workspace)
+        if self.path.parent.name != self.project_folder or not state.files:
+            return True
+        own = read_other_settings(settings_folder() / "Code" / "User" / "settings.json")
+        if is_false(own.get("security.workspace.trust.enabled")):
+            return True
+        folders = self.workspace, *self.workspace.resolve().parents
+        for model in state.values("content.trust.model.key"):
+            for entry in tables(model, "uriTrustInfo") if isinstance(model, dict) else ():
+                match entry:
+                    case {"trusted": True, "uri": {"scheme": "file", "path": str(path)}}:
+                        if any(same_folder(path, folder) for folder in folders):
+                            return True
+        return False
 
     def unobeyed_keys(self, entry: Table) -> list[str]:
         return super().unobeyed_keys(entry) + ["sandboxEnabled"] * bool(entry.get("sandboxEnabled"))

@@ -16,6 +16,7 @@ def write_settings(machine, file, keys):
 
 def test_only_an_approved_server_is_started(machine):
     machine.add(LIST, {"mcpServers": machine.entries("ok", "refused", "pulled")})
+    write_settings(machine, STATE, {"hasTrustDialogAccepted": True})
     machine.write(LOCAL, {"enabledMcpjsonServers": ["ok"], "disabledMcpjsonServers": ["refused"]})
     run = machine.catalog.sync()
     assert (run.outcome, machine.started) == ("ok", ["ok"])
@@ -70,9 +71,9 @@ def test_a_refusal_holds_from_the_next_call_and_does_not_trip_the_guard(machine)
 def test_a_repository_cannot_approve_its_own_servers(machine, file):
     machine.add(LIST, {"mcpServers": machine.entries("a")})
     machine.write(file, ALL)
+    assert not machine.servers.has("a")  # as when it was unpacked from an archive
     subprocess.run(["git", "init", "-q"], cwd=machine.project, check=True)
-    assert machine.servers.has("a") == (file == LOCAL)
-    subprocess.run(["git", "add", "-f", "."], cwd=machine.project, check=True)
+    assert not machine.servers.has("a")
     trusted = {"hasTrustDialogAccepted": True}
     machine.write(STATE, {"projects": {str(machine.project.parent): trusted}})
     assert not machine.servers.has("a")
@@ -106,8 +107,10 @@ def test_a_server_gets_the_environment_but_for_mulus_own_secrets(machine, monkey
 
 def test_its_timeouts_are_obeyed_and_named(machine, monkeypatch):
     entries = {"own": machine.entry("own", ["sleep"], timeout=1000)}
-    machine.add(STATE, {"mcpServers": entries | {"usual": machine.entry("usual", timeout=5)}})
-    assert machine.servers.server("usual").call_timeout_s == 100_000
+    entries["usual"] = machine.entry("usual", timeout=5)
+    machine.add(STATE, {"mcpServers": entries | {"far": {"url": "https://far.invalid/mcp"}}})
+    assert [machine.servers.server(n).call_timeout_s for n in ("usual", "far")] == [1800, 300]
+    machine.write(STATE, {"mcpServers": entries})
     machine.catalog.sync()
     with pytest.raises(CallTimeoutError) as caught:
         machine.call("own#sleep")

@@ -19,8 +19,29 @@ def store(editor, key, value, workspace=None):
         database.execute("REPLACE INTO ItemTable VALUES (?, ?)", [key, json.dumps(value)])
 
 
+def trust(folder):
+    entry = {"uri": {"scheme": "file", "path": str(folder)}, "trusted": True}
+    store("Code", "content.trust.model.key", {"uriTrustInfo": [entry]})
+
+
+def test_vs_code_must_trust_a_projects_folder_or_one_above(machine):
+    machine.add("project/.vscode/mcp.json", {"servers": machine.entries("a")})
+    machine.write("project/.vscode/settings.json", {"security.workspace.trust.enabled": False})
+    trust(machine.home)
+    (problem,) = machine.catalog.sync().problems
+    assert machine.started == [] and "VS Code does not trust" in problem.message
+    for folder in (machine.project, machine.project.parent):
+        trust(folder)
+        assert machine.servers.names == ["a"]
+    trust(machine.home)
+    own = settings_folder() / "Code/User/settings.json"
+    own.write_text('{"security.workspace.trust.enabled": false, // never ask\n}')
+    assert machine.servers.names == ["a"]
+
+
 def test_vs_codes_switches_hold_and_a_workspaces_prevail(machine):
     machine.add("project/.vscode/mcp.json", {"servers": machine.entries("a", "b", "c")})
+    trust(machine.project)
     off = [[f"mcp.config.{id}", False] for id in ("usrlocal.a", "ws0.b", "ws0.c")]
     store("Code", "mcp.enablement", off)
     store("Code", "mcp.enablement", [["mcp.config.ws0.c", True]], machine.project)
