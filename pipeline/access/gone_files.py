@@ -1,7 +1,9 @@
-"""The records whose files have left a source that is still there. A policy hides them.
+"""The records whose files have left a source that is still there, or are now left out of it.
 
-Moving a page is how people restrict it, so its record must not be served under the old path.
-A file cannot leave a folder without changing the folder's times, so only folders are watched.
+Moving a page is how people restrict it, so its record must not be served under the old path. A
+policy hides every file that has gone. Without one, only those that went to a left-out place are.
+A file cannot leave a folder without changing the folder's times, so only folders and .gitignore
+files are watched.
 """
 
 import os
@@ -14,11 +16,12 @@ from ...schemas import fields
 from ...schemas.query import Node, OneOf, Prefix, Term, all_of
 from ...schemas.settings import Settings
 from ..files.globs import folders_above
-from ..index.engine import IndexReader
+from ..index.engine import IndexReader, all_records
 from ..index.summary import gone_key
 from ..sources.local import is_settled, target_of
 from ..sources.mounts import is_there
 from ..sources.paths import tidy_path
+from .left_out import LeftOutFiles, moved_out_of_sight
 
 # Looking at more folders than this would slow a search down, so it may go by the last look.
 _FEW_FOLDERS = 100
@@ -34,6 +37,9 @@ class _Look(NamedTuple):
     stamps: dict[str, tuple[str, _Stamp | tuple[()]]]
     gone: list[str]
     at: float
+    # The indexed paths that a rule leaves out now, and the places of the .gitignore files.
+    left_out: tuple[str, ...] = ()
+    rule_files: tuple[str, ...] = ()
 
     @property
     def may_lag(self) -> bool:
@@ -45,7 +51,7 @@ class GoneFiles:
     """Compares one source's paths, in one state of the index, with its folders as they are now."""
 
     def __init__(self, settings: Settings, name: str, reader: IndexReader, paths: list[str]):
-        self._settings, self._name, self._paths = settings, name, paths
+        self.settings, self._name, self._paths = settings, name, paths
         self._root = settings.resolve(settings.sources[name].path or "")
         self._seen_to_go = list(map(tidy_path, reader.summary.unconfirmed.get(gone_key(name), ())))
         is_linked = all_of([Term(fields.SOURCE, name), Prefix(fields.TARGET_PATH, "")])
@@ -53,12 +59,24 @@ class GoneFiles:
         linked = reader.records(reader.keys(is_linked)) if targets else []
         self._targets = {record.path: record.target for record in linked}
         self._look: _Look | None = None
+        self._reader, self._rules = reader, LeftOutFiles(settings, name)
+        # A look's `gone`, and those of them that went to a place that is left out.
+        self._moved: tuple[list[str], list[str]] = [], []
 
-    def node(self, may_lag: bool = False) -> Node | None:
-        """Match the records whose files have gone, or return None if there are none."""
-        if not (gone := self.paths(may_lag)):
-            return None
-        return all_of([OneOf(fields.SOURCE, (self._name,)), OneOf(fields.PATH, tuple(gone))])
+    def node(self, every_gone: bool, may_lag: bool = False) -> Node | None:
+        """Match the records to hide, or return None if there are none.
+
+        Without `every_gone`, a file that has gone is hidden only if it went to a left-out place.
+        """
+        if (gone := self.paths(may_lag)) and not every_gone:
+            gone = self._moved_out_of_sight(gone)
+        hidden = [*gone, *(self._look.left_out if self._look else ())]
+        return self._node_of(hidden) if hidden else None
+
+    @property
+    def is_in_step(self) -> bool:
+        """Whether the last look found no file gone or left out."""
+        return not (self._look and (self._look.gone or self._look.left_out))
 
     def paths(self, may_lag: bool = False) -> list[str]:
         """Return the indexed paths that have gone, or that now lead somewhere else."""
@@ -72,16 +90,26 @@ class GoneFiles:
         return look.gone
 
     def may_have_gone(self, path: str) -> bool:
-        """Tell whether a folder above a path has changed since the last look."""
+        """Tell whether a folder above a path, or a .gitignore, has changed since the last look."""
         stamps = self._look.stamps if self._look and self._look.may_lag else {}
-        above = (stamps[folder] for folder in ("", *folders_above(path)) if folder in stamps)
+        places = "", *folders_above(path), *(self._look.rule_files if self._look else ())
+        above = (stamps[place] for place in places if place in stamps)
         return any(_stamp(location) != stamp for location, stamp in above)
 
     def _look_again(self, now: float) -> _Look:
+        look = self._look_at_folders(now)
+        rule_files = self._rules.rule_files([*self._paths, *self._targets.values()])
+        watched = (*rule_files, *self._rules.outer_folders)
+        look.stamps.update((place, _settled_stamp(place)) for place in watched)
+        targets = dict.fromkeys(self._paths, "") | self._targets
+        left_out = tuple(self._rules.among(targets, rule_files))
+        return look._replace(left_out=left_out, rule_files=watched)
+
+    def _look_at_folders(self, now: float) -> _Look:
         root = str(self._root)
         look = _Look({}, [], now)
         look.stamps[""] = _settled_stamp(root)
-        if not is_there(self._settings, self._name):
+        if not is_there(self.settings, self._name):
             # What a sync saw go stays hidden, also on a machine that never has the folder.
             return look._replace(gone=self._seen_to_go)
         if not os.path.isdir(root):
@@ -120,6 +148,17 @@ class GoneFiles:
                     found.add(path)
         gone = [p for p in self._paths if p not in found and not p.startswith(tuple(unreadable))]
         return look._replace(gone=gone)
+
+    def _moved_out_of_sight(self, gone: list[str]) -> list[str]:
+        known_for, moved = self._moved
+        if gone is not known_for:
+            records = all_records(self._reader, self._node_of(gone))
+            moved = moved_out_of_sight(self.settings, {r.path: r.file_hash for r in records})
+            self._moved = gone, moved
+        return moved
+
+    def _node_of(self, paths: list[str]) -> Node:
+        return all_of([OneOf(fields.SOURCE, (self._name,)), OneOf(fields.PATH, tuple(paths))])
 
     def _leads_as_indexed(self, path: str, file: str) -> bool:
         target = target_of(self._root, file)

@@ -5,9 +5,11 @@ A record is hidden if any of these holds:
 - Its source is not in mulu.toml, an `exclude` names it, or the policy does not allow it (`served`).
 - It is a conflict copy of a file that a deny names.
 - There is a policy, and its file has gone (`gone_files`).
+- Its file has been left out since the last sync, or moved to a place that is (`left_out`).
 - It is a pinned tool that awaits approval (`approvals`).
 """
 
+import os
 import zlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +19,7 @@ from ...schemas.query import EVERYTHING, Node, OneOf, Prefix, Term, all_of, any_
 from ...schemas.record import record_id
 from ...schemas.settings import Settings
 from ..index.engine import IndexReader
-from ..index.record_terms import RecordTerms
+from .left_out import LeftOutFiles
 from .policy import Access
 
 # A lookup with no policy, no `exclude` and no pin imports none of these.
@@ -54,17 +56,24 @@ class Visibility:
         self._paths: dict[str, list[str]] = {}
         self._copies: list[tuple[str, str, str, str]] | None = None
         self._gone: dict[tuple[str, str | None], GoneFiles] = {}
+        self._rules: dict[str, LeftOutFiles] = {}
 
     def visible(self, settings: Settings, access: Access, may_lag: bool = False) -> Node:
         """Match what a caller may see. With nothing to hide, this is `EVERYTHING` itself.
 
-        With `may_lag`, a file that has just gone from a large source may still be let through.
+        With `may_lag`, a file that has gone or been left out may still be let through, so ask
+        `may_have_gone` about the records that are shown.
         """
         nodes = [self.allowed(settings, access, "discover")]
-        if access.restricted:
-            local = [n for n in access.sources if n in self._sources and settings.sources[n].path]
-            gone = [self.gone_files(settings, name).node(may_lag) for name in local]
-            nodes.append(none_of(node for node in gone if node))
+        for name in self._watched(settings, access):
+            if not access.restricted:
+                known = self._gone.get((name, path := settings.sources[name].path))
+                if may_lag and (known is None or known.is_in_step):
+                    continue
+                if not os.path.exists(settings.resolve(path or "")):
+                    continue
+            if gone := self.gone_files(settings, name).node(access.restricted, may_lag):
+                nodes.append(none_of([gone]))
         if settings.has_pins:
             from .approvals import load_approvals, pinned_versions
 
@@ -86,19 +95,37 @@ class Visibility:
 
     def gone_files(self, settings: Settings, source: str) -> "GoneFiles":
         """Return what watches the folders of a local source."""
-        if (key := (source, settings.sources[source].path)) not in self._gone:
+        key = source, settings.sources[source].path
+        if key not in self._gone or self._gone[key].settings is not settings:
             from .gone_files import GoneFiles
 
             self._gone[key] = GoneFiles(settings, source, self._reader, self._paths_of(source))
         return self._gone[key]
 
-    def may_have_gone(self, settings: Settings, records: Iterable[RecordTerms]) -> bool:
-        """Tell whether `may_lag` may have let one of these records through."""
-        for record in records:
-            files = self._gone.get((record.source, settings.sources[record.source].path))
-            if files and files.may_have_gone(record.path):
+    def may_have_gone(
+        self, settings: Settings, access: Access, files: Iterable[tuple[str, str]]
+    ) -> bool:
+        """Tell whether `may_lag` may have let one of these through. Each is a source and a path."""
+        paths: dict[str, list[str]] = {name: [] for name in self._watched(settings, access)}
+        for source, path in files:
+            paths.get(source, []).append(path)
+        for name in filter(paths.get, paths):
+            if access.restricted:
+                if any(map(self.gone_files(settings, name).may_have_gone, paths[name])):
+                    return True
+                continue
+            if (rules := self._rules.get(name)) is None or rules.settings is not settings:
+                rules = self._rules[name] = LeftOutFiles(settings, name)
+            if rules.may_hide(paths[name]) and os.path.exists(rules.root):
                 return True
         return False
+
+    def _watched(self, settings: Settings, access: Access) -> list[str]:
+        """List the sources in which a change on the disk can hide a record."""
+        sources = settings.sources
+        if not (access.restricted or any(s.exclude or s.gitignore for s in sources.values())):
+            return []
+        return [name for name in access.sources if name in self._sources and sources[name].path]
 
     def listing(self, node: Node) -> RecordListing:
         """List the records that a filter lets through."""

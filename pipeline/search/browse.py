@@ -37,11 +37,11 @@ def search_page(
     request.validate()
     paging.validate()
     if paging.sort == "relevance":
-        result = searcher.search(request, paging.offset)
+        result = searcher.search(request, paging.offset, facets and searcher.access.restricted)
         groups = result.groups
         matching = any_of(all_of([a.ranker.considered(), a.given.allowed]) for a in result.attempts)
     else:
-        result = searcher.search(request._replace(k=1))
+        result = searcher.search(request._replace(k=1), beyond_hits=True)
         found = {
             candidate.record.key: (candidate, number)
             for number, attempt in reversed(list(enumerate(result.attempts)))

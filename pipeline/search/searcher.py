@@ -89,19 +89,30 @@ class Searcher:
         """The counts over the records that the caller may see."""
         return self.index.statistics(self.visible)
 
-    def search(self, request: SearchRequest, offset: int = 0) -> SearchResult:
-        """Find K groups of records, from an offset on. Raises UsageError for a bad request."""
+    def search(
+        self, request: SearchRequest, offset: int = 0, beyond_hits: bool = False
+    ) -> SearchResult:
+        """Find K groups of records, from an offset on. Raises UsageError for a bad request.
+
+        `beyond_hits` says that other matches will be shown or counted too.
+        """
         request.validate()
-        if not self.access.restricted or "visible" in vars(self):
+        if beyond_hits or "visible" in vars(self):
             return self._search(request, offset)
         # To look at every folder of a large wiki takes longer than a search, so look at the hits.
         self.visible = self.index.visibility.visible(self.settings, self.access, may_lag=True)
         result = self._search(request, offset)
-        shown = (group.shown.record for group in result.groups)
-        if not self.index.visibility.may_have_gone(self.settings, shown):
+        files = [(group.shown.record.source, group.shown.record.path) for group in result.groups]
+        if self.access.restricted:
+            from ...schemas.changes import path_of
+
+            named = (id for group in result.groups for id in group.copies + group.translations)
+            files += [(id.partition(":")[0], path_of(id)) for id in named]
+        if not self.index.visibility.may_have_gone(self.settings, self.access, files):
             return result
+        lagging = self.visible
         del self.visible, self.statistics
-        return self._search(request, offset)
+        return result if self.visible == lagging else self._search(request, offset)
 
     def _search(self, request: SearchRequest, offset: int) -> SearchResult:
         filtered = self.filtered(request.filters)

@@ -27,6 +27,8 @@ class Selection:
         self._is_excluded = glob_matcher(*hiding(source.exclude))
         # A `!` pattern may bring back a file inside an excluded folder.
         self._prunes = not any(pattern.startswith("!") for pattern in source.exclude)
+        self._is_brought_back = glob_matcher(*(g[1:] for g in source.exclude if g.startswith("!")))
+        self._excludes_files = not all(g.endswith(("/", "/*", "/**")) for g in source.exclude)
         self._rules: dict[str, tuple[gitignore.Rule, ...]] = {}
         self._inners = [n for n in nested if n.outer.name == source.name]
         outers = [
@@ -51,6 +53,8 @@ class Selection:
         """
         path, is_folder = tidy_path(file), file.endswith("/")
         if (self._prunes or not is_folder) and self._is_excluded(path):
+            return True
+        if self._excludes_files and not is_folder and self._is_copy_of_excluded(path):
             return True
         rules = self._rules_in(file[: file.rfind("/", 0, -1) + 1])
         if rules and gitignore.is_ignored(rules, path):
@@ -77,6 +81,12 @@ class Selection:
     def leaves_out_target(self, target: str, unreadable: bool = True) -> bool:
         """Tell whether a symlink to this real path must not be followed."""
         return any(map(is_passed_over, target.split("/"))) or self.leaves_out(target, unreadable)
+
+    def _is_copy_of_excluded(self, path: str) -> bool:
+        """Tell whether a file is named as a second version of an excluded one, as a deny does."""
+        from ..files.copies import originals
+
+        return any(map(self._is_excluded, originals(path))) and not self._is_brought_back(path)
 
     def _rules_in(self, folder: str, has_file: bool | None = None) -> tuple[gitignore.Rule, ...]:
         """Return the .gitignore rules that hold in a folder, outermost first."""

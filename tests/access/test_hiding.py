@@ -223,6 +223,86 @@ def test_a_wiki_of_many_folders_hides_a_moved_page_at_once(kb, monkeypatch):
         kb.catalog.show("b", **BOB)
 
 
+@pytest.mark.parametrize("sort", ["relevance", "title"])
+def test_a_wiki_of_many_folders_names_no_moved_page(kb, monkeypatch, sort):
+    monkeypatch.setattr("mulu.pipeline.access.gone_files._FEW_FOLDERS", 1)
+    monkeypatch.setattr("mulu.pipeline.access.gone_files._MAX_LAG_S", 1000)
+    monkeypatch.setattr("mulu.pipeline.access.gone_files.is_settled", lambda *times: True)
+    configure(kb, policy=ALLOW)
+    kb.index({"a/a.md": "# Zebra", "b/b.md": "# Zebra", "c/c.md": "# Apple\n\nzebra"})
+    (hit,) = kb.catalog.search("zebra", k=1, **BOB).hits
+    (copy,) = hit.copies
+    gone = copy if sort == "relevance" else "wiki:c/c.md"
+    (kb.folder / "wiki" / gone.removeprefix("wiki:")).unlink()
+    (hit,) = kb.catalog.search("zebra", k=1, sort=sort, **BOB).hits
+    assert gone not in (hit.id, *hit.copies)
+    kb.index({"d/d.md": "Some words, and a zebra among them", "e/e.md": "# Zebra zebra"})
+    total = kb.catalog.search("zebra", k=1, facets=True, **BOB).total
+    (kb.folder / "wiki/d/d.md").unlink()
+    assert kb.catalog.search("zebra", k=1, facets=True, **BOB).total == total - 1
+
+
+@pytest.mark.parametrize("rule", ['exclude = ["private/"]', "gitignore = true"])
+def test_with_no_policy_a_page_that_moved_out_of_sight_is_hidden_and_a_deleted_one_is_stale(
+    either, rule
+):
+    kb, wiki = either, either.folder / "wiki"
+    configure(kb, ("wiki", "wiki", rule))
+    kb.write("wiki/.gitignore", "private/")
+    write(kb, "private/a.md", "deleted.md", "open.md", "x.md", *(f"pay/{n}.md" for n in range(12)))
+    kb.catalog.sync()
+    assert len(seen(kb)) == 15
+    (wiki / "deleted.md").unlink()
+    (wiki / "x.md").rename(wiki / "private/renamed.md")
+    (wiki / "pay").rename(wiki / "private/pay")
+    write(kb, *(f"private/pay/{n}.md" for n in range(12)))
+    assert seen(kb) == ["wiki:deleted.md", "wiki:open.md"] and kb.catalog.show("deleted").stale
+    assert kb.catalog.sync().outcome == "partial"
+    assert seen(kb) == ["wiki:deleted.md", "wiki:open.md"]
+    with pytest.raises(NotFoundError):
+        kb.catalog.show("wiki:x.md")
+    (wiki / "private/pay").rename(wiki / "pay")
+    assert len(seen(kb)) == 14
+
+
+@pytest.mark.parametrize("who", [{}, BOB])
+def test_a_gitignore_line_holds_from_the_next_request(either, who):
+    kb = either
+    sources = ("wiki", "wiki", "gitignore = true"), ("hr", "wiki/x/hr")
+    configure(kb, *sources, policy=ALLOW if who else None)
+    write(kb, "a.md", "diary/b.md", "diary/ok.md", "x/hr/pay.md")
+    (kb.folder / "wiki/latest.md").symlink_to("diary/b.md")
+    kb.catalog.sync()
+    assert len(seen(kb, **who)) == 5
+    kb.write("wiki/diary/.gitignore", "*\n!ok.md")
+    assert seen(kb, **who) == ["hr:pay.md", "wiki:a.md", "wiki:diary/ok.md"]
+    kb.write("wiki/x/.gitignore", "hr/p*.md")
+    assert seen(kb, **who) == ["wiki:a.md", "wiki:diary/ok.md"]
+    kb.write("wiki/diary/.gitignore", "# b.md")
+    assert len(seen(kb, **who)) == 4
+    configure(kb, ("wiki", "wiki"), sources[1], policy=ALLOW if who else None)
+    assert len(seen(kb, **who)) == 5
+
+
+def test_a_gitignore_line_holds_at_once_behind_a_linked_folder(kb):
+    configure(kb, ("wiki", "wiki", "gitignore = true"))
+    write(kb, "diary/b.md")
+    (kb.folder / "wiki/short").symlink_to("diary")
+    kb.catalog.sync()
+    kb.write("wiki/.gitignore", "diary/")
+    assert kb.ids("zebra", path="short/") == []
+
+
+def test_an_exclude_covers_conflict_copies_unless_it_brings_one_back(either):
+    kb = either
+    configure(kb)
+    write(kb, "pay.md", "pay.sync-conflict-20260102-030405-ABCDEFG.md", "pay (1).md", "pay 2.md")
+    kb.catalog.sync()
+    configure(kb, ("wiki", "wiki", 'exclude = ["pay.md", "!pay 2.md"]'))
+    assert seen(kb) == sendable(kb) == ["wiki:pay 2.md"]
+    assert kb.catalog.sync().records == 1
+
+
 def test_an_empty_mount_point_is_served_as_stale_and_an_emptied_folder_is_not(kb):
     wiki = kb.folder / "wiki"
     configure(kb, policy=ALLOW)
