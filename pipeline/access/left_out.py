@@ -70,7 +70,8 @@ class LeftOutFiles:
 
     def may_hide(self, paths: list[str]) -> bool:
         """Tell whether one of a few paths has gone, is left out, or goes through a symlink."""
-        for path in {*paths, *(folder[:-1] for path in paths for folder in folders_above(path))}:
+        folders = {folder[:-1] for path in paths for folder in folders_above(path)}
+        for path in (*paths, *folders):
             try:
                 if stat.S_ISLNK(os.lstat(f"{self.root}/{path}").st_mode):
                     return True
