@@ -495,7 +495,7 @@ class Catalog:
 
         return read_log(self._settings(), since)
 
-    def searches_as_queries(self, *, since: Moment = None) -> "builtins.list[LabelledQuery]":
+    def searches_as_queries(self, *, since: Moment = None) -> builtins.list["LabelledQuery"]:
         """List the logged queries after which a hit was read, for `mulu eval`.
 
         A record that is gone, or now hidden from its reader, is left out. `since` is as for `runs`.
