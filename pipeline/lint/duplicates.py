@@ -5,10 +5,12 @@ number of pages and not with its square.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from ...analyzers.folding import HAN
+from ...analyzers.language import is_chinese
+from ...schemas.record import Record
 from ..files.copies import originals
 from ..files.wording import Wording
 from .rule import Fault, Text
@@ -34,6 +36,9 @@ _LONGEST_LINES = 2
 _MARK_CHARS = 32
 # A line that more pages than this have is a template's, and says nothing about them.
 _MOST_WITH_A_MARK = 5
+_MOST_COMPARED = 2
+_SAMPLES = 32
+_LEAST_FOUND = 0.6
 
 
 def duplicates(wiki: Wiki) -> Iterator[Fault]:
@@ -85,36 +90,34 @@ def _same_texts(pages: list[WikiPage]) -> Iterator[tuple[WikiPage, WikiPage]]:
             if len(line := line.strip()) >= _MARK_CHARS // 2:
                 for mark in {line[:_MARK_CHARS], line[-_MARK_CHARS:]}:
                     by_mark[mark].append(page)
-    pairs = {
-        (page, earlier): None
-        for marked in by_mark.values()
-        if 1 < len(marked) <= _MOST_WITH_A_MARK
-        for at, page in enumerate(marked)
-        for earlier in reversed(marked[:at])
-        if earlier is not page
-    }
-    for page, earlier in pairs:
+    earlier_pages = defaultdict[WikiPage, Counter[WikiPage]](Counter)
+    for marked in by_mark.values():
+        for at in range(1, len(marked)) if len(marked) <= _MOST_WITH_A_MARK else ():
+            earlier_pages[marked[at]].update(p for p in marked[:at] if p is not marked[at])
+    for page, earlier in earlier_pages.items():
         # A program writes much the same about things that differ.
-        if not _GENERATED.search(page.record.text, 0, 1_000) and _are_alike(
-            page.record.body, earlier.record.body
-        ):
-            yield page, earlier
+        if not _GENERATED.search(page.record.text, 0, 1_000):
+            likeliest = (other for other, _ in earlier.most_common(_MOST_COMPARED))
+            if first := next((p for p in likeliest if _are_alike(page.record, p.record)), None):
+                yield page, first
 
 
-def _are_alike(text: str, other: str) -> bool:
-    if min(len(text), len(other)) < _LEAST_SHARED * max(len(text), len(other)):
+def _are_alike(page: Record, other: Record) -> bool:
+    shorter, longer = sorted([len(page.body), len(other.body)])
+    if shorter < _LEAST_SHARED * longer:
         return False
-    # Most pairs differ in so many words that their runs need not be worked out.
-    if text.isascii() and _shared(set(text.split()), set(other.split())) < _LEAST_SHARED:
+    # Most pairs fail this quick test: a few samples of one text are looked for in the other.
+    text, width = page.body, 8 if is_chinese(page.lang) else 24
+    starts = range(0, len(text) - width, max(len(text) // _SAMPLES, 1))
+    if sum(text[at : at + width] in other.body for at in starts) < _LEAST_FOUND * len(starts):
         return False
-    runs = _runs(text)
-    return len(runs) >= _LEAST_RUNS and _shared(runs, _runs(other)) >= _LEAST_SHARED
+    runs, others = (_runs(each.body, is_chinese(page.lang)) for each in (page, other))
+    most = max(len(runs), len(others))
+    return most >= _LEAST_RUNS and len(runs & others) >= _LEAST_SHARED * most
 
 
-def _runs(text: str) -> set[tuple[str, str, str]]:
-    words = WORD.findall(text.lower())
-    return set(zip(words, words[1:], words[2:], strict=False))
-
-
-def _shared(one: Set[object], other: Set[object]) -> float:
-    return len(one & other) / max(len(one), len(other), 1)
+def _runs(text: str, by_character: bool) -> set[tuple[str, ...]]:
+    """Return the runs of three words. In Chinese, six characters stand for three words."""
+    words = text.lower().split()
+    units, length = ("".join(words), 6) if by_character else (words, 3)
+    return set(zip(*(units[start:] for start in range(length)), strict=False))

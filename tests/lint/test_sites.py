@@ -154,3 +154,15 @@ def test_a_translation_is_behind_by_git_and_never_by_a_files_time(wiki):
     (finding,) = wiki.catalog.lint().findings
     assert finding.message == "It last changed on 2026-01-01, and its original on 2026-03-01."
     assert wiki.pages({"zh/a.md": "更多正文"}).found() == []
+
+
+def test_a_chinese_page_with_a_word_changed_is_a_duplicate(wiki):
+    text = (
+        "每天夜里，任务把每张表复制到另一个地域，随后逐一核对副本的行数与校验和。"
+        "核对失败时，值班人员会收到告警，并在早会之前重新执行当天的任务。"
+        "副本保留三十天，每个季度做一次恢复演练，结果记录在运维手册的附录里。"
+    )
+    wiki.pages(
+        {"a.md": text, "b.md": text.replace("三十", "六十"), "c.md": text[:40] + "无关" * 35}
+    )
+    assert wiki.found(rule="duplicate") == [("duplicate", "b.md", 1)]
