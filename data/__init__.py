@@ -1,4 +1,4 @@
-"""The demo sample, the word lists and the built-in glossary."""
+"""The demo sample, the agents' skill, the word lists and the built-in glossary."""
 
 import os
 

@@ -17,7 +17,7 @@ from support import ROOT
 # A layer may import those below it, and not its neighbours.
 LAYERS = [
     ["pipeline.cli"],
-    ["pipeline.server", "pipeline.evaluation"],
+    ["pipeline.server", "pipeline.evaluation", "pipeline.connect"],
     ["pipeline.__init__", "pipeline.public"],
     ["pipeline.catalog"],
     ["pipeline.digest", "pipeline.usage"],

@@ -25,6 +25,7 @@ _MODULES = {
     "searches": ("searches",),
     "web": ("web",),
     "calls": ("call", "calls", "approve"),
+    "connect": ("connect",),
     "serve": ("serve",),
     "experiments": ("eval",),
 }

@@ -3,14 +3,18 @@
 import os
 import shlex
 import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from ...data import FOLDER
+from ...schemas.errors import ConfigError, UsageError
 from ...schemas.settings import CONFIG_NAME
 from ..catalog import Catalog
+from ..config.loading import find_folder, load_settings
 from .options import json_option, open_catalog, together
 from .output import plain, print_json, styled
 from .views.hits import print_reply
@@ -126,6 +130,29 @@ def _seen_from(folder: Path, path: str) -> str:
     """Rewrite a path typed in a subfolder so that it starts from the folder of mulu.toml."""
     is_relative = path and not path.startswith(("/", "~")) and "://" not in path
     return os.path.relpath(path, folder) if is_relative else path
+
+
+def catalog_of_wiki(wiki: Path, elsewhere: Sequence[Path] = ()) -> Catalog:
+    """Open the catalog that has this folder as a source, or else write one here.
+
+    It looks at the nearest mulu.toml, and then at those in the folders `elsewhere`.
+    """
+    for folder in (None, *elsewhere):
+        with suppress(ConfigError):
+            settings = load_settings(folder or find_folder(Path.cwd()))
+            paths = (settings.resolve(s.path) for s in settings.sources.values() if s.path)
+            if any(wiki.resolve().is_relative_to(path.resolve()) for path in paths):
+                return Catalog.open(settings.folder)
+    if Path(CONFIG_NAME).exists():
+        open_catalog()  # which raises its fault, if it has one
+        raise UsageError(
+            f"{wiki} is not a source of the {CONFIG_NAME} here. "
+            f"Run `mulu add --wiki {shlex.quote(str(wiki))}` first, or start in another folder."
+        )
+    catalog = Catalog.init(Path.cwd(), wiki=wiki)
+    click.echo(f"Wrote {plain(catalog.folder / CONFIG_NAME)}.", err=True)
+    print_ignored({name: paths for name, paths in catalog.ignored().items() if paths}, err=True)
+    return catalog
 
 
 def print_ignored(ignored: dict[str, list[str]], err: bool = False) -> None:

@@ -1,21 +1,17 @@
 """`web`."""
 
-import shlex
 import sys
 import threading
 import webbrowser
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from ...schemas.errors import ConfigError, MuluError, UsageError
+from ...schemas.errors import MuluError
 from ...schemas.runs import Run
-from ...schemas.settings import CONFIG_NAME
-from ..catalog import Catalog
-from ..config.loading import load_settings
-from .getting_started import print_ignored
+from .getting_started import catalog_of_wiki
 from .options import address_options, caller_options, json_option, open_catalog
 from .output import plain, print_json, progress_bar, warn
 from .views.runs import describe_run, print_problems
@@ -57,7 +53,7 @@ def web(
     from ..server.mcp.replies import ReplySettings
     from ..server.refresh import refreshing, sync_before_serving
 
-    catalog = _catalog_of(wiki) if wiki else open_catalog()
+    catalog = catalog_of_wiki(wiki) if wiki else open_catalog()
 
     with ExitStack() as stack:
 
@@ -98,28 +94,6 @@ def _announce(url: str, authenticator: "Authenticator", as_json: bool) -> None:
     if token_file and sys.stderr.isatty():  # never into a log
         link = _sign_in_link(url, authenticator)
         click.echo(f"This link signs one browser in, within ten minutes: {link}", err=True)
-
-
-def _catalog_of(wiki: Path) -> Catalog:
-    """Open the catalog that has this folder as a source, or else write one here."""
-    with suppress(ConfigError):
-        catalog = open_catalog()
-        settings = load_settings(catalog.folder)
-        paths = (
-            settings.resolve(source.path) for source in settings.sources.values() if source.path
-        )
-        if any(wiki.resolve().is_relative_to(path.resolve()) for path in paths):
-            return catalog
-    if Path(CONFIG_NAME).exists():
-        open_catalog()  # which raises its fault, if it has one
-        raise UsageError(
-            f"{wiki} is not a source of the {CONFIG_NAME} here. "
-            f"Run `mulu add --wiki {shlex.quote(str(wiki))}` first, or start in another folder."
-        )
-    catalog = Catalog.init(Path.cwd(), wiki=wiki)
-    click.echo(f"Wrote {plain(catalog.folder / CONFIG_NAME)}.", err=True)
-    print_ignored({name: paths for name, paths in catalog.ignored().items() if paths}, err=True)
-    return catalog
 
 
 def _report_changes(run: Run) -> None:

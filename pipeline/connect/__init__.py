@@ -1,0 +1,1 @@
+"""Connecting an agent's client to `mulu serve`. Start at `run.py`."""
