@@ -527,6 +527,7 @@ class Catalog:
         page: int | None = None,
         budget: int | None = None,
         tokenizer: str | None = None,
+        log: bool = True,
         caller: str | None = None,
         purpose: str | None = None,
     ) -> "Shown":
@@ -539,7 +540,7 @@ class Catalog:
             lines: Only these lines, counted from 1: `"10:40"` or `(10, 40)`.
             page: Only this page of a PDF, or this slide, counted from 1.
             budget, tokenizer: Cut the text to this many tokens, counted as for `context`.
-            caller, purpose: As for `search`.
+            log, caller, purpose: As for `search`.
 
         Raises:
             NotFoundError: There is no such record or section. A hidden record looks the same.
@@ -552,7 +553,7 @@ class Catalog:
 
         searcher = self._searcher(caller, purpose)
         record, heading = find_record(searcher, id)
-        if searcher.settings.log_searches:
+        if log and searcher.settings.log_searches:
             from .usage.log import log_read
 
             log_read(searcher.settings, record.id, caller)
