@@ -158,10 +158,10 @@ def _name_further_pages(draft: _Draft, sizes: Sizes, budget: int, tokenizer: Tok
     for page in draft.pages:
         if not page.shown:
             # A name is all that there is of an empty page, and is better than an empty reply.
-            is_all = not page.hit.record.passages or not (sizes or draft.has_pages())
+            is_all = not page.has_text() or not (sizes or draft.has_pages())
             if (limit := budget if is_all else most) - used < _SHORTEST_NAME_TOKENS and not is_all:
                 continue
-            page.is_named, page.is_cut = True, bool(page.hit.record.passages)
+            page.is_named, page.is_cut = True, page.has_text()
             fits = used + tokenizer.count(page.line()) - _SAVED_BY_ONE_MORE <= limit
             if fits and (tokens := tokenizer.count(draft.text(sizes))) <= limit:
                 used = tokens

@@ -95,6 +95,13 @@ class PageEntry:
         self.is_named = False
         self._line: tuple[object, str] = None, ""
 
+    def has_text(self) -> bool:
+        """Tell whether the page has more than its title."""
+        record = self.hit.record
+        if len(record.passages) == 1:
+            return record.body.strip() != record.title
+        return bool(record.passages)
+
     def line(self) -> str:
         """Write the page as one line of JSON, with its best text first."""
         if self._line[0] != (state := (list(self.shown), self.is_cut)):
@@ -110,7 +117,7 @@ class PageEntry:
             else:
                 runs.append([piece])
         runs.sort(key=lambda run: min(map(order.__getitem__, run)))
-        is_only_named = record.passages and not runs
+        is_only_named = not runs and self.has_text()
         is_described = not (is_only_named or self.hit.snippets.passages.has_matches())
         fields = {
             "id": record.id,

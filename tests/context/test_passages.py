@@ -108,3 +108,46 @@ def test_a_budget_is_well_used_and_kept_by_the_real_count(kb, kind):
         context = kb.catalog.context("roster", budget)
         assert context.shortened == ["wiki:a.md"]
         assert 0.75 * budget < load_tokenizer("o200k_base").count(context.text) <= budget
+
+
+@pytest.mark.parametrize(
+    ("page", "text", "snippet"),
+    [
+        (
+            "- walrus\n  - tusk\n    - ivory\n- otter",
+            "walrus\n  tusk\n    ivory\notter",
+            "walrus · tusk · ivory · otter",
+        ),
+        (
+            "- [ ] feed the walrus\n- [x] wash it",
+            "[ ] feed the walrus\n[x] wash it",
+            "[ ] feed the walrus · [x] wash it",
+        ),
+        (
+            "| a | b |\n|-|-|\n| walrus | 1 |\n| otter | 2 |",
+            "a | b\nwalrus | 1\notter | 2",
+            "a | b · walrus | 1 · otter | 2",
+        ),
+        (
+            "The walrus listens on the port\n~~8080~~ 9090.",
+            "The walrus listens on the port ~~8080~~ 9090.",
+            "The walrus listens on the port ~~8080~~ 9090.",
+        ),
+        ("walrus：张三\n电话：123", "walrus：张三\n电话：123", "walrus：张三 电话：123"),
+        (
+            "A [[Zoo|walrus]] is in ![[a.png|300]].",
+            "A walrus is in a.png.",
+            "A walrus is in a.png.",
+        ),
+    ],
+)
+def test_markup_that_has_a_meaning_is_kept(kb, page, text, snippet):
+    kb.index({"a.md": page})
+    assert sections(kb, "walrus")[0]["text"] == text
+    assert kb.catalog.search("walrus").hits[0].snippet == snippet
+
+
+def test_a_page_with_only_its_title_is_not_called_cut(kb):
+    kb.index({"a.md": "# Walrus"})
+    context = kb.catalog.context("walrus", 200)
+    assert (context.included, context.shortened) == (["wiki:a.md"], [])

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 from itertools import compress
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import pyromark
@@ -27,8 +28,15 @@ _OPTIONS = (
 )
 _PLAIN_PARSER = pyromark.Markdown(options=_OPTIONS)
 _PARSER = pyromark.Markdown(options=_OPTIONS | pyromark.Options.ENABLE_WIKILINKS)
-_EMPHASIS = frozenset(["Emphasis", "Strong", "Strikethrough"])
-_NEEDS_MORE_AT_END = _EMPHASIS | {"Link", "Image", "TableCell", "TableRow", "HtmlBlock"}
+_EMPHASIS = frozenset(["Emphasis", "Strong"])
+_NEEDS_MORE_AT_END = _EMPHASIS | {
+    "Strikethrough",
+    "Link",
+    "Image",
+    "TableCell",
+    "TableRow",
+    "HtmlBlock",
+}
 _BLOCK_KINDS = {
     "Paragraph": PARAGRAPH,
     "HtmlBlock": PARAGRAPH,
@@ -38,9 +46,10 @@ _BLOCK_KINDS = {
 }
 # No decoded text has this character.
 _CELL_END = "\0"
-# These go around a wikilink's target, if it has a label: it is searched, and not shown.
-_UNSHOWN_START, _UNSHOWN_END = "\ufdd2", "\ufdd3"
-_UNSHOWN = lazy_regex(f"{_UNSHOWN_START}[^{_UNSHOWN_END}\n]*+{_UNSHOWN_END}?")
+# Text that is shown otherwise than it is searched has both forms between these. See `_two_forms`.
+_SEARCHED, _SHOWN, _END = "\ufdd2", "\ufdd3", "\ufdd4"
+_TWO_FORMS = lazy_regex(f"{_SEARCHED}([^{_SEARCHED}{_SHOWN}\n]*+){_SHOWN}([^{_END}\n]*+){_END}")
+_IMAGE_SIZE = lazy_regex(r"\d+(?:x\d+)?")
 # `[todo]: 续费` defines a link, to the parser. With no path or URL, it was meant as text.
 _NOT_A_DEFINITION = lazy_regex(r"\n {0,3}\[([^\[\]^\n]{1,200}+)\]: *+([^\s/#.<]++) *+$", re.M)
 _WORD_AT_START = re.compile(r"\A[A-Za-z0-9]{3,}")
@@ -76,7 +85,7 @@ def parse_markdown(markdown: str, app: str = "") -> Parsed:
     )
     reader.read(_PLAIN_PARSER if is_plain else _PARSER)
     with_cells = "".join(reader.pieces).replace(dialects.LITERAL_BRACKET, "<")
-    text = _without_marks(with_cells.replace(_CELL_END, " "))
+    text = _as_searched(with_cells.replace(_CELL_END, " "))
     body = strip_urls(text) if is_plain else dialects.strip_markers(strip_urls(text))
     lines = body.split("\n")
     display_lines = _display_lines(with_cells, lines)
@@ -106,22 +115,25 @@ def parse_markdown(markdown: str, app: str = "") -> Parsed:
     )
 
 
-def _without_marks(text: str) -> str:
-    if _UNSHOWN_START not in text:
-        return text
-    return text.replace(_UNSHOWN_START, "").replace(_UNSHOWN_END, "")
+def _two_forms(searched: str = "", shown: str = "") -> str:
+    """Mark text that is only searched, as a link's target is, or only shown, as a checkbox is."""
+    return f"{_SEARCHED}{searched}{_SHOWN}{shown}{_END}"
+
+
+def _as_searched(text: str) -> str:
+    return _TWO_FORMS.sub(itemgetter(1), text) if _SEARCHED in text else text
 
 
 def _display_lines(text: str, lines: list[str]) -> str:
     """Return the lines of `text` that are shown otherwise than searched. Put them in `lines`."""
-    has_unshown = _UNSHOWN_START in text
-    if "://" not in text and _CELL_END not in text and not has_unshown:
+    has_two_forms = _SEARCHED in text
+    if "://" not in text and _CELL_END not in text and not has_two_forms:
         return ""
     written = text.split("\n")
     shown = [line if "://" in line or _CELL_END in line else "" for line in written]
-    for index, line in enumerate(written) if has_unshown else ():
-        if _UNSHOWN_START in line:
-            shown[index] = _UNSHOWN.sub("", line)
+    for index, line in enumerate(written) if has_two_forms else ():
+        if _SEARCHED in line:
+            shown[index] = _TWO_FORMS.sub(itemgetter(2), line)
     for index in compress(range(len(shown)), shown):
         if _CELL_END in shown[index]:
             cells = shown[index].rstrip().removesuffix(_CELL_END).split(_CELL_END)
@@ -185,6 +197,9 @@ class _Reader:
                 elif value == "Link" or value == "Image":
                     self._end_link(span, value == "Image")
                     continue
+                elif value == "Strikethrough":
+                    add(_two_forms(shown="~~"))
+                    continue
                 elif value == "TableCell":
                     cell_end = span["end"]
                     add(_CELL_END)
@@ -203,9 +218,10 @@ class _Reader:
                 if value.__class__ is str:
                     if value in _EMPHASIS:
                         continue
-                    add(" ")
-                    if (block := _BLOCK_KINDS.get(value)) is None:
-                        continue
+                    if value != "Strikethrough":
+                        add(" ")
+                        if (block := _BLOCK_KINDS.get(value)) is None:
+                            continue
                 elif "List" in value:
                     depth += 1
                     add(" ")
@@ -245,6 +261,8 @@ class _Reader:
                     blocks.append((HEADING, source_line, depth))
                 elif "Link" in value or "Image" in value:
                     self._start_link(value, line, in_comment)
+                elif value == "Strikethrough":
+                    add(_two_forms(shown="~~"))
                 elif in_code := "CodeBlock" in value:
                     self._start_code(value["CodeBlock"], source_line, span, depth)
                 else:
@@ -255,6 +273,8 @@ class _Reader:
                 html.append(event["Html"])
             elif "InlineHtml" in event:
                 self._add_tag(event["InlineHtml"], line, start)
+            elif "TaskListMarker" in event:
+                add(_two_forms(shown="[x] " if event["TaskListMarker"] else "[ ] "))
         add("\n" * (self.markdown.count("\n") + 1 - line))
 
     def _start_link(self, start: dict[str, Any], line: int, is_hidden: bool) -> None:
@@ -277,7 +297,7 @@ class _Reader:
             self.prose.append("[")  # so that `[[#heading]]` is no hashtag
             if syntax["WikiLink"]["has_pothole"]:  # `[[target|label]]`
                 self._unnamed.add(len(self.pieces))
-                self.pieces.append(f"{_UNSHOWN_START}{target} {_UNSHOWN_END}")
+                self.pieces.append(_two_forms(searched=f"{target} "))
         elif link["title"]:
             self.extra_search_text.append(strip_urls(link["title"]))
         self._open_links.append((target, "" if is_hidden else kind, line, len(self.pieces)))
@@ -291,13 +311,15 @@ class _Reader:
             after = _WORD_AT_START.findall(source[end : end + 40].decode("latin-1"))
             self.extra_search_text += [
                 *before,
-                strip_urls(_without_marks("".join(self.pieces[first_piece:]))),
+                strip_urls(_as_searched("".join(self.pieces[first_piece:]))),
                 *after,
             ]
         if is_image and kind != "embed":
             self._unnamed.update(range(first_piece, len(self.pieces)))
+        if kind == "embed" and _IMAGE_SIZE.fullmatch(self.pieces[-1]):  # `![[a.png|300]]`
+            self.pieces[-1] = _two_forms(self.pieces[-1], target)
         if kind:
-            text = _without_marks("".join(self.pieces[first_piece:]))
+            text = _as_searched("".join(self.pieces[first_piece:]))
             self.links.append(make_link(target, text, line, kind))
 
     def _start_code(self, block: Any, line: int, span: Any, depth: int) -> None:
@@ -341,9 +363,9 @@ class _Reader:
         self._add_section(name, line, level)
 
     def _add_section(self, heading: str, line: int, level: str) -> None:
-        name = " ".join(strip_urls(heading).split())[:_MAX_HEADING_CHARS]
+        name = " ".join(strip_urls(_as_searched(heading)).split())[:_MAX_HEADING_CHARS]
         if name:
-            name = _without_marks(name).replace(dialects.LITERAL_BRACKET, "<")
+            name = name.replace(dialects.LITERAL_BRACKET, "<")
             self.sections.append(Section(name, line, int(level[-1])))
 
     def _add_tag(self, tag: str, line: int, start: int) -> None:

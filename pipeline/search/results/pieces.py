@@ -21,6 +21,9 @@ _SENTENCE = re.compile(
 # A longer sentence or line is cut after a comma or a word, if it has any.
 _LONGEST_CHARS = 400
 _PART = lazy_regex(r".{1,400}\Z|.{99,400}(?:[，；、]|[,;]\s)|.{99,400}\s|.{400}", re.DOTALL)
+_ENDINGS = ".!?:;,。！？：；，"
+_SHORT_LINE_WIDTH = 24
+_DEEPEST_INDENT = 4
 
 
 class Piece(NamedTuple):
@@ -88,9 +91,8 @@ class Pieces:
         pieces = self.of(index)
         if pieces[0].kind == "heading":
             return [next((p for p in self.after(pieces[-1]) if p.kind != "heading"), pieces[0])]
-        return [piece for piece in pieces if piece.first_line <= line <= piece.last_line] or pieces[
-            :1
-        ]
+        on_the_line = [piece for piece in pieces if piece.first_line <= line <= piece.last_line]
+        return on_the_line or pieces[:1]
 
     def following(self, piece: Piece) -> Piece | None:
         """Return the next piece, unless the section ends."""
@@ -152,16 +154,51 @@ class Pieces:
 
     def join(self, pieces: Iterable[Piece]) -> str:
         """Join pieces in their order: a line for each passage, and `…` for what is left out."""
+        lines = []
+        for first, text, follows_a_gap in self._runs(pieces):
+            lines += ["…"] * follows_a_gap + ["  " * self._nesting(first) + text]
+        return "\n".join(lines)
+
+    def one_line(self, pieces: Iterable[Piece]) -> str:
+        """Join pieces on one line, with `·` where nothing else shows that a passage has ended."""
+        line = ""
+        for _, text, follows_a_gap in self._runs(pieces):
+            if line:
+                line += " … " if follows_a_gap else " " if line[-1] in _ENDINGS else " · "
+            line += text.strip()
+        return line.replace("\n", " ")
+
+    def _runs(self, pieces: Iterable[Piece]) -> Iterator[tuple[Piece, str, bool]]:
+        """Give the first piece and text of each unbroken part, and whether it follows a gap."""
         runs: list[list[Piece]] = []
         for piece in pieces:
             if runs and piece[:2] == (runs[-1][-1].passage, runs[-1][-1].number + 1):
                 runs[-1].append(piece)
             else:
                 runs.append([piece])
-        lines = []
         for previous, run in zip([None, *runs], runs, strict=False):
-            if previous and not self.are_adjacent(previous[-1], run[0]):
-                lines.append("…")
             text = "".join([piece.text for piece in run])
-            lines.append(text.strip("\n") if run[0].kind == "code" else unwrapped(text))
-        return "\n".join(lines)
+            text = text.strip("\n") if run[0].kind == "code" else _reflowed(text)
+            yield run[0], text, bool(previous and not self.are_adjacent(previous[-1], run[0]))
+
+    def _nesting(self, piece: Piece) -> int:
+        """Count the list items that an item is nested in, up to `_DEEPEST_INDENT`."""
+        depth, line = 0, piece.header_line if piece.kind == "item" else 0
+        while line and depth < _DEEPEST_INDENT:
+            parent = self._passages.at(line)
+            if not parent or parent.kind != "item":
+                break
+            depth, line = depth + 1, parent.header_line
+        return depth
+
+
+def _reflowed(text: str) -> str:
+    """Join the lines of prose that was wrapped. A very short line was ended on purpose."""
+    if "\n" not in text:
+        return unwrapped(text)
+    parts = [""]
+    for line in text.splitlines(True):
+        parts[-1] += line
+        if width_of(line) <= _SHORT_LINE_WIDTH:
+            parts.append("")
+    return "\n".join(filter(None, map(unwrapped, parts)))

@@ -76,7 +76,7 @@ class SnippetFinder:
         shown = self._fitting(best, rivals)
         section = pieces.section_of(best.first_line)
         near = sorted(piece for piece in shown if pieces.section_of(piece.first_line) == section)
-        texts = [pieces.join(near), *(pieces.join([p]) for p in shown if p not in near)]
+        texts = [pieces.one_line(near), *(pieces.one_line([p]) for p in shown if p not in near)]
         texts[0] = "…" * bool(near[0].number) + texts[0]
         if not texts[1:] and near[-1] is not pieces.of(near[-1].passage)[-1]:
             texts[0] += "…"
@@ -84,7 +84,7 @@ class SnippetFinder:
             texts = [record.detail.description]
         name = section_label(record.sections, section) if section >= 0 else None
         lines = near[0].first_line, near[-1].last_line
-        snippet, marks = self.highlighter.window(text := " … ".join(texts).replace("\n", " "))
+        snippet, marks = self.highlighter.window(text := " … ".join(texts))
         heading = record.sections[section].name if section >= 0 else record.title
         if not marks and (heading != record.title or not scorer.is_prose(best)):
             headed = self.highlighter.window(f"{heading}: {text}")  # to show why it is a hit
