@@ -193,12 +193,12 @@ class Pieces:
 
 
 def _reflowed(text: str) -> str:
-    """Join the lines of prose that was wrapped. A very short line was ended on purpose."""
+    """Join the lines of prose that was wrapped. A short line with no punctuation stays a line."""
     if "\n" not in text:
         return unwrapped(text)
     parts = [""]
     for line in text.splitlines(True):
         parts[-1] += line
-        if width_of(line) <= _SHORT_LINE_WIDTH:
+        if width_of(line) <= _SHORT_LINE_WIDTH and line.rstrip()[-1:] not in _ENDINGS:
             parts.append("")
     return "\n".join(filter(None, map(unwrapped, parts)))
