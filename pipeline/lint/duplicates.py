@@ -98,8 +98,8 @@ def _same_texts(pages: list[WikiPage]) -> Iterator[tuple[WikiPage, WikiPage]]:
         # A program writes much the same about things that differ.
         if not _GENERATED.search(page.record.text, 0, 1_000):
             likeliest = (other for other, _ in earlier.most_common(_MOST_COMPARED))
-            if first := next((p for p in likeliest if _are_alike(page.record, p.record)), None):
-                yield page, first
+            if alike := next((p for p in likeliest if _are_alike(page.record, p.record)), None):
+                yield page, alike
 
 
 def _are_alike(page: Record, other: Record) -> bool:
