@@ -20,7 +20,7 @@ from .ranking.order import in_order
 from .ranking.ranker import RankingInput
 from .ranking.weights import WeightedForm
 from .results.attempt import Attempt
-from .results.collapse import HitGroup, choose_shown, find_relatives, group_candidates
+from .results.collapse import HitGroup, choose_shown, find_copies_and_translations, group_candidates
 from .results.facets import count_facets
 from .searcher import Searcher
 
@@ -140,8 +140,10 @@ def _sorted_groups(
     groups = groups[paging.offset : paging.offset + request.k]
     if request.collapse:
         members = [[candidate.record for candidate in group.ranked] for group in groups]
-        relatives = find_relatives(searcher.reader, members, searcher.filtered(request.filters))
-        for group, others in zip(groups, relatives, strict=True):
+        versions = find_copies_and_translations(
+            searcher.reader, members, searcher.filtered(request.filters)
+        )
+        for group, others in zip(groups, versions, strict=True):
             choose_shown(group, others, "und", 0, lambda _: None)
     for group in groups:
         group.shown.parts, group.wording = [], found[group.shown.record.key][1]
@@ -163,8 +165,10 @@ def list_records(searcher: Searcher, k: int, filters: Filters, paging: Paging) -
         (records,) = reader.search([Search(filtered, k, sort=fields.UPDATED, offset=paging.offset)])
     result = searcher.listed(records)
     # Each record is listed by itself, so its translations need not pass the filters.
-    relatives = find_relatives(reader, [[record] for record in records], searcher.visible)
-    for group, found in zip(result.groups, relatives, strict=True):
+    versions = find_copies_and_translations(
+        reader, [[record] for record in records], searcher.visible
+    )
+    for group, found in zip(result.groups, versions, strict=True):
         choose_shown(group, found, "und", 0, lambda _: None)
     hits = searcher.reply(result, False).hits
     total, facets = count_facets(reader, filtered)

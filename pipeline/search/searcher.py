@@ -32,7 +32,7 @@ from .ranking.blend import Blend
 from .ranking.ranker import Ranker, RankingInput
 from .ranking.scoring import Scorer
 from .results.attempt import Attempt
-from .results.collapse import HitGroup, choose_shown, find_relatives
+from .results.collapse import HitGroup, choose_shown, find_copies_and_translations
 from .results.fusion import best_groups
 from .results.hits import Found, SearchResult
 from .results.snippets import SnippetFinder
@@ -125,8 +125,8 @@ class Searcher:
         if request.collapse:
             lang, least = attempts[0].given.plan.lang, self._parameters.translation_coverage
             members = [[candidate.record for candidate in group.ranked] for group in groups]
-            relatives = find_relatives(self.reader, members, filtered, lang)
-            for group, found in zip(groups, relatives, strict=True):
+            versions = find_copies_and_translations(self.reader, members, filtered, lang)
+            for group, found in zip(groups, versions, strict=True):
                 choose_shown(group, found, lang, least, attempts[group.wording].score)
         warnings = list(dict.fromkeys(w for attempt in attempts for w in attempt.warnings))
         warnings += filter_warnings(request.filters, self.statistics, bool(weak))
@@ -271,11 +271,11 @@ class Searcher:
         keys = self.reader.keys(all_of([_id_node(id), self.visible]))
         return self.reader.records(keys[:1])[0] if keys else None
 
-    def relatives(self, id: str) -> list[str] | None:
+    def copies_and_translations(self, id: str) -> list[str] | None:
         """List the ids of a record's copies and translations, or None if it cannot be seen."""
         (found,) = self.reader.search([Search(_id_node(id), 1, self.visible)])
-        (relatives,) = find_relatives(self.reader, [found], self.visible)
-        return [record.id for record in relatives if record.id != id] if found else None
+        (versions,) = find_copies_and_translations(self.reader, [found], self.visible)
+        return [record.id for record in versions if record.id != id] if found else None
 
     def glossary(self) -> "LearnedGlossary":
         """List the term pairs that the caller's pages teach, less those that the owner defines."""

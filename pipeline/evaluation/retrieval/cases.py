@@ -48,9 +48,10 @@ def judge(dataset: Dataset, query: Query) -> Case:
         return Case(query, denied=True)
     case = Case(query)
     for id, grade in query.relevant.items():
-        if (relatives := searcher.relatives(id)) is not None and id not in case.same_as:
+        versions = searcher.copies_and_translations(id)
+        if versions is not None and id not in case.same_as:
             case.relevant[id] = grade
-            case.same_as |= dict.fromkeys(relatives, id)
+            case.same_as |= dict.fromkeys(versions, id)
     case.denied = bool(query.relevant) and not case.relevant
     return case
 

@@ -41,7 +41,7 @@ class TantivySearch:
         self._unpack = older.unpack_record if older else unpack_record
         self._compiler = QueryCompiler(searcher, index.schema, documents)
         self._has_deletions = documents != searcher.num_docs
-        # A search meets its hits again as relatives, and the next search is often much like it.
+        # A search meets its hits again as translations, and the next search is often much like it.
         self._recent: dict[DocKey, RecordTerms] = {}
         self._recent_bytes = 0
 

@@ -35,8 +35,8 @@ def page_links(searcher: Searcher, record: Record, neighbors: bool) -> Links:
                 reply.targets.setdefault(link.target, None)
         reply.links, reply.broken = refs(linked), _broken(resolver, record)
     if record.kind == "page":
-        relatives = OneOf(fields.ID, tuple(searcher.relatives(record.id) or ()))
-        others = sorted(all_records(searcher.reader, relatives), key=lambda other: other.id)
+        versions = OneOf(fields.ID, tuple(searcher.copies_and_translations(record.id) or ()))
+        others = sorted(all_records(searcher.reader, versions), key=lambda other: other.id)
         reply.translations = [ref_of(other) for other in others if other.digest != record.digest]
         reply.backlinks = _backlinks(pages, record) if neighbors else []
     reply.related = refs(related_pages(searcher, record)) if neighbors else []

@@ -65,7 +65,7 @@ def _word_clauses(searcher: Searcher, record: Record) -> list[Scored]:
     counts = Counter(w for w in words if w[1:] and w not in STOP_TERMS and not w[0].isdigit())
     terms = {Term(fields.WORDS, word): count for word, count in counts.most_common(_COUNTED_WORDS)}
     # A word that only the record and its copies have would find nothing.
-    alone = 1 + len(searcher.relatives(record.id) or ())
+    alone = 1 + len(searcher.copies_and_translations(record.id) or ())
     # The engine weighs a frequency by the mean length of all records, hidden ones too.
     flat = searcher.access.restricted
     clauses = [

@@ -14,7 +14,8 @@ from ...index.record_terms import RecordTerms
 from ..query.missing import is_a_name
 from ..ranking.candidate import Candidate
 
-MAX_RELATIVES = 200
+# A page's versions are its copies and translations.
+MAX_VERSIONS = 200
 # A whole translation has at least this share of its original's terms.
 _WHOLE_LENGTH = 0.75
 
@@ -60,17 +61,17 @@ def group_candidates(candidates: list[Candidate]) -> list[HitGroup]:
     return list(groups.values())
 
 
-def find_relatives(
+def find_copies_and_translations(
     reader: IndexReader, groups: list[list[RecordTerms]], visible: Node, lang: str = "und"
 ) -> list[list[RecordTerms]]:
     """Fetch the pages of each group with their copies and translations. `lang` is the query's."""
     keys = [{key for record in group for key in collapse_keys(record)} for group in groups]
     nodes = [OneOf(fields.COLLAPSE, tuple(each)) for each in (set().union(*keys), *keys)]
-    most = MAX_RELATIVES * 2
+    most = MAX_VERSIONS * 2
     prefetch = _likely_shown(groups, visible, lang)
     (found,) = reader.search([Search(nodes[0], most, visible)], prefetch) if any(keys) else [[]]
     if len(found) == most:  # one group may have crowded the others out
-        return reader.search([Search(node, MAX_RELATIVES + 1, visible) for node in nodes[1:]])
+        return reader.search([Search(node, MAX_VERSIONS + 1, visible) for node in nodes[1:]])
     having: dict[str, list[RecordTerms]] = {}
     for record in found:
         for key in collapse_keys(record):
@@ -91,7 +92,7 @@ def _likely_shown(groups: list[list[RecordTerms]], visible: Node, lang: str) -> 
 
 def choose_shown(
     group: HitGroup,
-    relatives: list[RecordTerms],
+    versions: list[RecordTerms],
     lang: str,
     least_coverage: float,
     score: Callable[[RecordTerms], Candidate | None],
@@ -103,7 +104,7 @@ def choose_shown(
     """
     best, ranked = group.shown, {c.record.key: c for c in group.ranked}
     members = [c.record for c in group.ranked]
-    members += sorted((r for r in relatives if r.key not in ranked), key=lambda r: r.id)
+    members += sorted((r for r in versions if r.key not in ranked), key=lambda r: r.id)
 
     def distance(record: RecordTerms) -> int:
         if lang in (record.lang, "und"):
@@ -124,8 +125,8 @@ def choose_shown(
         group.shown = choice
     shown = group.shown.record
     others = sorted((r for r in members if r.key != shown.key), key=lambda r: r.id)
-    group.copies = [r.id for r in others if r.digest == shown.digest][:MAX_RELATIVES]
-    group.translations = [r.id for r in others if r.digest != shown.digest][:MAX_RELATIVES]
+    group.copies = [r.id for r in others if r.digest == shown.digest][:MAX_VERSIONS]
+    group.translations = [r.id for r in others if r.digest != shown.digest][:MAX_VERSIONS]
 
 
 def _lags(page: Candidate, fuller: Candidate, least_coverage: float) -> bool:

@@ -183,34 +183,24 @@ class PassageScorer:
         """List the best pieces of a line, and those after them: an answer often follows."""
         pieces = self.pieces.at_line(line)
         if len(pieces) <= _COMPARED_IN_A_LINE:
-            return pieces + [
-                after for last in pieces[-1:] if (after := self.pieces.following(last))
-            ]
+            after = self.pieces.following(pieces[-1]) if pieces else None
+            return [*pieces, after] if after else pieces
         sums = {piece: self._clues[self._mask(piece)] for piece in pieces}
         best = heapq.nlargest(_COMPARED_IN_A_LINE, filter(sums.get, sums), key=sums.__getitem__)
         return [*(best or pieces[:1]), *filter(None, map(self.pieces.following, best))]
 
     def _promising_lines(self) -> Iterator[int]:
-        """Give the lines that matched, by what they have with their heading and the line before."""
-        clues, by_line, headings = self._clues, self._clues.by_line, self._headings
-        lines = sorted({*by_line, *(line for line, _ in self._chunks)} if self._chunks else by_line)
-        for name, line, _ in () if self._chunks else self._record.sections[:1]:
-            if name == self._record.title and line in by_line:  # it stands above every piece alike
-                lines.remove(line)
-        if lines[1:]:
-            mask, starts, most = by_line.get, self.pieces.section_starts, clues.everything or 1
-            own, around = WEIGHTS.words + WEIGHTS.share / most, WEIGHTS.share_around / most
-            promise = {
-                n: own * clues[(has := mask(n, 0))]
-                + around
-                * clues[
-                    has | headings[bisect_right(starts, n) - 1][1] | mask(n - 1, 0) | mask(n - 2, 0)
-                ]
-                for n in lines
-            }
-            for line in lines if self._chunks else ():
-                promise[line] += WEIGHTS.similarity * self._similarity(line)
-            lines.sort(key=promise.__getitem__, reverse=True)
+        """Give the lines that matched or that start a chunk, the most promising first."""
+        by_line, sections = self._clues.by_line, self._record.sections
+        if self._chunks:
+            lines = sorted({*by_line, *(line for line, _ in self._chunks)})
+        else:
+            lines = sorted(by_line)
+            # The title's heading stands above every piece alike.
+            if sections and sections[0].name == self._record.title and sections[0].line in by_line:
+                lines.remove(sections[0].line)
+        if len(lines) > 1:
+            lines.sort(key=self._estimates(lines).__getitem__, reverse=True)
         # Lists of links count for so little that they must not keep the prose from its turn.
         links = []
         for line in lines:
@@ -219,6 +209,21 @@ class PassageScorer:
             else:
                 yield line
         yield from links
+
+    def _estimates(self, lines: list[int]) -> dict[int, float]:
+        """Estimate each line's score from its words, its headings and the two lines before it."""
+        clues, mask_of, headings = self._clues, self._clues.by_line.get, self._headings
+        starts, most = self.pieces.section_starts, clues.everything or 1
+        for_own, for_around = WEIGHTS.words + WEIGHTS.share / most, WEIGHTS.share_around / most
+        estimates = {}
+        for line in lines:
+            own, above = mask_of(line, 0), headings[bisect_right(starts, line) - 1][1]
+            around = own | above | mask_of(line - 1, 0) | mask_of(line - 2, 0)
+            estimates[line] = for_own * clues[own] + for_around * clues[around]
+        if self._chunks:
+            for line in lines:
+                estimates[line] += WEIGHTS.similarity * self._similarity(line)
+        return estimates
 
     def _mask(self, piece: Piece) -> int:
         by_line = self._clues.by_line
