@@ -8,6 +8,7 @@ from operator import mul
 from typing import Any, NamedTuple
 
 from ...analyzers.language import is_chinese
+from ...schemas.record import Record
 from ...schemas.sections import section_label
 from ..search.results.hits import Found
 from ..search.results.pieces import Piece
@@ -57,6 +58,7 @@ _TOKENS_OF_A_KEY = 3
 _COMPARED_PIECES = 40
 _LEAST_CUT_CHARS = 20
 _ABOUT_CHARS = 300
+_SHORT_HEADING_BYTES = 12
 
 
 def page_features(hits: list[Found]) -> Iterator[PageFeatures]:
@@ -80,6 +82,19 @@ def page_features(hits: list[Found]) -> Iterator[PageFeatures]:
             any(each.plan.chinese == is_chinese(hit.record.lang) for each in hit.snippets.wordings),
             math.log(len(hit.record.passages) + 1),
         )
+
+
+def _section_name(record: Record, index: int) -> str:
+    """Name a section as `show` takes it. A short heading, such as "Added", has its parent too."""
+    (name, _, level), label = record.sections[index], section_label(record.sections, index)
+    if label != name or len(name.encode(errors="replace")) > _SHORT_HEADING_BYTES:
+        return label
+    above = (section for section in reversed(record.sections[:index]) if section.level < level)
+    parent = next(above, None)
+    is_telling = parent and parent.level > 1 and parent.name != record.title
+    if parent and is_telling and len(path := f"{parent.name} > {name}") <= NAME_CHARS:
+        return path
+    return name
 
 
 class PageEntry:
@@ -133,7 +148,7 @@ class PageEntry:
         """Name the section, any PDF page or slide, and the lines of some pieces."""
         record, pieces = self.hit.record, self.hit.snippets.passages.pieces
         index = pieces.section_of(run[0].first_line)
-        name = section_label(record.sections, index) if index >= 0 else record.title
+        name = _section_name(record, index) if index >= 0 else record.title
         section = {"section": clip(name, NAME_CHARS)} if name != record.title else {}
         page = {"page": number} if (number := record.page_at(run[0].first_line)) else {}
         first = pieces.header(run[0]) or run[0]

@@ -151,3 +151,10 @@ def test_a_page_with_only_its_title_is_not_called_cut(kb):
     kb.index({"a.md": "# Walrus"})
     context = kb.catalog.context("walrus", 200)
     assert (context.included, context.shortened) == (["wiki:a.md"], [])
+
+
+def test_a_short_heading_is_named_with_its_parent_as_show_takes_it(kb):
+    kb.index({"a.md": "# Changes\n\n## v2 - 2026-05-21\n\n### Added\n\nA zebra."})
+    (shown,) = sections(kb, "zebra")
+    assert shown["section"] == "v2 - 2026-05-21 > Added"
+    assert kb.catalog.show("a.md", section=shown["section"]).text.endswith("A zebra.")
