@@ -102,9 +102,9 @@ def _chunks_of(text: str) -> list[bytes]:
     """Cut a text at spaces, at punctuation that no token has, and around each Han run."""
     text = without_colour(text)
     beyond_ascii = "" if text.isascii() else without_ascii(text)
-    if INVISIBLE.search(beyond_ascii):
+    if beyond_ascii and INVISIBLE.search(beyond_ascii):
         text = INVISIBLE.sub("", text)
-    if HAN_RUN.search(beyond_ascii):
+    if beyond_ascii and HAN_RUN.search(beyond_ascii):
         text = " ".join(_HAN_CLAUSE.split(close_up_han(unwrap(text))))
     else:
         text = (unwrap(text) if "-\n" in text else text).replace("\xa0", " ").replace("\u3000", " ")

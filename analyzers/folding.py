@@ -60,7 +60,7 @@ def traditional_to_simplified() -> dict[str, str]:
 
 
 @cache
-def _han_table() -> dict[int, str]:
+def _han_table() -> dict[str, str]:
     table = traditional_to_simplified().copy()
     simplified = set(table.values())
     for variant, standard, *_ in opencc_table("TWVariantsRev") + opencc_table("HKVariantsRev"):
@@ -70,13 +70,15 @@ def _han_table() -> dict[int, str]:
     table.update(zip(lookalikes, unicodedata.normalize("NFKC", lookalikes), strict=True))
     table.update(zip(_LOOKALIKES[::2], _LOOKALIKES[1::2], strict=True))
     # A target may itself have a target; following it makes folding idempotent.
-    targets = map(table.get, table.values(), table.values())
-    return dict(zip(map(ord, table), targets, strict=True))
+    table |= {old: table[new] for old, new in table.items() if new in table}
+    return table
 
 
 def fold_han(text: str) -> str:
     """Convert to Simplified character by character, so that offsets stay valid."""
-    return text.translate(_han_table())
+    if text.isascii() or (table := _han_table()).keys().isdisjoint(text):
+        return text
+    return "".join(map(table.get, text, text))  # `translate` is slow on characters that stay
 
 
 def fold_keeping_case(text: str) -> str:

@@ -7,15 +7,24 @@ milliseconds to compile. Together they would be a quarter of a short command's t
 import re
 from typing import Any, cast
 
+_PUBLIC = [name for name in dir(re.Pattern) if not name.startswith("_")]
+
+
+class _CompiledPattern:
+    """Holds a pattern's methods. Python finds them faster in a class with no `__getattr__`."""
+
 
 class _LazyPattern:
     def __init__(self, pattern: str, flags: int) -> None:
         self._arguments = pattern, flags
 
     def __getattr__(self, name: str) -> Any:
-        """Take a method from the compiled pattern, and keep it for later calls."""
-        value = vars(self)[name] = getattr(re.compile(*self._arguments), name)
-        return value
+        """Compile the pattern, and keep its methods for later calls."""
+        compiled = re.compile(*self._arguments)
+        for each in _PUBLIC:
+            setattr(self, each, getattr(compiled, each))
+        self.__class__ = _CompiledPattern  # type: ignore[assignment]
+        return getattr(compiled, name)
 
 
 def lazy_regex(pattern: str, flags: int = 0) -> re.Pattern[str]:

@@ -100,6 +100,16 @@ def url_keys(text: str) -> list[str]:
     return list(dict.fromkeys(keys))
 
 
+_recent_url_keys = lru_cache(maxsize=4)(url_keys)  # copies are read one after another
+
+
+@lru_cache(maxsize=4)
+def _characters(han: str) -> tuple[set[str], str]:
+    """Return a text's distinct characters: as a set, and each followed by a space."""
+    distinct = set(han)
+    return distinct, " ".join(distinct) + " "
+
+
 def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Document:
     """Analyze a record into all that an engine keeps of it."""
     name = analyzer.recent_terms(" \n".join([record.title, *record.aliases]))
@@ -134,9 +144,10 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
         fields.GROUP.name: [f"{record.source} {record.kind} {record.lang}"],
     }
     if codes.han:
-        characters = " ".join(set(codes.han).difference("\f"))
+        in_body, spaced = _characters(body.han)
+        characters = spaced + " ".join(set(name.han + summary.han) - in_body)
         texts[fields.GRAMS.name] = [f"{name.bigrams}{summary.bigrams}{body.bigrams}{characters}"]
-    if urls := url_keys(record.text):
+    if urls := _recent_url_keys(record.text):
         texts[fields.URL.name] = urls
     if target := record.target:
         texts[fields.TARGET_PATH.name] = [target]

@@ -62,9 +62,8 @@ class Meter:
             self._stage = (name, now) if name else None
 
     def worker_used(self, pid: int, cpu_s: float, peak_bytes: int) -> None:
-        """Note what a worker process has used so far."""
-        with self._lock:
-            self._workers[pid] = cpu_s, peak_bytes
+        """Note what a worker has used so far. It is idle meanwhile, so this takes no lock."""
+        self._workers = self._workers | {pid: (cpu_s, peak_bytes)}
 
     def update(self) -> None:
         """Bring the time and the memory up to date."""
