@@ -45,6 +45,11 @@ if TYPE_CHECKING:
     help="Tokens in a reply, whatever the call names.",
 )
 @click.option("--ranker", type=click.Choice(RANKERS), default="blend", help="Default: blend.")
+@click.option(
+    "--watch/--no-watch",
+    default=None,
+    help="Sync local files as they are saved. Default: on, but off with OpenSearch.",
+)
 @click.option("--allow-calls", is_flag=True, help="Also offer `call`, which runs a live tool.")
 @tokenizer_option
 @caller_options
@@ -63,6 +68,7 @@ def serve(
     budget: int,
     max_budget: int,
     ranker: str,
+    watch: bool | None,
     allow_calls: bool,
     tokenizer: str | None,
     caller: str | None,
@@ -70,7 +76,7 @@ def serve(
     new_token: bool,
     as_json: bool,
 ) -> None:
-    """Offer search, read, authorize and call to an agent, as an MCP server.
+    """Offer the wiki and its tools to an agent over MCP, kept fresh as it is edited.
 
     Example: mulu serve --caller ana --tokenizer o200k_base
     """
@@ -85,7 +91,7 @@ def serve(
     if not http:
         from ..server.stdio import serve_stdio
 
-        serve_stdio(catalog, settings, identity)
+        serve_stdio(catalog, settings, identity, watch)
         return
     from ..server.http import HttpOptions, serve_http
 
@@ -99,7 +105,7 @@ def serve(
         if token_file:
             click.echo(f"The bearer token is in {plain(token_file)}.", err=True)
 
-    options = HttpOptions(host, port, allow_host, no_token, workers)
+    options = HttpOptions(host, port, allow_host, no_token, workers, watch)
     serve_http(catalog, settings, identity, options, announce)
 
 

@@ -13,6 +13,7 @@ from ..config.loading import load_settings
 from ..remote.credentials import is_loopback
 from .app import build_app
 from .auth import Authenticator
+from .freshness import kept_fresh
 from .gate import host_in_url
 from .identity import Identity, check_identity
 from .mcp.calls import call_answerer
@@ -33,6 +34,7 @@ class HttpOptions(NamedTuple):
     allow_host: Sequence[str] = ()
     no_token: bool = False
     workers: int | None = None
+    watch: bool | None = False
 
 
 def serve_http(
@@ -54,7 +56,8 @@ def serve_http(
         suppress(KeyboardInterrupt),
         catalog,
         _listen(options.host, options.port) as listener,
-        worker_pool(replies, workers) if workers > 1 else nullcontext(answerer(replies)) as answer,
+        worker_pool(replies, workers) if workers > 1 else nullcontext(answerer(replies)) as ask,
+        kept_fresh(catalog.folder, ask, options.watch) as answer,
     ):
         # Twice the workers, so that a call is already waiting whenever one of them is done.
         threads = max(THREADS, 2 * workers)

@@ -1,4 +1,4 @@
-"""Keeping the index fresh while a server answers from it."""
+"""Syncing every source while `mulu web` runs. `mulu serve` has `freshness.py` instead."""
 
 import logging
 import threading

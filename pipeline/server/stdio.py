@@ -6,27 +6,28 @@ import anyio
 from mcp.server.stdio import stdio_server
 
 from ..catalog import Catalog
+from .freshness import kept_fresh
 from .identity import Identity, check_identity
 from .mcp.calls import call_answerer
 from .mcp.replies import Replies, ReplySettings
 from .mcp.server import THREADS, build_server
-from .mcp.tools import answerer
+from .mcp.tools import Answerer, answerer
 
 
-def serve_stdio(catalog: Catalog, settings: ReplySettings, identity: Identity) -> None:
-    """Answer one client on stdin and stdout until it leaves."""
+def serve_stdio(
+    catalog: Catalog, settings: ReplySettings, identity: Identity, watch: bool | None
+) -> None:
+    """Answer one client on stdin and stdout until it leaves. `watch` is as for `kept_fresh`."""
     replies = Replies(catalog, settings)
     check_identity(catalog.folder, identity)
     # An exception would wait for the thread that reads stdin. Any servers end with us.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
 
-    async def run() -> None:
-        server = build_server(
-            answerer(replies), THREADS, lambda _: identity, call_answerer(replies)
-        )
+    async def run(answer: Answerer) -> None:
+        server = build_server(answer, THREADS, lambda _: identity, call_answerer(replies))
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    with catalog:
-        anyio.run(run)
+    with catalog, kept_fresh(catalog.folder, answerer(replies), watch) as answer:
+        anyio.run(run, answer)

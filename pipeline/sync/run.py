@@ -48,6 +48,8 @@ class Options(NamedTuple):
     paths: Iterable[str | PathLike[str]] | None = None
     cause: str = "requested"
     started_by: str = "command"
+    # Contact no live source and no embedding endpoint. The next ordinary sync does both.
+    local_only: bool = False
 
 
 def synchronize(settings: Settings, options: Options) -> Run:
@@ -98,7 +100,12 @@ def _run_stages(
 
     with meter.stage("scan"):
         if scan_input:
-            changes = scan.scan_everything(settings, scan_input, run.cost, read_all=run.full)
+            is_live = not options.local_only
+            changes = scan.scan_everything(settings, scan_input, run.cost, run.full, is_live)
+            if not is_live and (left := _live_sources_as_stored(settings, index, run.full)):
+                # The ledger must not take this for a look at every source.
+                run.paths = [f"{each.name}:" for each in changes]
+                changes += left
         else:
             assert scope is not None
             run.paths = [f"{name}:{tidy_path(p)}" for name, paths in scope.items() for p in paths]
@@ -157,7 +164,7 @@ def _run_stages(
         compile_for(run.records)
         run.problems = run.problems + store.remove_leftovers(with_parts=True)
         run.problems += _remove_unused_text(settings, recording, updates)
-    if settings.embedding:
+    if settings.embedding and not options.local_only:
         from .embedding import embed_missing
 
         with meter.stage("embed"):
@@ -277,6 +284,23 @@ def _record_counts(index: StoredIndex) -> Counter[str]:
     for name, files in index.files.items():
         counts[name] = sum(len(entry.record_hashes) for entry in files.values())
     return counts
+
+
+def _live_sources_as_stored(
+    settings: Settings, index: StoredIndex, is_full: bool
+) -> list[scan.Changes]:
+    """Return changes that keep each live source's records, for a run that does not contact it.
+
+    Stale records stay stale. Those that are copied, into a new index or after damage, become so.
+    """
+    every = []
+    for name, source in settings.sources.items():
+        if source.path is None:
+            files = index.files.get(name, {})
+            stale = index.summary.unconfirmed.get(name, []) if index.summary else []
+            kept = [f for f in files if is_full or f in stale or (name, f) in index.lost_files]
+            every.append(scan.Changes(name, files, source, out_of_reach=kept))
+    return every
 
 
 def _pair_with_originals(changes: list[scan.Changes], index: StoredIndex, run: Run) -> None:

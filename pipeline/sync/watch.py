@@ -17,7 +17,7 @@ from threading import Event
 
 import watchfiles
 
-from ...schemas.errors import BusyError, ConfigError, MuluError
+from ...schemas.errors import BusyError, ConfigError, IndexUnavailableError, MuluError
 from ...schemas.runs import Run
 from ...schemas.settings import CONFIG_NAME, Settings
 from ..config.loading import load_settings
@@ -25,12 +25,16 @@ from ..sources import gitignore
 from ..sources.local import is_indexable, signature
 from .joining import WATCH
 from .polling import must_poll, poll
+from .recovery import BROKEN
 from .run import Options, synchronize
 from .scope import parts_inside
+from .status import status
 
 FULL_SCAN_EVERY_S = 15 * 60
 # Changes are synced once none has come for a moment, or at the latest after the longer time.
 _QUIET_MS, _LONGEST_WAIT_MS = 100, 700
+# The longer time for a server, whose calls wait for each batch.
+_SERVER_WAIT_MS = 150
 # How often mulu.toml and the sources' own paths are looked at, and a held lock is tried again.
 _TICK_MS = 300
 # With more changed paths than this, as after a `git checkout`, a scan of everything is quicker.
@@ -58,9 +62,15 @@ class Watcher:
         self._polls = must_poll()
         # The last outcome or error, so that one which lasts is reported once.
         self._reported = ""
+        self._on_current: Callable[[float], None] | None = None
 
-    def run(self) -> None:
-        """Watch the sources, and start afresh whenever mulu.toml or a source's own path changes."""
+    def run(self, on_current: Callable[[float], None] | None = None) -> None:
+        """Watch the sources, and start afresh whenever mulu.toml or a source's own path changes.
+
+        `on_current` is for a server. After each batch it gets a moment, on the monotonic clock, up
+        to which the index has every save. The watch then ends if the index moves to a cluster.
+        """
+        self._on_current, engine = on_current, self._settings.engine
         while not self._stop.is_set():
             config = _identity(self._settings.folder / CONFIG_NAME)
             try:
@@ -71,13 +81,15 @@ class Watcher:
                     if self._stop.wait(_TICK_MS / 1000):
                         return
             else:
+                if on_current and self._settings.engine and not engine:
+                    return
                 self._watch(config)
 
     def _watch(self, config: object) -> None:
         """Sync everything and then each change, for as long as the same folders are the sources."""
         settings = self._settings
         paths = [settings.resolve(s.path) for s in settings.sources.values() if s.path]
-        known = [config, *map(_identity, paths)]
+        known, state = [config, *map(_identity, paths)], None
         folders = {os.path.realpath(path) for path in paths if os.path.isdir(path)}
         self._scan_at = self._retry_at = 0.0
         # The first batch comes once the watch is in place, so the scan leaves no gap before it.
@@ -85,8 +97,13 @@ class Watcher:
             for changed in batches:
                 if known != list(map(_identity, [settings.folder / CONFIG_NAME, *paths])):
                     return
+                if state and state != _identity(settings.state):  # the index has been deleted
+                    self._scan_at = 0.0
                 self._changed |= changed
-                self._sync_if_due()
+                seen_at = time.monotonic()
+                if self._sync_if_due() and self._on_current:
+                    self._on_current(seen_at)
+                state = _identity(settings.state)
 
     def _batches(self, folders: set[str]) -> Generator[set[str], None, None]:
         """Yield the paths that changed, or none at each tick. End if the watch breaks."""
@@ -97,7 +114,7 @@ class Watcher:
             for batch in watchfiles.watch(
                 *folders,
                 watch_filter=None,
-                debounce=_LONGEST_WAIT_MS,
+                debounce=_SERVER_WAIT_MS if self._on_current else _LONGEST_WAIT_MS,
                 step=_QUIET_MS,
                 stop_event=self._stop,
                 rust_timeout=_TICK_MS,
@@ -116,37 +133,56 @@ class Watcher:
                 self._on_error(MuluError(f"Files cannot be watched ({error}), so they are polled."))
             self._stop.wait(_TICK_MS / 1000)
 
-    def _sync_if_due(self) -> None:
-        """Sync the changed paths, or everything. After a failure they stay due."""
+    def _sync_if_due(self) -> bool:
+        """Sync the changed paths, or everything. Returns False if they stay due, as on failure."""
         now = time.monotonic()
         scans = now >= self._scan_at or len(self._changed) > _MOST_PATHS
-        if now < self._retry_at or not (scans or self._changed):
-            return
+        if not (scans or self._changed):
+            return True
+        if now < self._retry_at:
+            return False
         options = self._options._replace(paths=None if scans else self._changed, cause=WATCH)
         try:
+            if scans and options.local_only and _is_up_to_date(self._settings):
+                self._changed, self._scan_at = set(), now + FULL_SCAN_EVERY_S
+                self._reported = ""
+                return True
             run = synchronize(self._settings, options)
         except BusyError:
             self._report(BusyError("Another sync is writing. Changes are synced when it ends."))
-            return
+            return False
         except MuluError as error:
             # Each failed run is an entry in the ledger, so the tries grow further apart.
             self._scan_at, self._retry_at = 0.0, time.monotonic() + self._retry_s
             self._retry_s = min(self._retry_s * 2, FULL_SCAN_EVERY_S)
             self._report(error)
-            return
+            return False
         self._changed, self._retry_s = set(), _FIRST_RETRY_S
-        self._options = self._options._replace(progress=None, verify=False)
+        if not self._on_current:  # a server tells of the progress of any later build too
+            self._options = self._options._replace(progress=None, verify=False)
         if scans:
             self._scan_at = time.monotonic() + FULL_SCAN_EVERY_S
         is_news = run.added or run.updated or run.removed or run.new_problems or run.recovery
         if is_news or run.outcome != self._reported:
             self._on_run(run)
         self._reported = run.outcome
+        return True
 
     def _report(self, error: MuluError) -> None:
         if str(error) != self._reported:
             self._on_error(error)
         self._reported = str(error)
+
+
+def _is_up_to_date(settings: Settings) -> bool:
+    """Tell whether a sync of local files would do nothing. It takes no lock and leaves no run."""
+    try:
+        found = status(settings)
+    except (IndexUnavailableError, OSError):
+        return False
+    pending, last = found.pending, found.last_run
+    is_broken = last is not None and last.outcome in BROKEN
+    return not (is_broken or pending.added or pending.updated or pending.removed or pending.rebuild)
 
 
 def _identity(path: Path) -> object:

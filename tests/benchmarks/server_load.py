@@ -124,7 +124,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         kb = Kb(Path(folder))
         token, queries, records = prepare(kb, options.data, options.wiki)
-        with http_server(kb.folder) as url:
+        with http_server(kb.folder, "--no-watch") as url:
             started = time.monotonic()
             anyio.run(load.run, kb, url, token, queries, options)
             seconds = time.monotonic() - started

@@ -58,7 +58,7 @@ def served(tmp_path_factory):
     (kb.folder / "wiki/secret/old.md").unlink()
     kb.catalog.sync(kb.folder / "wiki/secret/old.md")
     kb.write("wiki/secret/pending.md", "new")
-    with http_server(kb.folder, "--workers", "2") as url:
+    with http_server(kb.folder, "--no-watch", "--workers", "2") as url:
         yield kb, url.removesuffix("/mcp")
 
 

@@ -42,7 +42,7 @@ def kb(tmp_path_factory):
 def ana(kb):
     headers = {"Authorization": "Bearer ana-token"}
     with (
-        http_server(kb.folder, "--workers", "1") as url,
+        http_server(kb.folder, "--no-watch", "--workers", "1") as url,
         httpx2.Client(base_url=url.removesuffix("mcp"), headers=headers, trust_env=False) as client,
     ):
         client.timeout = 60

@@ -175,7 +175,7 @@ def test_http_checks_token_host_origin_and_size(served):
 
 async def test_edits_hold_from_the_next_request(kb):
     fill(kb)
-    with http_server(kb.folder) as url:
+    with http_server(kb.folder, "--no-watch") as url:
         async with over_http(url, "ana-token") as ana:
             assert await found(ana, "备份") == ["wiki:open/backup.md"]
             kb.write("policy.toml", f'{POLICY}[[rule]]\neffect = "deny"\npaths = ["backup.md"]')

@@ -28,7 +28,7 @@ def kb(tmp_path_factory):
 @contextmanager
 def serving(kb, workers):
     """Gives the server's process, and a function that searches on one kept-alive connection."""
-    options = ["--http", "--port", "0", "--json", "--workers", str(workers)]
+    options = ["--http", "--port", "0", "--json", "--no-watch", "--workers", str(workers)]
     headers = {"Accept": "application/json, text/event-stream"}
     with (
         psutil.Popen([*MULU, "-C", kb.folder, "serve", *options], stdout=subprocess.PIPE) as server,

@@ -19,7 +19,7 @@ _SUGGESTED = 3
 def id_of(catalog: BoundCatalog, name: str) -> str | None:
     """Return the id that a name means, if the caller may see one. Raises AmbiguousError."""
     try:
-        return catalog.show(name, budget=1).id
+        return catalog.links(name, neighbors=False).id  # `show` would be logged as a read
     except AmbiguousError:
         raise
     except (NotFoundError, DeniedError):
@@ -32,7 +32,7 @@ def with_suggestions(catalog: BoundCatalog, name: str, error: NotFoundError) -> 
         return error  # which lists the choices, or the record's sections
     with suppress(UsageError):
         words = PurePosixPath(name.rpartition(":")[2].strip("[]")).name.removesuffix(".md")
-        found = catalog.search(words.replace("-", " "), _SUGGESTED)
+        found = catalog.search(words.replace("-", " "), _SUGGESTED, log=False)
         if found.hits and not found.weak:
             ids = "; ".join(hit.id for hit in found.hits)
             return NotFoundError(f"There is no such record. The nearest ids: {ids}.")

@@ -42,6 +42,7 @@ def _search(replies: Replies, catalog: BoundCatalog, arguments: Search, budget: 
         context = catalog.context(
             budget=room, tokenizer=replies.tokenizer.name, ranker=ranker, **options
         )
+        options["log"] = False  # a second try, with less room, is the same search
         notes: dict[str, Any] = STALE if behind or context.stale else {}
         warnings = replies.public_warnings(context.warnings, context.ranker != ranker)
         if context.status != "ok":
