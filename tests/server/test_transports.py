@@ -118,7 +118,9 @@ async def test_words_inside_a_chinese_sentence_over_mcp(ana):
 
 async def test_hidden_matches_over_mcp(ana):
     assert await found(ana, "payroll", k=1) == ["wiki:open/weak.md"]
-    assert await call(ana, "search", query="classified7") == {"status": "no_match"}
+    for word in ("classified7", "zanzibar7"):  # a hidden page has the first, and none the second
+        reply = await call(ana, "search", query=word)
+        assert reply == {"status": "no_match", "missing_words": [word]}
     hidden = await call(ana, "read", id="wiki:secret/7.md")
     assert hidden["error"] == "not_found"
     assert hidden == await call(ana, "read", id="wiki:secret/none.md")
