@@ -91,7 +91,7 @@ def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
     metavar="NAME",
     help="Only this section or skill. If repeated: 'Parent > NAME' or NAME~2.",
 )
-@click.option("--lines", metavar="A:B", help="Only these lines, counted from 1.")
+@click.option("--lines", metavar="A:B", help="Only these lines, from 1. -30: is the last 30.")
 @click.option("--page", type=int, metavar="N", help="Only this page of a PDF, or this slide.")
 @click.option("--budget", type=int, metavar="N", help="Cut the text to this many tokens.")
 @tokenizer_option
