@@ -136,7 +136,7 @@ def test_no_live_source_or_embedding_endpoint_is_contacted_and_their_records_sta
             (hit,) = kb.catalog.list(kind="tool", caller="ana").hits
             assert (hit.title, hit.stale) == ("echo", False)
             # This setting calls for a rebuild.
-            kb.configure(after='[analysis]\nmax_signals = 40')
+            kb.configure(after="[analysis]\nmax_signals = 40")
             until(lambda: kb.catalog.runs().runs[-1].kind == "rebuild")
         assert [hit.title for hit in kb.catalog.list(kind="tool", caller="ana").hits] == ["echo"]
         assert len(endpoint.requests) == sent
@@ -146,9 +146,7 @@ def test_no_live_source_or_embedding_endpoint_is_contacted_and_their_records_sta
         assert len(endpoint.requests) > sent
 
 
-def test_a_call_waits_a_bounded_time_for_a_build_and_a_deleted_index_is_built_again(
-    kb, monkeypatch
-):
+def test_a_wait_for_a_build_is_bounded_and_a_deleted_index_is_built_again(kb, monkeypatch):
     kb.write("wiki/a.md", "apple")
     with searching(kb, watch=False) as answer:
         assert "mulu sync" in search(answer, "apple")["message"]
