@@ -151,13 +151,15 @@ class PageEntry:
         name = _section_name(record, index) if index >= 0 else record.title
         section = {"section": clip(name, NAME_CHARS)} if name != record.title else {}
         page = {"page": number} if (number := record.page_at(run[0].first_line)) else {}
-        first = pieces.header(run[0]) or run[0]
+        first = min(self._with_headers(run))
         return section | page | {"lines": f"{first.first_line}:{run[-1].last_line}"}
 
     def text(self, run: list[Piece]) -> str:
         """Join some pieces, with the headers that they need."""
-        pieces = self.hit.snippets.passages.pieces
-        return pieces.join(sorted({*run, *filter(None, map(pieces.header, run))}))
+        return self.hit.snippets.passages.pieces.join(sorted(self._with_headers(run)))
+
+    def _with_headers(self, run: list[Piece]) -> set[Piece]:
+        return {*run, *filter(None, map(self.hit.snippets.passages.pieces.header, run))}
 
     def shown_near(self, piece: Piece) -> Piece | None:
         """Return a piece that is shown, and that would be in one text with another."""

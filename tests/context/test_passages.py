@@ -158,3 +158,12 @@ def test_a_short_heading_is_named_with_its_parent_as_show_takes_it(kb):
     (shown,) = sections(kb, "zebra")
     assert shown["section"] == "v2 - 2026-05-21 > Added"
     assert kb.catalog.show("a.md", section=shown["section"]).text.endswith("A zebra.")
+
+
+def test_the_lines_hold_the_header_of_every_piece(kb):
+    items = "".join(f"  - Item {n} is about something else, at some length\n" for n in range(40))
+    kb.index({"a.md": f"- Parent\n{items}\n  The walrus is here.\n\n  - The walrus is here too"})
+    for budget in range(90, 200, 10):
+        for shown in sections(kb, "walrus", budget):
+            cited = kb.catalog.show("a.md", lines=shown["lines"]).text
+            assert all(line.strip(" …") in cited for line in shown["text"].split("\n"))
