@@ -80,7 +80,8 @@ def connect(
             "pass on. Add them to the entry's `env`."
         )
     try:
-        done.tools = asyncio.run(_list_tools(command, secrets))
+        # Without watching, so that the trial starts no sync that it would then have to cut short.
+        done.tools = asyncio.run(_list_tools([*command, "--no-watch"], secrets))
     except InputError as error:
         done.problems.append(f"The server does not answer: {error}.")
     return done

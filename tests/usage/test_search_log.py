@@ -11,6 +11,9 @@ from mulu.pipeline.cli.app import cli
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.evaluation.datasets.names import Names
 from mulu.pipeline.evaluation.datasets.query_file import read_queries
+from mulu.pipeline.server.identity import Identity
+from mulu.pipeline.server.mcp.replies import Replies, ReplySettings
+from mulu.pipeline.server.mcp.tools import answerer
 from mulu.pipeline.usage import log
 
 PAGES = {"backup.md": "# Backup\n\nBackups run nightly.", "disk.md": "# Disk\n\nA backup disk."}
@@ -50,6 +53,19 @@ def test_a_search_is_kept_with_its_tokens_and_what_was_read(logged):
     assert not logged.catalog.searches(since="2999-01-01").searches
     printed("--clear")
     assert not list(logged.state.glob("searches*"))
+
+
+def test_of_an_agents_calls_only_a_search_and_a_read_count(logged):
+    answer = answerer(Replies(logged.catalog, ReplySettings()))
+    for tool, arguments in [
+        ("search", {"queries": ["backup", "备份"]}),
+        ("lint", {"ids": ["disk.md"]}),
+        ("read", {"id": "bakup"}),
+        ("read", {"ids": ["backup.md"]}),
+    ]:
+        answer(tool, arguments, Identity(None, None))
+    (search,) = logged.catalog.searches().searches
+    assert (search.query, search.also, search.read) == ("backup", ["备份"], ["wiki:backup.md"])
 
 
 def test_gaps_are_listed_by_language_until_they_are_answered(logged):
