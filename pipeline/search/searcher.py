@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...schemas import fields
 from ...schemas.errors import ConfigError, DeniedError, UsageError
-from ...schemas.hits import SearchReply
+from ...schemas.hits import RequestWarning, SearchReply
 from ...schemas.limits import MAX_QUERY_CHARS
 from ...schemas.query import Node, Term, all_of, none_of
 from ...schemas.record import Record, normalize_id
@@ -140,7 +140,9 @@ class Searcher:
             attempt = self.attempt(
                 request._replace(wordings=(without_quotes(plan.text),)), filtered
             )
-            attempt.warnings.append("Nothing has that quotation, so this is for its words.")
+            attempt.warnings.append(
+                RequestWarning("Nothing has that quotation, so this is for its words.")
+            )
         elif request.ranker in _EXPANDING:
             attempt = self._with_corrected_spelling(attempt, filtered)
         return attempt

@@ -169,7 +169,7 @@ class Watcher:
         return True
 
     def _report(self, error: MuluError) -> None:
-        if str(error) != self._reported:
+        if self._on_current or str(error) != self._reported:  # a server must learn of each
             self._on_error(error)
         self._reported = str(error)
 

@@ -1,5 +1,6 @@
 """What only a cluster has: other machines, a lease, a faulty network, and a change of engine."""
 
+import asyncio
 import json
 import shutil
 import signal
@@ -20,7 +21,7 @@ from mulu.pipeline.index.opensearch import cleanup, client, lease, listing, rank
 from mulu.schemas import fields
 from mulu.schemas.errors import BusyError, DeniedError, IndexUnavailableError, WriteError
 from mulu.schemas.query import EVERYTHING, Prefix, Term
-from server.serving import owner_token, web_server
+from server.serving import found, over_stdio, owner_token, web_server
 from support import ROOT
 
 # Syncs, and kills itself when it calls the method that is put in.
@@ -147,6 +148,18 @@ def test_a_machine_with_no_files_searches_and_calls_nothing_stale(clustered):
     assert other.search("pear").hits and not (other.folder / ".mulu").exists()
     (clustered.folder / "wiki/a.md").unlink()
     assert clustered.catalog.search("apple").hits[0].stale
+
+
+def test_a_server_writes_to_a_cluster_only_when_told_to_watch(clustered):
+    clustered.index({"a.md": "apple"})
+    clustered.write("wiki/b.md", "pear")
+
+    async def search(*options):
+        async with over_stdio(clustered.folder, *options) as client:
+            return await found(client, "pear")
+
+    assert asyncio.run(search()) == []
+    assert asyncio.run(search("--watch")) == ["wiki:b.md"]
 
 
 def test_the_web_page_is_served_from_a_machine_with_no_files(clustered):
