@@ -57,7 +57,7 @@ def english_rows(entries: Iterable[str], frequency: Callable[[str], int]) -> dic
 def with_plain_words(cedict: bytes) -> bytes:
     """Return CC-CEDICT with any hidden words spelt plainly at the end of their entry's line."""
     hidden = (found.start() for pattern in _HIDING for found in re.finditer(pattern, cedict))
-    pieces, done = [], 0
+    pieces, done = list[bytes](), 0
     for start, end in sorted({_line_around(cedict, at) for at in hidden}):
         senses = cedict[start:end].decode().split("/")[1:]
         plain = WORD.findall(fold(" ".join([ASIDE.sub("", sense) for sense in senses])))
