@@ -50,17 +50,17 @@ class Table:
 
     def _blocks(self, first: int, end: int) -> bytes:
         at, checksums = self._offsets, self._checksums
-        if end == first + 1:
-            return self._checked(at[first], at[end], checksums[first])
         return b"".join([self._checked(at[n], at[n + 1], checksums[n]) for n in range(first, end)])
 
     def starting_with(self, prefix: str) -> list[str]:
         """Return the rest of each line that starts with a part of a key, or a key and its tab."""
-        key = prefix.removesuffix("\t")
-        first = max(bisect_left(self._first_keys, key) - 1, 0)
-        end = bisect_right(self._first_keys, prefix + "\U0010ffff", first)
-        wanted = f"\n{prefix}".encode(errors="surrogatepass")
-        found = self._blocks(first, end).split(wanted)[1:]
+        keys, at, key = self._first_keys, self._offsets, prefix.removesuffix("\t")
+        end = bisect_right(keys, prefix + "\U0010ffff")
+        if end and keys[end - 1] < key:  # as nearly always, one block has them all
+            blocks = self._checked(at[end - 1], at[end], self._checksums[end - 1])
+        else:
+            blocks = self._blocks(max(bisect_left(keys, key) - 1, 0), end)
+        found = blocks.split(f"\n{prefix}".encode("utf-8", "surrogatepass"))[1:]
         return [rest.partition(b"\n")[0].decode() for rest in found] if found else []
 
     def text(self) -> bytes:

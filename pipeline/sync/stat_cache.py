@@ -10,6 +10,8 @@ name) and for each file `"size mtime_ns ctime_ns inode hash"`.
 import marshal
 import zlib
 from contextlib import suppress
+from itertools import compress, repeat
+from operator import itemgetter, ne
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ from ..files.checksums import read_checksummed, replace_file
 
 _NAME = "stat-cache.bin"
 _FORMAT_1_NAME = "stat-cache.json"
-_HASH_CHARS = 33  # with the space before it
+_without_hash = itemgetter(slice(-33))  # and without the space before it
 
 
 class CachedSource(NamedTuple):
@@ -34,7 +36,8 @@ class CachedSource(NamedTuple):
     def maybe_changed(self, listed: dict[str, str], read_as: str) -> set[str]:
         """Return the files that may be new, changed or gone, given their signatures now."""
         known = self.signatures if read_as == self.read_as else {}
-        changed = [f for f, now in listed.items() if known.get(f, "")[:-_HASH_CHARS] != now]
+        before = map(_without_hash, map(known.get, listed, repeat("")))
+        changed = list(compress(listed, map(ne, before, listed.values())))
         # If as many known files are listed as there are, none of them is gone.
         still_listed = len(listed) - sum(file not in self.signatures for file in changed)
         gone = self.signatures.keys() - listed.keys() if still_listed < len(self.signatures) else ()

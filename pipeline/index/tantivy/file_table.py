@@ -3,7 +3,7 @@
 `files.json` lists the parts, each with its first key. A part that a sync leaves as it is gets a
 hard link in the next generation.
 
-Entries are sorted by source and translation key, at most 2,000 to a part. A part is
+Entries are sorted by source and translation key, at most 800 to a part. A part is
 `{source: {file: entry}}`, and an entry lists the fields of a `FileEntry` in order. Its hash is the
 first 32 hex digits of a SHA-256, and each record's digest is cut to 12.
 """
@@ -19,7 +19,7 @@ from ...files.checksums import verified_data, verify_checksum, with_checksum, wr
 from ..store import FileEntry, FileTable, InSource
 from .generations import FILE_TABLE, link_or_copy, unreadable
 
-_PART_ENTRIES = 1_000
+_PART_ENTRIES = 400
 _KEY, _SIZE, _RECORDS = map(FileEntry._fields.index, ("translation_key", "size", "record_hashes"))
 _LAST_CHARACTER = "\U0010ffff"
 # A source, a translation key and a file.

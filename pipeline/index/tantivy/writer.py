@@ -12,8 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import tantivy
-
 from ....schemas import fields
 from ....schemas.errors import IndexDamagedError, WriteError
 from ....schemas.record import file_key
@@ -25,7 +23,10 @@ from . import file_table, generations, packs, parity
 from . import schema as engine
 from .generations import ENGINE_META, FILE_TABLE, PART_SUFFIX, Checksum, Generation, Manifest
 
+# The engine is imported where it is used, since a sync with no change needs none.
 if TYPE_CHECKING:
+    import tantivy
+
     from ..documents import Document
 
 Segment = dict[str, Any]
@@ -75,7 +76,9 @@ def failures_as_write_errors(state: Path) -> Iterator[None]:
         ) from None
 
 
-def _open_writer(folder: Path, heap_bytes: int) -> tantivy.IndexWriter:
+def _open_writer(folder: Path, heap_bytes: int) -> "tantivy.IndexWriter":
+    import tantivy
+
     index = tantivy.Index(engine.schema(), str(folder))
     index.config_reader("manual")
     return index.writer(heap_bytes, 1)
@@ -92,6 +95,8 @@ class SegmentWriter:
 
     def add(self, documents: Sequence["Document"]) -> None:
         """Hand the documents to Tantivy's indexing thread."""
+        import tantivy
+
         with failures_as_write_errors(self._state):
             self._writer = self._writer or _open_writer(self.folder, _PART_HEAP_BYTES)
             self._pack = self._pack or packs.PackWriter(self.folder, self.pack_number)
@@ -189,6 +194,8 @@ class GenerationWriter:
         unconfirmed: dict[str, list[str]],
     ) -> None:
         """Write the generation. The manifest comes last, and marks it as whole."""
+        import tantivy
+
         from .search import count_groups
 
         folder, base = self._folder, self._base
@@ -255,6 +262,8 @@ class GenerationWriter:
     def _inherit_segments(self) -> list[Segment]:
         """Link the base's files, and return its segments without the removed files' documents."""
         if not self._base:
+            import tantivy
+
             tantivy.Index(engine.schema(), str(self._folder))
             self._meta = read_meta(self._folder)
             return []
