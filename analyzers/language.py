@@ -1,12 +1,11 @@
 """A text's language, from the text alone."""
 
-import re
 from functools import cache, lru_cache
 
 from .folding import HAN_RUN, traditional_to_simplified, without_ascii
 from .patterns import lazy_regex
 
-_LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
+_LATIN_WORD = lazy_regex(r"[A-Za-z]{2,}")
 _OTHER_LETTER = lazy_regex("[\u0370-\u1dff\u3041-\u30fa\uac00-\ud7a3]")
 _SAMPLE_CHARS = 8_000
 # Chinese technical prose is full of English terms; English prose has next to no Han.

@@ -20,7 +20,7 @@ from .table import MARKDOWN, is_document_file, page_endings
 
 # A link may also name the HTML file that a site generator makes of a page.
 _ENDINGS = "|".join(ending[1:] for ending in (*page_endings(), ".html", ".htm"))
-_EXTENSION = re.compile(rf"\.(?:{_ENDINGS})$", re.IGNORECASE)
+_EXTENSION = lazy_regex(rf"\.(?:{_ENDINGS})$", re.IGNORECASE)
 # A page with one of these names stands for its folder.
 FOLDER_PAGES = ("index", "_index", "readme")
 # Where Docusaurus keeps translations and old versions of what it serves under `docs` and `blog`.

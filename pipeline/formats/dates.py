@@ -34,7 +34,7 @@ _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _MONTH_NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*+\.?"
-_HAS_YEAR = re.compile(r"20\d\d")
+_HAS_YEAR = lazy_regex(r"20\d\d")
 _DAYS = [
     lazy_regex(rf"\W*+(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*+\W++)?{pattern}")
     for pattern in (
@@ -51,8 +51,8 @@ _TIME = lazy_regex(
     r"(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?![:\d]))?"
 )
 # Seconds or milliseconds since 1970, as Dendron and Logseq write them.
-_EPOCH = re.compile(r"(1\d{9})(?:\d{3})?")
-_ANY_YEAR = re.compile(r"(?:19|20)\d\d")
+_EPOCH = lazy_regex(r"(1\d{9})(?:\d{3})?")
+_ANY_YEAR = lazy_regex(r"(?:19|20)\d\d")
 _WEEKDAY = lazy_regex(r"(?:\W*+(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*+|(?:星期|周|週).))?")
 _WORD_START = lazy_regex(r"(?<![a-z0-9])[a-z0-9]")
 _DATED_FOLDERS = lazy_regex(r"(?:^|/)(\d{4}/\d\d[/-]\d\d)(?:$|[ _-][^/]*+$)")

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 
 from ...analyzers.language import detect_language
+from ...analyzers.patterns import lazy_regex
 from ...analyzers.signals import structured_signal
 from ...schemas.record import Link, PageDetail, Record, digest_of, record_id
 from ..files.languages import without_language
@@ -20,15 +21,15 @@ from .table import Extracted, Warn
 from .titles import page_title
 from .urls import hosts_in, strip_urls
 
-_BYLINE = re.compile(
+_BYLINE = lazy_regex(
     r"^(?:分类|分類)[：:] *(.{1,200}?) *(?:[·•|] *更新[：:] *(.{1,40}?))? *$", re.M
 )
 _BYLINE_WITHIN_CHARS = 1_000
 _TAG_LINKS = {"logseq": logseq.tag_links, "dendron": dendron.tag_links}
-_FIELD_MARK = re.compile(":: ")  # quicker than `in`
+_FIELD_MARK = lazy_regex(":: ")  # quicker than `in`
 # `PageDetail.written_date` is the first of these, as written.
 _WRITTEN_DATE_KEYS = ("updated", "last_updated", "lastmod", "date", "created")
-_LOG_NAME = re.compile(r"log(-\d{4})?")
+_LOG_NAME = lazy_regex(r"log(-\d{4})?")
 _INDEX_NAMES = ("index", "_index", "readme", "summary", "_sidebar", "toc", "home", "目录", "索引")
 _MAX_TITLE_CHARS = 300
 _digest = lru_cache(maxsize=4)(digest_of)

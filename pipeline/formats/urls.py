@@ -7,10 +7,10 @@ from ...analyzers.patterns import lazy_regex
 
 _URL_CHARS = r"[!#-&*-;=?-Z_a-z~]*+"
 _URL_TAIL = rf"{_URL_CHARS}(?:\({_URL_CHARS}\){_URL_CHARS})*+"
-_SCHEME_END = re.compile("://" + _URL_TAIL)
-_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]{1,15}$")
-_DATA_URI = re.compile(r"data:[a-z]{1,20}/[\w.+-]{1,60}[;,]" + _URL_TAIL)
-_HOST = re.compile(r"://(?:[\w.:%-]{1,200}+@)?(?:www\.)?([\w-]++(?:\.[\w-]++)*+)", re.ASCII)
+_SCHEME_END = lazy_regex("://" + _URL_TAIL)
+_SCHEME = lazy_regex(r"[A-Za-z][A-Za-z0-9+]{1,15}$")
+_DATA_URI = lazy_regex(r"data:[a-z]{1,20}/[\w.+-]{1,60}[;,]" + _URL_TAIL)
+_HOST = lazy_regex(r"://(?:[\w.:%-]{1,200}+@)?(?:www\.)?([\w-]++(?:\.[\w-]++)*+)", re.ASCII)
 _PATH = lazy_regex(r"://[\w.:%@-]*+(/[\w.~%+/-]*+)", re.ASCII)
 # Not the letters within a hash or a token.
 _PATH_WORD = lazy_regex(r"(?<![^\W_])(?:[A-Za-z]{3,30}+|[^\W\x00-\x7f]{2,30}+)(?![^\W_])")

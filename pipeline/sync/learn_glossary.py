@@ -23,6 +23,7 @@ from ...analyzers.english import stem
 from ...analyzers.folding import HAN_RUN, fold_han, is_han
 from ...analyzers.language import is_chinese
 from ...analyzers.lexicon.word_lists import COMMON_WORDS, STOP_WORDS
+from ...analyzers.patterns import lazy_regex
 from ...schemas.passages import CODE, Passages
 from ...schemas.record import PageDetail, Record, Section
 
@@ -30,14 +31,14 @@ from ...schemas.record import PageDetail, Record, Section
 Pair = tuple[str, str]
 
 # Brackets with something other than ASCII before them or in them, which passes over most code.
-_BRACKETS = re.compile(
+_BRACKETS = lazy_regex(
     r"[（(](?:(?<=[^\x00-\x7f].)|(?<=[^\x00-\x7f]\s.)|(?= *+[^\x00-\x7f]))"
     r"([^\n（）(),，]{2,40}+)(?:[,，][^\n（）()]{1,30}+)?[)）]"
 )
-_ENGLISH = re.compile(r"[A-Za-z]+(?:[ -][A-Za-z]+){0,3}")
-_AT_A_TERMS_END = re.compile("[”」』]? ?$")
-_ENGLISH_BEFORE = re.compile(r"(?:^|[^A-Za-z -] ?)([A-Za-z]+(?:[ -][A-Za-z]+){0,3}) ?$")
-_WORD = re.compile(r"[a-z]{2,}")
+_ENGLISH = lazy_regex(r"[A-Za-z]+(?:[ -][A-Za-z]+){0,3}")
+_AT_A_TERMS_END = lazy_regex("[”」』]? ?$")
+_ENGLISH_BEFORE = lazy_regex(r"(?:^|[^A-Za-z -] ?)([A-Za-z]+(?:[ -][A-Za-z]+){0,3}) ?$")
+_WORD = lazy_regex(r"[a-z]{2,}")
 _LOOK_BACK_CHARS = 50
 _MAX_TERM_WORDS = 3
 _MAX_TERM_CHARS = 10

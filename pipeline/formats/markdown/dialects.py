@@ -20,12 +20,12 @@ LITERAL_BRACKET = "\ufdd0"
 _HTML_BLOCKS = {"<!--": "-->", "<?": "?>", "<![CDATA[": "]]>"} | {
     f"<{name}": f"</{name}>" for name in ("script", "style", "pre", "textarea")
 }
-_HTML_BLOCK_START = re.compile("|".join(map(re.escape, _HTML_BLOCKS)))
+_HTML_BLOCK_START = lazy_regex("|".join(map(re.escape, _HTML_BLOCKS)))
 
 # The patterns below see the page after a line end. Each alternative starts with one literal
 # character, outside its group, which lets the search skip all other text many times faster.
 # MkDocs indents what is in an admonition or a tab, and Logseq what is under a heading.
-_HAS_INDENTED = re.compile(r"\n(?:!!!|\?\?\?|===\+? \"|\t- )")
+_HAS_INDENTED = lazy_regex(r"\n(?:!!!|\?\?\?|===\+? \"|\t- )")
 _INDENTED = lazy_regex(
     CODE
     + r"|\n(?:(?:!!!|\?\?\?\+?|===\+?(?= \")) ?(?:[a-z-]++(?: inline(?: end)?)? *+)?"
@@ -34,16 +34,16 @@ _INDENTED = lazy_regex(
     re.S,
 )
 # A no-break or full-width space looks like the plain one that a heading needs.
-_HEADING_WITH_ODD_SPACE = re.compile(r"(\n#{1,6})[\xa0\u3000]")
-_ONE_INDENT = re.compile(r"\n(?: {4}|\t)")
+_HEADING_WITH_ODD_SPACE = lazy_regex(r"(\n#{1,6})[\xa0\u3000]")
+_ONE_INDENT = lazy_regex(r"\n(?: {4}|\t)")
 _MAX_INDENTS = 4
 
-_HAS_BRACES = re.compile(r"\{(?:\{[<%]|%|/\*)")
-_HAS_MDX = re.compile(r"\n(?:import |export |<[A-Z][a-z])")
-_TABLE_RULE = re.compile(r"\| ?:?-")
+_HAS_BRACES = lazy_regex(r"\{(?:\{[<%]|%|/\*)")
+_HAS_MDX = lazy_regex(r"\n(?:import |export |<[A-Z][a-z])")
+_TABLE_RULE = lazy_regex(r"\| ?:?-")
 # A JSX expression, up to four braces deep.
 _BRACES = r"\{(?:[^{}]{1,2000}+|" * 3 + r"\{[^{}]{0,2000}+\}" + r"){0,50}+\}" * 3
-_DEEP_INDENT = re.compile(r"\n(?: {4}|\t)[ \t]*+")
+_DEEP_INDENT = lazy_regex(r"\n(?: {4}|\t)[ \t]*+")
 _DIALECT = lazy_regex(
     CODE
     + r"|\{(?P<shortcode>\{[<%](?:[^{}]|\{(?!\{)|\}(?!\})){0,3000}?[>%]\}\}|%[^{}]{0,500}?%\})"
@@ -221,7 +221,7 @@ def strip_markers(text: str) -> str:
     return _PROVENANCE.sub("", text) if "^" in text else text
 
 
-_ANCHOR = re.compile(r"(.*?)( ?)\[\[([A-Za-z0-9][\w.-]*+)\]\][\s#]*+$", re.ASCII)
+_ANCHOR = lazy_regex(r"(.*?)( ?)\[\[([A-Za-z0-9][\w.-]*+)\]\][\s#]*+$", re.ASCII)
 
 
 def heading_anchor(heading: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,24 +15,24 @@ from ...files.nesting import TOO_DEEP, check_depth
 Keys = dict[str, str | list[str]]
 
 # Hexo allows a block with no opening line.
-_OPENING = re.compile(r"\s{0,20}?^(---|\+\+\+)[ \t]*\n|(?=title: .*+\n(?:.++\n){0,30}?---$)", re.M)
+_OPENING = lazy_regex(r"\s{0,20}?^(---|\+\+\+)[ \t]*\n|(?=title: .*+\n(?:.++\n){0,30}?---$)", re.M)
 _CLOSING = {
     "---": re.compile(r"^(?:---+|\.\.\.)[ \t]*$", re.M),
     "+++": re.compile(r"^\+\+\+[ \t]*$", re.M),
 }
-_KEY_FIRST = re.compile(r"""(?:\s|#.*+)*+(?:\{|\[[\w.]++\]\n|["']?\w[\w .-]*+["']?[ \t]*+[:=：])""")
+_KEY_FIRST = lazy_regex(r"""(?:\s|#.*+)*+(?:\{|\[[\w.]++\]\n|["']?\w[\w .-]*+["']?[ \t]*+[:=：])""")
 # Colour codes and control characters, which come with pasted text and which YAML refuses.
-_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f](?:(?<=\x1b)\[[0-9;]*+m)?")
+_INVISIBLE = lazy_regex(r"[\x00-\x08\x0b-\x1f\x7f](?:(?<=\x1b)\[[0-9;]*+m)?")
 _USUAL_KEYS = ("title", "tags", "date", "layout")
-_KNOWN_KEY = re.compile(rf"^(?:# ?)?(?:{'|'.join(_USUAL_KEYS)}) ?[:=]", re.M | re.I)
-_HEADING_FIRST = re.compile(r"\s*\n#{1,6} .*+\n\n")
+_KNOWN_KEY = lazy_regex(rf"^(?:# ?)?(?:{'|'.join(_USUAL_KEYS)}) ?[:=]", re.M | re.I)
+_HEADING_FIRST = lazy_regex(r"\s*\n#{1,6} .*+\n\n")
 # Hugo's JSON has no fence, so only a usual key tells it from a note that starts with pasted JSON.
 _JSON_BLOCK = lazy_regex(r"\{(?:.*\}|.*+\n(?:(?!\}).*+\n)*+\})[ \t]*$", re.M)
 _KNOWN_JSON_KEY = lazy_regex(rf'(?:\A\{{|\n) {{0,4}}"(?:{"|".join(_USUAL_KEYS)})" *+:', re.I)
 _TOO_LONG = f"it has over {MAX_FRONT_MATTER_CHARS:,} characters; shorten it"
 # `key:: value`, as Logseq and Obsidian's Dataview write it.
 FIELD = re.compile(r"^[ \t]*+(?:- )?(\w[\w .-]{0,60}+)::(?: ++(.*+)|$)", re.M)
-_LEADING_FIELDS = re.compile(r"\n*+(?:- )?(?: *+\w[\w .-]{0,60}+::(?: .*+)?(?:\n|\Z))++")
+_LEADING_FIELDS = lazy_regex(r"\n*+(?:- )?(?: *+\w[\w .-]{0,60}+::(?: .*+)?(?:\n|\Z))++")
 
 
 def split_front_matter(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
@@ -104,7 +103,7 @@ def _split_fenced(text: str, warn: Callable[[str], None]) -> tuple[Keys, str]:
 
 # A line that YAML reads just as it stands. Most front matter has no other, and skips the parser,
 # whose import alone is a noticeable part of the sync of one page.
-_PLAIN_LINE = re.compile(
+_PLAIN_LINE = lazy_regex(
     r"""^(\w++): ++(?:([\w<(/.](?:[^\n:#]++|:\S)*+)|"([^"\\\n]*+)"|"""
     r"""(\[(?: *+(?:\w[\w .-]*+|"[\w .-]*+")(?:,|(?=\])))*+\]))\n""",
     re.M,
@@ -203,7 +202,7 @@ _ENTRY = lazy_regex(r".*+\n(?:\n*+[ \t\]}-].*+\n)*+")
 _KEY_AND_VALUE = lazy_regex(
     r"""[ \t]*+["']?(\w[\w .-]{0,60}+)["']? *+(?:::?(?!//)|[=：])(.*)""", re.S
 )
-_LIST_ITEM = re.compile(r"\n[ \t]*+- *+")
+_LIST_ITEM = lazy_regex(r"\n[ \t]*+- *+")
 
 
 def _parse_entries(
@@ -238,6 +237,8 @@ def _parse_entries(
 
 def _entries(block: str, fence: str) -> Iterator[tuple[str, str]]:
     """Each entry of a block, after the TOML table header that it stands under."""
+    import textwrap
+
     table = ""
     for entry in _ENTRY.findall(textwrap.dedent(block)):
         if fence == "+++" and entry.startswith("["):

@@ -1,6 +1,5 @@
 """HTML and components in a page: which brackets are markup, and what text the markup shows."""
 
-import html
 import re
 from collections.abc import Iterator
 
@@ -22,7 +21,7 @@ _ELEMENT = lazy_regex(
 )
 _QUOTED = r""""[^"]{0,2000}+"|'[^']{0,2000}+'"""
 _TAG = lazy_regex(rf"</?([A-Za-z?][\w.:-]*+)((?:= ?(?:{_QUOTED})|[^<>])*+)>")
-_HAS_ATTRIBUTE = re.compile(r"\s[\w:@.-]++\s*+=")
+_HAS_ATTRIBUTE = lazy_regex(r"\s[\w:@.-]++\s*+=")
 _ARGUMENT = lazy_regex(
     rf"(?<![\w<-])(?:([\w-]++)\s*+=\s*+(?:\{{(?=[\"'`]))?)?"
     rf"({_QUOTED}|`[^`]{{0,2000}}+`|\{{?[^\s\"'<>{{}}=]++)"
@@ -31,13 +30,13 @@ _LABEL_NAME = lazy_regex(
     r"(?:title|label|caption|text|header|heading|alt|summary|description|name|term)$", re.I
 )
 _SETTING_NAME = lazy_regex(r"class|style|color|icon|href|src|link|url|^to$|^on|id$|^d$", re.I)
-_WORDS = re.compile(r"[A-Z][a-z]++$|[^/]*?(?:[^\W\d]{2} [^\W\d]|[^\x00-\x7f])")
+_WORDS = lazy_regex(r"[A-Z][a-z]++$|[^/]*?(?:[^\W\d]{2} [^\W\d]|[^\x00-\x7f])")
 _LINK_KINDS = {"href": "markdown", "to": "markdown", "link": "markdown", "src": "image"}
 _HIDDEN = lazy_regex(r"<!--.*?(?:-->|\Z)|<(script|style)\b[^<>]*+>.*?(?:</\1>|\Z)", re.S | re.I)
 _LINK_TEXT = lazy_regex(r"((?:[^<]{1,1000}+|<(?!/?(?:a|Link)\b)){0,50}+)</(?:a|Link)>")
 # With its semicolon, so that `&registry` does not start with ®.
-_ENTITY = re.compile(r"&(?:#?\w{1,30};|nbsp)", re.ASCII)
-_CLOSING_TAG = re.compile(r"</([\w.:-]++)")
+_ENTITY = lazy_regex(r"&(?:#?\w{1,30};|nbsp)", re.ASCII)
+_CLOSING_TAG = lazy_regex(r"</([\w.:-]++)")
 HEADING = lazy_regex(r"<h([1-6])\b[^<>]*+>((?:(?!<h[1-6]).){0,2000}?)</h\1>", re.S | re.I)
 # The line end before a line that opens a block, or after one that closes a heading, table or list.
 _BLOCK = lazy_regex(
@@ -94,7 +93,13 @@ def html_text(fragment: str, closed: frozenset[str], labels: bool = True) -> str
         return (f" {shown}" if shown else "") + gap + "\n" * tag[0].count("\n")
 
     text = _TAG.sub(in_place_of, fragment)
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", " "), text)
+    return _ENTITY.sub(_unescaped, text)
+
+
+def _unescaped(entity: re.Match[str]) -> str:
+    import html  # late, since few pages need its tables
+
+    return html.unescape(entity[0]).replace("\n", " ")
 
 
 def is_markup(name: str, rest: str, closed: frozenset[str]) -> bool:

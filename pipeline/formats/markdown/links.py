@@ -6,8 +6,8 @@ from ....analyzers.patterns import lazy_regex
 from ....schemas.record import Link
 from .syntax import WIKILINK
 
-_MARKDOWN_LINK = re.compile(r"(!?)\[([^\[\]\n]{0,500}+)\]\(([^()\s]{1,1000}+)[^()\n]{0,200}+\)")
-_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*+:|//|www\.|[#?{]|$")
+_MARKDOWN_LINK = lazy_regex(r"(!?)\[([^\[\]\n]{0,500}+)\]\(([^()\s]{1,1000}+)[^()\n]{0,200}+\)")
+_ELSEWHERE = lazy_regex(r"[A-Za-z][A-Za-z0-9+.-]*+:|//|www\.|[#?{]|$")
 _MAX_TEXT_CHARS = 300
 _MAX_FRONT_MATTER_LINES = 1_000
 _SOURCES_KEY = lazy_regex(r"""["']?sources["']? *[:=]""", re.IGNORECASE)

@@ -52,8 +52,8 @@ _TWO_FORMS = lazy_regex(f"{_SEARCHED}([^{_SEARCHED}{_SHOWN}\n]*+){_SHOWN}([^{_EN
 _IMAGE_SIZE = lazy_regex(r"\d+(?:x\d+)?")
 # `[todo]: 续费` defines a link, to the parser. With no path or URL, it was meant as text.
 _NOT_A_DEFINITION = lazy_regex(r"\n {0,3}\[([^\[\]^\n]{1,200}+)\]: *+([^\s/#.<]++) *+$", re.M)
-_WORD_AT_START = re.compile(r"\A[A-Za-z0-9]{3,}")
-_WORD_AT_END = re.compile(r"[A-Za-z0-9]{3,}\Z")
+_WORD_AT_START = lazy_regex(r"\A[A-Za-z0-9]{3,}")
+_WORD_AT_END = lazy_regex(r"[A-Za-z0-9]{3,}\Z")
 _MAX_HEADING_CHARS = 300
 
 

@@ -76,7 +76,7 @@ def write(folder: Path, base: Path | None, old: FileTable, new: FileTable) -> tu
         if number in edits:
             parts += _write_parts(folder, number, _by_key(_read(base, part.name)) | edits[number])
         else:
-            link_or_copy(base / part.name, folder / part.name)
+            link_or_copy(part.name, base, folder)
             parts.append(part)
     write_file(folder / FILE_TABLE, with_checksum(parts))
     return [part.name for part in parts], sum(part.source_bytes for part in parts)

@@ -233,8 +233,9 @@ def publish_nothing(state: Path) -> None:
     replace_file(state / POINTER, with_checksum({"generation": None}))
 
 
-def link_or_copy(source: Path, target: Path) -> None:
-    """Make a hard link, or a copy where the file system refuses one."""
+def link_or_copy(name: str, source_folder: Path, target_folder: Path) -> None:
+    """Make a hard link to a file, or a copy where the file system refuses one."""
+    source, target = f"{source_folder}/{name}", f"{target_folder}/{name}"
     try:
         os.link(source, target)
     except OSError:

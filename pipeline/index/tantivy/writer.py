@@ -270,7 +270,7 @@ class GenerationWriter:
         self._meta = self._base.manifest.engine
         segments: list[Segment] = self._meta["segments"]
         for name in self._base_packs + [n for segment in segments for n in segment_files(segment)]:
-            generations.link_or_copy(self._base.folder / name, self._folder / name)
+            generations.link_or_copy(name, self._base.folder, self._folder)
             self._crcs[name] = self._base.manifest.checksums[name].crc
         if not self._removed:
             return segments
@@ -292,7 +292,7 @@ class GenerationWriter:
             for name in [*names, packs.pack_name(part.pack_number)]:
                 if self._crcs.pop(name, None) is not None:  # a pack that the part has extended
                     (self._folder / name).unlink()
-                generations.link_or_copy(part.folder / name, self._folder / name)
+                generations.link_or_copy(name, part.folder, self._folder)
             segments += written
         return segments
 
@@ -328,7 +328,7 @@ class GenerationWriter:
         for name, members in self._base.manifest.parity.items() if self._base else ():
             if all(member in files and member in self._crcs for member in members):
                 assert self._base
-                generations.link_or_copy(self._base.folder / name, self._folder / name)
+                generations.link_or_copy(name, self._base.folder, self._folder)
                 groups[name] = members
         covered = {member for members in groups.values() for member in members}
         others = {name: checksum for name, checksum in files.items() if name not in covered}
@@ -338,6 +338,6 @@ class GenerationWriter:
 
     def _checksum(self, name: str) -> Checksum:
         """Return a file's checksum. A linked file keeps the one that it was made with."""
-        info = (self._folder / name).stat()
+        info = os.stat(f"{self._folder}/{name}")
         crc = self._crcs[name] if name in self._crcs else file_crc(self._folder / name)
         return Checksum(info.st_size, info.st_mtime_ns, crc)

@@ -4,17 +4,16 @@ A rule that rewrites a page keeps its lines, and leaves its code alone. `app` is
 `sources.folder_apps` gives to the page's folder, or that the page's front matter shows.
 """
 
-import re
-
+from .....analyzers.patterns import lazy_regex
 from . import admonitions, dendron, hexo, logseq, siyuan, yuque
 from .rewriting import AppPage
 
 # Each search starts with one literal character, which is the quickest way through a page.
-_BRACE = re.compile(r"\{(?::|\{\{|%-? *+post_|\{embed )")
-_IN_BRACKETS = re.compile(r"\((?:\([0-9a-f]{8}|\[\[|siyuan:)")
-_LOGSEQ_LINE = re.compile(r":(?::(?<=id::) |LOGBOOK:)")
-_LOGSEQ_BLOCK = re.compile(r"\+(?<=#\+)(?:BEGIN|begin)_")
-_FENCE = re.compile(r"-(?<=[`~]{3}ad-)")
+_BRACE = lazy_regex(r"\{(?::|\{\{|%-? *+post_|\{embed )")
+_IN_BRACKETS = lazy_regex(r"\((?:\([0-9a-f]{8}|\[\[|siyuan:)")
+_LOGSEQ_LINE = lazy_regex(r":(?::(?<=id::) |LOGBOOK:)")
+_LOGSEQ_BLOCK = lazy_regex(r"\+(?<=#\+)(?:BEGIN|begin)_")
+_FENCE = lazy_regex(r"-(?<=[`~]{3}ad-)")
 
 
 def rewrite_apps(text: str, app: str) -> AppPage:
