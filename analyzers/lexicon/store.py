@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
 from mmap import ACCESS_READ, mmap
-from operator import add, itemgetter
+from operator import itemgetter, methodcaller
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ...data import read_text
@@ -197,21 +197,23 @@ def _frequency(word: str) -> int:
     return int(values[-1].partition("\t")[0]) if values else 0
 
 
-@lru_cache(maxsize=20_000)
-def _words_from(start: str) -> tuple[tuple[str, int], ...]:
-    """List jieba's words that begin with two characters, or the word that is one character."""
-    if len(start) == 1:
-        return ((start, count),) if (count := _frequency(start)) else ()
-    lines = _read("frequencies", lambda table: table.starting_with(start))
-    if not lines:  # as for most pairs of characters
-        return ()
-    return tuple([(start + (row := line.split("\t"))[0], int(row[1])) for line in lines])
+@lru_cache(maxsize=50_000)
+def _frequency_of_start(start: str) -> int | None:
+    """Return a text's frequency as a word of jieba's, or None if no word even starts with it."""
+    row = _read("frequencies", methodcaller("find", start))
+    return None if row is None else int(row.partition("\t")[0] or 0)
 
 
 def dictionary_words_in(run: str) -> dict[str, int]:
     """The words of jieba's dictionary that occur in a Han run, with their frequencies."""
-    starts = {*map(add, run, run[1:]), *run}
-    return {word: count for start in starts for word, count in _words_from(start) if word in run}
+    words = {}
+    for start in range(len(run)):
+        for end in range(start + 1, len(run) + 1):
+            if (frequency := _frequency_of_start(word := run[start:end])) is None:
+                break
+            if frequency:
+                words[word] = frequency
+    return words
 
 
 @lru_cache(maxsize=20_000)

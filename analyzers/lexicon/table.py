@@ -63,6 +63,16 @@ class Table:
         found = blocks.split(f"\n{prefix}".encode("utf-8", "surrogatepass"))[1:]
         return [rest.partition(b"\n")[0].decode() for rest in found] if found else []
 
+    def find(self, key: str) -> str | None:
+        """Return the rest of a key's last line, or "" if it only starts other keys, or None."""
+        keys, at = self._first_keys, self._offsets
+        if after := bisect_right(keys, key):
+            block = self._checked(at[after - 1], at[after], self._checksums[after - 1])
+            if (wanted := f"\n{key}".encode("utf-8", "surrogatepass")) in block:
+                _, is_key, rest = block.rpartition(wanted + b"\t")
+                return rest.partition(b"\n")[0].decode() if is_key else ""
+        return "" if after < len(keys) and keys[after].startswith(key) else None
+
     def text(self) -> bytes:
         """Return all the lines, each after a line break."""
         return self._blocks(0, len(self._first_keys))

@@ -49,6 +49,14 @@ def test_a_table_finds_keys_and_prefixes_across_its_blocks():
     ]
 
 
+def test_a_table_tells_a_key_from_the_start_of_keys_in_any_block():
+    keys = [f"{number:03d}x" for number in range(300)]
+    table = Table(pack([f"{key}\t{value}".encode() for key in keys for value in ("old", key)]))
+    assert [table.find(key) for key in keys] == keys
+    assert {table.find(key[:-1]) for key in keys} == {""}
+    assert {table.find(key) for key in ("!", "000y", "001xx", "300", "\udc80")} == {None}
+
+
 def test_a_table_notices_any_changed_byte():
     content = pack([b"key\tvalue"])
     for at in range(len(content)):
