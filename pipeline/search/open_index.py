@@ -1,6 +1,6 @@
 """One state of the index, with all that lookups remember about it."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from ...analyzers.analyzer import Analyzer
@@ -25,6 +25,12 @@ _SHOWN_CHARS = 6_000_000
 _RECORD_CHARS = 1_000
 
 
+@lru_cache(maxsize=2)
+def _analyzer(segmenter: str, user_words: tuple[tuple[str, int], ...]) -> Analyzer:
+    """Return an analyzer that outlasts syncs. Its caches refer to it, so old ones would pile up."""
+    return Analyzer(lambda: load_query_cut(segmenter, dict(user_words)))
+
+
 class OpenIndex:
     """Owns a reader's caches. Nothing in it refers back to it, so dropping it frees them."""
 
@@ -32,7 +38,7 @@ class OpenIndex:
         self.reader = reader
         # With the settings that the index was built with, so that queries and records agree.
         analysis = reader.summary.analysis
-        self.analyzer = Analyzer(lambda: load_query_cut(analysis.segmenter, analysis.user_words))
+        self.analyzer = _analyzer(analysis.segmenter, tuple(analysis.user_words.items()))
         self.staleness = Staleness(reader.summary)
         self.visibility = Visibility(reader)
         self.vectors: VectorTable | None = None

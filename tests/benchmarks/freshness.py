@@ -44,7 +44,7 @@ async def measure(kb, edits, idle_s):
             id, saved = f"wiki:{page.relative_to(kb.folder / 'wiki')}", time.monotonic()
             while mark not in await call_text(client, "read", id=id, lines="-1:"):
                 assert time.monotonic() < saved + 60
-                await anyio.sleep(0.1)
+                await anyio.sleep(0.05)
             delays.append(time.monotonic() - saved)
             if number % max(edits // 10, 1) == 0:
                 memory = (round(process.memory_info().rss / 1e6) for process in processes)
