@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple, TypedDict, get_args
 
 from .errors import UsageError
 from .limits import MAX_K, MAX_OFFSET, MAX_QUERY_CHARS, MAX_WORDINGS
+from .record import KINDS
 from .settings import Ranker
 
 RANKERS: tuple[str, ...] = get_args(Ranker)
@@ -21,6 +22,7 @@ class FilterHelp(NamedTuple):
 
     metavar: str
     text: str
+    choices: tuple[str, ...] = ()
 
 
 class Filters(TypedDict, total=False):
@@ -29,7 +31,7 @@ class Filters(TypedDict, total=False):
     Several values of one filter mean any of them, except that every tag, signal and key must hold.
     """
 
-    kind: Annotated[Values, FilterHelp("KIND", "Only page, agent or tool.")]
+    kind: Annotated[Values, FilterHelp("KIND", "Only page, agent or tool.", KINDS)]
     source: Annotated[Values, FilterHelp("NAME", "Only this source.")]
     tag: Annotated[Values, FilterHelp("TAG", "Only with this tag, or one nested under it.")]
     lang: Annotated[Values, FilterHelp("LANG", "Only en, zh, zh-Hans, zh-Hant or und.")]

@@ -80,8 +80,14 @@ caller_options = together(
 )
 filter_options = together(
     *(
-        click.option(f"--{name}", multiple=name not in SINGLE_FILTERS, metavar=metavar, help=text)
-        for name, (metavar, text) in FILTER_HELP.items()
+        click.option(
+            f"--{name}",
+            multiple=name not in SINGLE_FILTERS,
+            metavar=metavar,
+            help=text,
+            type=click.Choice(choices) if choices else None,
+        )
+        for name, (metavar, text, choices) in FILTER_HELP.items()
     )
 )
 

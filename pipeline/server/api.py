@@ -43,7 +43,7 @@ _FILTERS: dict[str, Any] = {
     name: (str | None, Field(None, description=text))
     if name in SINGLE_FILTERS
     else (list[str], Field([], description=text))
-    for name, (_, text) in FILTER_HELP.items()
+    for name, (_, text, _) in FILTER_HELP.items()
 }
 
 

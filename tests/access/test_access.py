@@ -1,6 +1,6 @@
 import json
 import unicodedata
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from hypothesis import given, settings
@@ -154,7 +154,8 @@ def test_a_weak_visible_match_beats_a_hundred_hidden_ones(secretive, ranker):
 @pytest.mark.parametrize("query", ["classified", "zepelin", "shujuku", "database", '"数据库"'])
 def test_hidden_words_spellings_and_translations_look_absent(secretive, query):
     hidden = secretive.catalog.search(query, explain=True, **ANA)
-    assert hidden == secretive.catalog.search("qqqq", explain=True, **ANA)
+    absent = secretive.catalog.search("qqqq", explain=True, **ANA)
+    assert hidden == replace(absent, missing_words=[query.strip('"')])
     assert hidden.status == "no_match"
 
 

@@ -1,5 +1,6 @@
 import random
 import shutil
+import time
 from contextlib import suppress
 
 import pytest
@@ -188,6 +189,7 @@ def test_rot_that_a_lookup_does_not_look_for_is_found_by_the_next_sync(built, pa
 def test_an_open_catalog_notices_a_file_cut_in_place(built):
     """Reading on through the old mapping would end the process with SIGBUS."""
     assert built.paths("topic7") == ["p7.md"]
+    time.sleep(0.5)  # just after opening an index, Tantivy reads it once more in a thread
     largest(built, "*.term").write_bytes(b"cut")
     with pytest.raises(IndexDamagedError):
         built.paths("topic7")

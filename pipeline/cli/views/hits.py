@@ -46,7 +46,7 @@ def print_notes(reply: "SearchReply | Context") -> None:
     warn_each(reply.warnings)
     for typed, meant in reply.substitutions.items():
         warn(f"nothing has {typed}, so this is for {meant}", label="note")
-    if reply.missing_words:
+    if reply.missing_words and reply.status != "no_match":
         warn(f"nothing has: {', '.join(reply.missing_words)}", label="note")
     if reply.weak:
         warn("weak match: the best hit lacks too much of the query to be trusted", label="note")
