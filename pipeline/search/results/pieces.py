@@ -193,12 +193,16 @@ class Pieces:
 
 
 def _reflowed(text: str) -> str:
-    """Join the lines of prose that was wrapped. A short line with no punctuation stays a line."""
+    """Join the lines of prose that was wrapped. A short line with no punctuation stays a line.
+
+    Chinese sentences may be wrapped inside a word, so among them only a `label：value` line does.
+    """
     if "\n" not in text:
         return unwrapped(text)
-    parts = [""]
+    parts, has_chinese_sentences = [""], "，" in text or "。" in text
     for line in text.splitlines(True):
         parts[-1] += line
-        if width_of(line) <= _SHORT_LINE_WIDTH and line.rstrip()[-1:] not in _ENDINGS:
+        is_short = width_of(line) <= _SHORT_LINE_WIDTH and line.rstrip()[-1:] not in _ENDINGS
+        if is_short and ("：" in line or not has_chinese_sentences):
             parts.append("")
     return "\n".join(filter(None, map(unwrapped, parts)))
