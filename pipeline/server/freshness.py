@@ -14,7 +14,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from ...schemas.errors import ConfigError, IndexDamagedError, IndexMissingError
+from ...schemas.errors import ConfigError, IndexDamagedError, IndexMissingError, NotFoundError
 from ..config.loading import load_settings
 from ..context.quoting import escape_invisible, quote
 from ..files.processes import PIPE_ERRORS, PipedProcess
@@ -27,7 +27,9 @@ _REFRESHER = f"{__name__.rsplit('.', 2)[0]}.sync.refresher"
 _MOST_AGE_S = 0.45
 # Well under the minute that the least patient clients give a call.
 _MOST_WAIT_S = 15
+_NEW_PAGE_WAIT_S = 3
 _RESTART_S = 30
+_NOT_FOUND = f'"error":"{NotFoundError.code}"'
 _NO_INDEX = tuple(f'{{"error":"{each.code}"' for each in (IndexMissingError, IndexDamagedError))
 
 
@@ -45,12 +47,16 @@ def kept_fresh(folder: Path, answer: Answerer, watch: bool | None) -> Iterator[A
 
     def answer_afresh(name: str, given: dict[str, Any], identity: Identity) -> Answer:
         asked = time.monotonic()
-        if refresher.current_at < asked - _MOST_AGE_S:
+        needed = asked if name == "lint" else asked - _MOST_AGE_S  # a lint follows a save at once
+        if refresher.current_at < needed:
             # The limit is for all calls together, so that a long sync does not slow every one.
             since = max(refresher.current_at, refresher.started_at)
-            refresher.wait_for(asked - _MOST_AGE_S, until=since + _MOST_WAIT_S)
+            refresher.wait_for(needed, until=since + _MOST_WAIT_S)
         text, failed = answer(name, given, identity)
         if not (failed and text.startswith(_NO_INDEX)):
+            may_be_new = name == "read" and _NOT_FOUND in text
+            if may_be_new and refresher.wait_for(asked, until=asked + _NEW_PAGE_WAIT_S):
+                return answer(name, given, identity)
             return text, failed
         if refresher.wait_for(asked, until=asked + _MOST_WAIT_S):
             return answer(name, given, identity)

@@ -170,3 +170,14 @@ def test_a_killed_server_lets_its_sync_finish_and_leaves_no_process(kb):
         assert server.stdout.read() == b""
     until(lambda: has_ended(refresher))
     assert [(run.outcome, run.added) for run in kb.catalog.runs().runs] == [("ok", 200)]
+
+
+async def test_a_new_page_can_be_read_and_linted_at_once(kb):
+    kb.index({"tides.md": "# Tides\n\nTwice a day."})
+    async with over_stdio(kb.folder) as client:
+        await call(client, "read", id="tides.md")
+        kb.write("wiki/silt.md", "# Silt\n\nIt settles.")
+        assert "settles" in json.dumps(await call(client, "read", id="silt.md"))
+        kb.write("wiki/mud.md", "# Mud\n\nSee [[nowhere]].")
+        findings = (await call(client, "lint", ids=["mud.md"]))["findings"]
+        assert "broken-link" in [each["rule"] for each in findings]
