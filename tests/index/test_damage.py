@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 import time
@@ -5,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 from mulu.pipeline import Catalog
-from mulu.pipeline.index.tantivy import parity, reader
+from mulu.pipeline.index.tantivy import parity, reader, schema
 from mulu.pipeline.index.tantivy.salvage import stored_records
 from mulu.schemas.errors import IndexDamagedError, IndexMissingError
 from sync_support import DAMAGE, damage, generation, ids, litter, pages, records, tools, undated
@@ -236,3 +237,17 @@ def test_a_damaged_cache_is_simply_made_again(built, name):
     assert built.catalog.check().ok
     run = built.catalog.sync()
     assert (run.kind, run.cost.files_analyzed) == ("sync", 0)
+
+
+def test_a_lock_file_that_comes_late_does_not_fail_a_scratch_folder(monkeypatch):
+    """Tantivy's thread writes it between the listing of the folder and its removal."""
+    remove = os.rmdir
+
+    def remove_after_the_lock(path, **options):
+        with suppress(FileNotFoundError):
+            (folder / schema.READER_LOCK).touch()
+        remove(path, **options)
+
+    with schema.scratch_folder() as folder:
+        monkeypatch.setattr(os, "rmdir", remove_after_the_lock)
+    assert not folder.parent.exists()

@@ -129,10 +129,8 @@ def stored_records(folder: Path) -> Iterator[Record]:
 def _segment_records(
     files: dict[str, Path], meta: dict[str, Any], segment: Segment, older: OlderFormat | None
 ) -> Iterator[Record]:
-    from tempfile import TemporaryDirectory
-
-    with TemporaryDirectory(prefix="mulu-salvage-") as scratch:
-        searcher = _open_store(files, Path(scratch), meta, segment)
+    with engine.scratch_folder() as scratch:
+        searcher = _open_store(files, scratch, meta, segment)
     if searcher:
         yield from _matching(searcher, tantivy.Query.all_query(), searcher.num_docs, older)
 

@@ -71,15 +71,31 @@ def open_index(folder: Path, meta: dict[str, Any] | None = None) -> "tantivy.Ind
     lock = folder / READER_LOCK
     if not folder.is_dir() or (not meta and os.access(lock if lock.exists() else folder, os.W_OK)):
         return _open(folder)
+    # Tantivy writes a lock file while it opens an index, and then needs only what it has mapped.
+    with scratch_folder() as links:
+        if meta:
+            (links / "meta.json").write_text(json.dumps(meta))
+        for name in set(os.listdir(folder)) - {READER_LOCK, *os.listdir(links)}:
+            os.symlink(folder.absolute() / name, links / name)
+        return _open(links)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Give a temporary folder to open an index in.
+
+    Opening starts a thread of Tantivy's, which may write the lock file again at any later moment.
+    So the folder is renamed before it is emptied, and a file that still slips in is no error.
+    """
     from tempfile import TemporaryDirectory
 
-    # Tantivy writes a lock file while it opens an index, and then needs only what it has mapped.
-    with TemporaryDirectory(prefix="mulu-read-") as links:
-        if meta:
-            Path(links, "meta.json").write_text(json.dumps(meta))
-        for name in set(os.listdir(folder)) - {READER_LOCK, *os.listdir(links)}:
-            os.symlink(folder.absolute() / name, f"{links}/{name}")
-        return _open(Path(links))
+    with TemporaryDirectory(prefix="mulu-index-", ignore_cleanup_errors=True) as parent:
+        folder = Path(parent, "open")
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            folder.rename(Path(parent, "closed"))
 
 
 def _open(folder: Path) -> "tantivy.Index":
