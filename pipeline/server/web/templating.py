@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse
 from ..errors import status_of
 from ..public_errors import public_message
 from .marking import marked_snippet, marked_title
-from .urls import url
+from .urls import hit_url, url
 
 _FOLDER = Path(__file__).parent
 STATIC = _FOLDER / "static"
@@ -87,6 +87,7 @@ def _environment(language: str) -> Environment:
     )
     environment.globals |= {"language": language, "t": partial(message, language), "url": url}
     environment.filters |= {
+        "hit_url": hit_url,
         "local_time": _local_time,
         "marked_snippet": marked_snippet,
         "marked_title": marked_title,
