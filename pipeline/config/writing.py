@@ -15,6 +15,7 @@ from ...schemas.settings import CONFIG_NAME, Source
 from ..files.decoding import decode
 from .loading import load_settings, parse_toml, read_bytes
 
+_FIRST_NAMES = {"wiki": "wiki", "cards": "cards", "tools": "tools", "servers": "mcp"}
 _HEADER = """\
 Each `path` is relative to this file, and each `exclude` to its source's folder.
 Run `mulu sync` after editing it.
@@ -98,7 +99,7 @@ def add_sources(folder: Path, paths_by_kind: Mapping[str, Sequence[str]]) -> lis
 def _new_sources(
     folder: Path, paths_by_kind: Mapping[str, Sequence[str]], existing: Collection[Source]
 ) -> list[dict[str, Any]]:
-    """Return a `[[source]]` table for each path, named `wiki`, `wiki-2` and so on."""
+    """Return a `[[source]]` table for each path."""
     names = {source.name for source in existing}
     read_by: dict[tuple[str, str], str] = {
         (s.kind, _target(folder, s.path)): s.name for s in existing if s.path
@@ -117,15 +118,32 @@ def _new_sources(
                 raise UsageError(f"{target} is already the source `{other}`. Leave it out.")
             if kind == "servers" and os.path.isdir(target):
                 raise UsageError(f"{target} is a folder. Give --servers the client's file.")
-            stem = "mcp" if kind == "servers" else kind
-            numbered = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-            names.add(name := next(name for name in numbered if name not in names))
+            names.add(name := _free_name(kind, target, names))
             gitignore = {"gitignore": True} if os.path.isdir(target) else {}
             is_list = kind == "servers"
             origin = {"kind": "tools", "servers": path} if is_list else {"kind": kind, "path": path}
             documents = {"documents": True} if kind == "wiki" else {}
             sources.append({"name": name, **origin, **gitignore, **documents})
     return sources
+
+
+def _free_name(kind: str, target: str, taken: Collection[str]) -> str:
+    """Name the first source of a kind after the kind, and a later one after its folder or file."""
+    stem = _FIRST_NAMES[kind]
+    if stem in taken and kind != "servers":  # a client's file is called `config` or `settings`
+        own = _as_name(Path(target).name if os.path.isdir(target) else Path(target).stem)
+        stem = own if own and own not in _FIRST_NAMES.values() else stem
+    numbered = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in numbered if name not in taken)
+
+
+def _as_name(text: str) -> str:
+    """Spell a text with the characters that a source's name may have. Chinese becomes pinyin."""
+    from ...analyzers.folding import HAN, fold
+    from ...analyzers.lexicon.readings import pinyin_of
+
+    latin = re.sub(f"[{HAN}]+", lambda run: f" {''.join(pinyin_of(run[0]))} ", fold(text))
+    return "-".join(re.findall("[a-z0-9_]+", latin))
 
 
 def _target(folder: Path, path: str) -> str:

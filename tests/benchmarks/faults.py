@@ -65,7 +65,7 @@ class Wiki:
         text = f"# {name}\n\nanchor v{self.written} {words}\n"
         content = (text + self.rng.choice(SENTENCES) * chinese).encode()
         (self.folder / source / name).write_bytes(content)
-        self.hashes[f"{'wiki' if source == 'wiki' else 'wiki-2'}:{name}"] = content_hash(content)
+        self.hashes[f"{source}:{name}"] = content_hash(content)
 
     def change(self, edits):
         names = sorted(os.listdir(self.folder / "wiki"))

@@ -72,6 +72,6 @@ def test_init_obeys_gitignore_and_says_what_that_leaves_out(tmp_path):
 
 def test_add_takes_paths_as_typed_in_a_subfolder(kb):
     kb.write("more/notes/a.md", "walrus")
-    assert "Added wiki-2 to" in mulu(kb.folder / "more", "add", "--wiki", "notes").stdout
+    assert "Added notes to" in mulu(kb.folder / "more", "add", "--wiki", "notes").stdout
     kb.catalog.sync()
-    assert kb.ids("walrus") == ["wiki-2:a.md"]
+    assert kb.ids("walrus") == ["notes:a.md"]

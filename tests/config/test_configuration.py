@@ -94,7 +94,7 @@ def test_init_names_sources_and_keeps_paths_as_given(tmp_path, monkeypatch):
     settings = load_settings(tmp_path / "new")
     assert [(s.name, s.kind, s.path) for s in settings.sources.values()] == [
         ("wiki", "wiki", "~"),
-        ("wiki-2", "wiki", str(tmp_path / odd)),
+        ("a-b", "wiki", str(tmp_path / odd)),
         ("tools", "tools", "~"),
     ]
     assert settings.resolve("~") == tmp_path
@@ -128,8 +128,8 @@ def test_add_keeps_comments_and_line_ends_and_saves_utf_8(tmp_path, mark, encodi
     before = f"# 我的知识库\n{SOURCE}[analysis]\nmax_signals = 9  # no line end"
     load(tmp_path, saved(mark + before, encoding))
     (tmp_path / "笔记").mkdir()
-    assert Catalog.open(tmp_path).add(wiki="笔记") == ["wiki-2"]
-    added = '\n\n[[source]]\nname = "wiki-2"\nkind = "wiki"\npath = "笔记"\ngitignore = true\n'
+    assert Catalog.open(tmp_path).add(wiki="笔记") == ["biji"]
+    added = '\n\n[[source]]\nname = "biji"\nkind = "wiki"\npath = "笔记"\ngitignore = true\n'
     added += "documents = true\n"
     assert (tmp_path / "mulu.toml").read_bytes() == saved(before + added, "utf-8")
 
@@ -149,3 +149,15 @@ def test_a_failed_add_changes_nothing(tmp_path, content, paths, cause):
     with pytest.raises(UsageError, match=cause):
         Catalog.open(tmp_path).add(**paths)
     assert (tmp_path / "mulu.toml").read_bytes() == content.encode()
+
+
+def test_a_later_source_is_named_after_its_folder_or_file(tmp_path):
+    folders = ["otel", "Café Notes", "a/docs", "b/docs", "銀行2", "🐳", "tools"]
+    for folder in folders:
+        (tmp_path / folder).mkdir(parents=True)
+    for file in ("a.json", "tracker.json"):
+        (tmp_path / file).write_text("[]")
+    Catalog.init(tmp_path, wiki=folders, tools=["a.json", "tracker.json"])
+    assert " ".join(load_settings(tmp_path).sources) == (
+        "wiki cafe-notes docs docs-2 yinhang-2 wiki-2 wiki-3 tools tracker"
+    )

@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import lru_cache
-from itertools import product
 
 from ....analyzers.folding import HAN, fold
-from ....analyzers.lexicon.store import sounds_of, words_with_sound
+from ....analyzers.lexicon.readings import pinyin_of
 from ....schemas import fields
 from ...index.engine import IndexReader, each_record
 from ...index.record_terms import DocKey
@@ -37,39 +34,8 @@ def title_key(title: str) -> TitleKey:
     key: list[str] = []
     for piece in _PIECE.finditer(fold(title)):
         if piece[1]:
-            key += _pinyin(piece[1])
+            # Characters that sound alike each keep their titles together.
+            key += map(" ".join, zip(pinyin_of(piece[1]), piece[1], strict=True))
         else:
             key.append(piece[0].zfill(_NUMBER_WIDTH) if piece[2] else piece[0])
     return tuple(key)
-
-
-def _pinyin(run: str) -> list[str]:
-    """Read Han characters. One with several readings is read as in the word that it is part of."""
-    sounds = list(map(_usual_sound, run))
-    at = 0
-    while at < len(run) - 1:
-        if pair := _word_sounds(run[at : at + 2]):
-            sounds[at : at + 2] = pair
-        at += 2 if pair else 1
-    # Characters that sound alike each keep their titles together.
-    return [f"{sound} {character}" for sound, character in zip(sounds, run, strict=True)]
-
-
-@lru_cache(maxsize=20_000)
-def _word_sounds(word: str) -> tuple[str, ...] | None:
-    readings = [sorted(sounds_of(c), key=lambda sound: sound != _usual_sound(c)) for c in word]
-    if all(len(set(each)) == 1 for each in readings):
-        return None
-    return next((r for r in product(*readings) if word in words_with_sound("".join(r))), None)
-
-
-@lru_cache(maxsize=10_000)
-def _usual_sound(character: str) -> str:
-    """Choose a reading. GB 2312 lists common characters by their usual one, so neighbours tell."""
-    sounds, nearby = sounds_of(character), []
-    if len(set(sounds)) > 1:
-        for step in (-1, 1):
-            with suppress(UnicodeError):
-                code = int.from_bytes(character.encode("gb2312")) + step
-                nearby += sounds_of(code.to_bytes(2).decode("gb2312"))
-    return max(sounds, key=nearby.count, default=character)
