@@ -8,6 +8,7 @@ from .options import (
     caller_options,
     filter_options,
     json_option,
+    list_length_option,
     open_catalog,
     order_options,
     record_name,
@@ -41,14 +42,7 @@ def list_records(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("name", nargs=-1)
-@click.option(
-    "-k",
-    type=click.IntRange(min=1),
-    default=30,
-    metavar="N",
-    show_default=True,
-    help="Print at most this many of each list. JSON has them all.",
-)
+@list_length_option(30)
 @caller_options
 @json_option
 @with_defaults()

@@ -92,6 +92,18 @@ filter_options = together(
 )
 
 
+def list_length_option(default: int) -> Callable[[_Command], _Command]:
+    """Make the option `-k` of a command that prints several lists."""
+    return click.option(
+        "-k",
+        type=click.IntRange(min=1),
+        default=default,
+        metavar="N",
+        show_default=True,
+        help="Print at most this many of each list. JSON has them all.",
+    )
+
+
 def order_options(default: str) -> Callable[[_Command], _Command]:
     """Make the options `--sort` and `--offset`."""
     return together(

@@ -7,7 +7,7 @@ import click
 from ...schemas.errors import UsageError
 from ...schemas.searches import Gap, SearchLog
 from ...schemas.settings import CONFIG_NAME
-from .options import json_option, open_catalog
+from .options import json_option, list_length_option, open_catalog
 from .output import and_more, plain, print_json, styled, warn, warn_each
 
 _HEADINGS = {"no_match": "Found nothing", "weak": "Weak", "denied": "Denied"}
@@ -17,14 +17,7 @@ _QUERY_CHARS = 120
 
 @click.command()
 @click.option("--since", metavar="WHEN", help="Only searches since a date, a time or an age: 7d.")
-@click.option(
-    "-k",
-    type=click.IntRange(min=1),
-    default=15,
-    metavar="N",
-    show_default=True,
-    help="Print at most this many of each list. JSON has them all.",
-)
+@list_length_option(15)
 @click.option(
     "--as-queries", is_flag=True, help="Print a query file for `mulu eval`, labelled by reads."
 )
