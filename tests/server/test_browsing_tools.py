@@ -89,3 +89,10 @@ def test_lint_takes_names_paths_and_folders_and_goes_on(tool):
     assert first["counts"] == {"broken-link": 8} and "nowhere" in first["warnings"][0]
     rest = tool("lint", rule="broken-link", offset=first["next_offset"])
     assert len(first["findings"]) + len(rest["findings"]) == 8
+
+
+def test_a_title_that_is_cut_says_so(kb, ask):
+    kb.index({"long.md": f"# {'长' * 81}\n\nText.", "whole.md": f"# {'长' * 80}\n\nText."})
+    for name, title in (("long.md", "长" * 80 + "…"), ("whole.md", "长" * 80)):
+        assert json.loads(ask("read", id=name))["record"][0]["page"] == title
+        assert json.loads(ask("list", path=name))["records"][0]["page"] == title

@@ -6,12 +6,12 @@ from ....schemas.errors import UsageError
 from ...config.loading import load_settings
 from ...context.budget import largest_fitting
 from ...context.quoting import enclose, quote
+from ...context.summaries import NAME_CHARS, clip
 from ..identity import BoundCatalog
 from .arguments import Lint, List, listed
 from .names import location_of
 from .replies import STALE, Replies
 
-_TITLE_CHARS = 80
 _TAGS_SHARE = 0.25
 _MOST_WARNINGS = 5
 
@@ -20,7 +20,7 @@ def list_records(replies: Replies, catalog: BoundCatalog, arguments: List, budge
     """List the records that pass the filters, and count them all, in total and by tag."""
     listing = catalog.list(**arguments.model_dump(exclude={"budget"}))
     rows = [
-        {"id": hit.id, hit.kind: hit.title[:_TITLE_CHARS]}
+        {"id": hit.id, hit.kind: clip(hit.title, NAME_CHARS)}
         | ({"updated": hit.updated[:10]} if hit.updated else {})
         for hit in listing.hits
     ]

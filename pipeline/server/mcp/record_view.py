@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from ....schemas.replies import Links, Shown
 from ...context.budget import largest_fitting
 from ...context.quoting import quote
+from ...context.summaries import NAME_CHARS, clip
 from ...context.tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
-_TITLE_CHARS = 80
 _OTHER_SECTIONS = 3
 # Links that were not asked for are given if there are no more than this, in both directions.
 _FEW_LINKS = 6
@@ -33,7 +33,7 @@ class View(NamedTuple):
 def view_record(view: View, tokenizer: Tokenizer, budget: int) -> str | None:
     """Return the record's line in the reply of the `read` tool, or None if no text fits."""
     shown, offset = view.shown, view.offset
-    head: dict[str, Any] = {shown.kind: shown.title[:_TITLE_CHARS], "digest": shown.digest}
+    head: dict[str, Any] = {shown.kind: clip(shown.title, NAME_CHARS), "digest": shown.digest}
     head |= {"id": shown.id} if view.with_id else {}
     head |= {"stale": True} if shown.stale else {}
     head |= {"total_pages": shown.total_pages} if shown.total_pages else {}
