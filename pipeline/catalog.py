@@ -9,6 +9,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
+from ..analyzers.garbage import collector_paused
 from ..schemas.errors import DeniedError, IndexOutdatedError, MuluError
 from ..schemas.request import Filters, Moment, Paging, SearchRequest, Values, wordings_of
 from ..schemas.settings import CONFIG_NAME, Settings
@@ -483,7 +484,9 @@ class Catalog:
         except DeniedError:
             keep(self._settings(), None)
             raise
-        keep(searcher.settings, reply := answer(searcher))
+        with collector_paused():
+            reply = answer(searcher)
+        keep(searcher.settings, reply)
         return reply
 
     def searches(self, *, since: Moment = None) -> "SearchLog":

@@ -4,7 +4,6 @@ All but one take a fraction of a second. The English table takes seconds, so a n
 wait for it: its rows are worked out word by word until a large sync or a busy process compiles it.
 """
 
-import gc
 import os
 import threading
 import zlib
@@ -16,6 +15,7 @@ from operator import itemgetter, methodcaller
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ...data import read_text
+from ..garbage import collector_paused
 from .table import DamagedTableError, Table, pack
 from .word_lists import STOP_WORDS, cedict_path, jieba_path
 
@@ -67,13 +67,8 @@ def _compile(name: str) -> bytes:
     """Build a table, and store it if the cache folder can be written."""
     from . import build
 
-    collecting = gc.isenabled()
-    gc.disable()  # it would keep rescanning half a million rows, none of them garbage
-    try:
+    with collector_paused():
         content = pack(getattr(build, name)())
-    finally:
-        if collecting:
-            gc.enable()
     path = table_path(name)
     temporary = f"{path}.{os.urandom(6).hex()}.tmp"
     try:

@@ -22,7 +22,8 @@ _PIECE = re.compile(
 )
 # A reply is counted in parts, then whole, and in several drafts. So a text is first cut, at places
 # that a token seldom spans, into parts whose counts are kept.
-_AFTER_A_PART = re.compile(r'(?<=[。\n])|(?<=\.)(?= )|(?<=\\n)|(?<=":")')
+# Marking them with NUL takes a tenth of a pattern's time.
+_CUTS = (("\0", "\1"), (". ", ".\0 "), *((end, end + "\0") for end in ("。", "\n", "\\n", '":"')))
 # A tokenizer does not always find the longest tokens, so a piece of several counts for more:
 # most of all in ASCII, which has the most ways to be split.
 _PERCENT_WHOLE, _PERCENT_SPLIT, _PERCENT_SPLIT_ASCII = 101, 109, 114
@@ -30,7 +31,9 @@ _PERCENT_WHOLE, _PERCENT_SPLIT, _PERCENT_SPLIT_ASCII = 101, 109, 114
 
 def estimate_tokens(text: str) -> int:
     """Return the estimated number of tokens in a text."""
-    return -(-sum(map(_PART_PERCENTS.__getitem__, _AFTER_A_PART.split(text))) // 100)
+    for place, marked in _CUTS:
+        text = text.replace(place, marked)
+    return -(-sum(map(_PART_PERCENTS.__getitem__, text.split("\0"))) // 100)
 
 
 def _part_percent(part: str) -> int:
