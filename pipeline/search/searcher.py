@@ -34,7 +34,7 @@ from .ranking.scoring import Scorer
 from .results.attempt import Attempt
 from .results.collapse import HitGroup, choose_shown, find_copies_and_translations
 from .results.fusion import best_groups
-from .results.hits import Found, SearchResult
+from .results.hits import Found, SearchResult, add_files
 from .results.snippets import SnippetFinder
 from .results.weak import is_weak
 
@@ -257,7 +257,9 @@ class Searcher:
 
     def reply(self, result: SearchResult, explain: bool) -> SearchReply:
         """Present a result. Under a policy, an explanation leaves out the IDFs."""
-        hits = [found.hit(explain, not self.access.restricted) for found in self.found(result)]
+        found = self.found(result)
+        hits = [each.hit(explain, not self.access.restricted) for each in found]
+        add_files(hits, found, self.settings)
         return SearchReply(
             status="ok" if hits else "no_match",
             weak=result.weak,

@@ -1,11 +1,13 @@
 """What a search found, and the hits that a reply shows of it."""
 
+import os
 from dataclasses import field
 from typing import NamedTuple
 
 from ....schemas.hits import Hit, Share
 from ....schemas.quick_classes import dataclass
 from ....schemas.record import AgentDetail, Record
+from ....schemas.settings import Settings
 from ..query.missing import missing_words
 from ..query.plan import LITERAL
 from ..ranking.candidate import Candidate, ScorePart
@@ -89,6 +91,18 @@ class Found(NamedTuple):
             tags=record.tags,
             translated=_is_translated(candidate),
         )
+
+
+def add_files(hits: list[Hit], found: list[Found], settings: Settings) -> None:
+    """Give each hit the path of its file, unless it is from a live source or the file has gone."""
+    roots: dict[str, tuple[str, bool]] = {}
+    for hit, each in zip(hits, found, strict=True):
+        if (path := settings.sources[hit.source].path) and each.record.file:
+            if path not in roots:
+                roots[path] = (root := str(settings.resolve(path))), os.path.isdir(root)
+            root, is_folder = roots[path]
+            file = f"{root}/{each.record.file}" if is_folder else root
+            hit.file = file if (is_folder and not hit.stale) or os.path.isfile(file) else None
 
 
 def _is_translated(candidate: Candidate) -> bool:
