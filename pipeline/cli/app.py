@@ -23,10 +23,9 @@ _MODULES = {
     "digest": ("digest",),
     "lint": ("lint",),
     "searches": ("searches",),
-    "web": ("web",),
     "calls": ("call", "calls", "approve"),
     "connect": ("connect",),
-    "serve": ("serve",),
+    "serve": ("serve", "web"),
     "experiments": ("eval",),
 }
 _INTERRUPTED = 130

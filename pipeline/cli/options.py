@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import click
 
-from ...schemas.request import FILTER_HELP, SINGLE_FILTERS, SORTS
+from ...schemas.request import FILTER_HELP, RANKERS, SINGLE_FILTERS, SORTS
 from ..catalog import Catalog
 from ..config.loading import find_folder, load_settings
 
@@ -74,6 +74,13 @@ tokenizer_option = click.option(
     metavar="T",
     help="o200k_base, cl100k_base or hf:NAME_OR_FILE. Default: an estimate.",
 )
+ranker_option = click.option(
+    "--ranker",
+    type=click.Choice(RANKERS),
+    default="blend",
+    metavar="NAME",
+    help="blend (the default) or bm25; with embeddings, also hybrid or vector.",
+)
 caller_options = together(
     click.option("--caller", metavar="NAME", help="Who asks, as named in the policy."),
     click.option("--purpose", metavar="NAME", help="Why: one of the caller's purposes."),
@@ -116,30 +123,3 @@ def order_options(default: str) -> Callable[[_Command], _Command]:
         ),
         click.option("--offset", default=0, metavar="N", help="Leave out the first N."),
     )
-
-
-address_options = together(
-    click.option(
-        "--host",
-        default="127.0.0.1",
-        metavar="ADDRESS",
-        show_default=True,
-        help="Where HTTP is served.",
-    ),
-    click.option(
-        "--port",
-        default=8765,
-        type=click.IntRange(0, 65535),
-        metavar="N",
-        help="Default: 8765; 0 takes a free one.",
-    ),
-    click.option(
-        "--allow-host",
-        multiple=True,
-        metavar="NAME",
-        help="A further name by which clients reach it.",
-    ),
-    click.option(
-        "--no-token", is_flag=True, help="Ask for no token: let in every user of this machine."
-    ),
-)

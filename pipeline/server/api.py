@@ -9,10 +9,15 @@ from starlette.responses import JSONResponse
 
 from ...schemas.findings import LintReport
 from ...schemas.hits import SearchReply
-from ...schemas.replies import Links, Listing, Shown, WikiLinks
+from ...schemas.replies import Context, Links, Listing, Shown, WikiLinks
 from ...schemas.request import FILTER_HELP, RANKERS, SINGLE_FILTERS
 from ...schemas.status import History, Status
+from .freshness import wait_for_saves
+from .mcp.replies import Replies
 from .requests import catalog_of
+
+# `hf:` is left out: it would let a client name a file to read or a model to download.
+_Tokenizer = Literal["o200k_base", "cl100k_base"] | None
 
 
 class Fault(BaseModel):
@@ -47,26 +52,36 @@ _FILTERS: dict[str, Any] = {
 }
 
 
-class _Paged(create_model("Filters", __base__=_Parameters, **_FILTERS)):  # type: ignore[misc]
+class _Filtered(create_model("Filters", __base__=_Parameters, **_FILTERS)):  # type: ignore[misc]
+    """What `list`, `search` and `context` share."""
+
+
+class _List(_Filtered):
+    k: int = Field(20, description="The most hits to give.")
+    sort: Literal["relevance", "updated", "title"] = "updated"
     offset: int = Field(0, description="How many hits to skip.")
 
 
-class _List(_Paged):
-    k: int = Field(20, description="The most hits to give.")
-    sort: Literal["relevance", "updated", "title"] = "updated"
-
-
-class _Search(_Paged):
+class _Query(_Filtered):
     query: list[str] = Field(alias="q", description="Words or a question, in English or Chinese.")
     also: list[str] = Field([], description="Other wordings of it, for five in all.")
     k: int = Field(10, description="The most hits to give.")
-    sort: Literal["relevance", "updated", "title"] = "relevance"
-    ranker: str = Field("blend", description=f"One of: {', '.join(RANKERS)}.")
-    facets: bool = Field(False, description="Count the matches by tag, source, kind and language.")
-    explain: bool = Field(False, description="Give each hit the shares of its score.")
+    ranker: str | None = Field(None, description=f"{', '.join(RANKERS)}. Default: the server's.")
     no_translate: bool = Field(False, description="Use no dictionary and no glossary.")
     no_collapse: bool = Field(False, description="List copies and translations as hits.")
     min_coverage: float = Field(0, description="The share of the query that a hit must match.")
+
+
+class _Search(_Query):
+    sort: Literal["relevance", "updated", "title"] = "relevance"
+    offset: int = Field(0, description="How many hits to skip.")
+    facets: bool = Field(False, description="Count the matches by tag, source, kind and language.")
+    explain: bool = Field(False, description="Give each hit the shares of its score.")
+
+
+class _Context(_Query):
+    budget: int | None = Field(None, description="Tokens for the text. Default: the server's.")
+    tokenizer: _Tokenizer = Field(None, description="Default: the server's.")
 
 
 class _Show(_Parameters):
@@ -75,8 +90,7 @@ class _Show(_Parameters):
     lines: str | None = Field(None, description="Only these lines, such as `10:40`.")
     page: int | None = Field(None, description="Only this page of a PDF, or this slide.")
     budget: int | None = Field(None, description="Cut the text to this many tokens.")
-    # `hf:` is left out: it would let a client name a file to read or a model to download.
-    tokenizer: Literal["o200k_base", "cl100k_base"] | None = None
+    tokenizer: _Tokenizer = None
 
 
 class _Links(_Parameters):
@@ -99,15 +113,32 @@ router = APIRouter(prefix="/api", responses={"4XX": {"model": Failure}, "5XX": {
 
 
 def _answer(request: Request, method: str, *arguments: Any, **options: Any) -> JSONResponse:
-    """Call a method of `Catalog` for the one who asks."""
-    call = getattr(catalog_of(request), method)
-    return JSONResponse(asdict(call(*arguments, **options)))
+    """Call a method of `Catalog` for the one who asks, once the index has what was saved."""
+    wait_for_saves(request.app.state.refresher)
+    reply = getattr(catalog_of(request), method)(*arguments, **options)
+    if isinstance(reply, SearchReply | Context) and catalog_of(request).identity.caller:
+        reply.warnings = _replies(request).public_warnings(reply.warnings, has_fallen_back=False)
+    return JSONResponse(asdict(reply))
+
+
+def _replies(request: Request) -> Replies:
+    replies: Replies = request.app.state.replies
+    return replies
 
 
 @router.get("/search", response_model=SearchReply)
 def search(request: Request, given: Annotated[_Search, Query()]) -> JSONResponse:
     """Find the best records for a query, as `mulu search` does."""
-    return _answer(request, "search", **given.model_dump())
+    return _answer(request, "search", **given.model_dump(exclude_none=True))
+
+
+@router.get("/context", response_model=Context)
+def context(request: Request, given: Annotated[_Context, Query()]) -> JSONResponse:
+    """Give a model the best passages within a token budget, as `mulu context` does."""
+    settings = _replies(request).settings
+    options = {"tokenizer": settings.tokenizer} | given.model_dump(exclude_none=True)
+    budget = settings.budget if given.budget is None else given.budget
+    return _answer(request, "context", **options | {"budget": min(budget, settings.max_budget)})
 
 
 @router.get("/list", response_model=Listing)

@@ -1,6 +1,7 @@
 """The HTTP application: `/mcp`, the JSON API and the web page, behind one gate."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -16,10 +17,14 @@ from ..catalog import Catalog
 from . import api, metrics
 from .auth import Authenticator
 from .errors import error_response
+from .freshness import fresh_answerer, with_repair
 from .gate import HEALTH_PATH, MCP_PATH, Gate, allowed_names
-from .identity import Identity
-from .mcp.server import CallAnswerer, ToolCall, build_server
+from .identity import BoundCatalog, Identity
+from .mcp.calls import call_answerer
+from .mcp.replies import Replies
+from .mcp.server import ToolCall, build_server
 from .mcp.tools import Answerer
+from .refresh import Refresher
 from .web import health, lint, reading, search, sign_in
 from .web.templating import STATIC, error_page, is_for_a_person
 
@@ -28,19 +33,20 @@ _MAX_REQUEST_BYTES = 2**18
 
 def build_app(
     catalog: Catalog,
+    replies: Replies,
+    refresher: Refresher | None,
     answer: Answerer,
     threads: int,
     authenticator: Authenticator,
     purpose: str | None,
     names: Sequence[str],
-    call: CallAnswerer | None = None,
 ) -> ASGIApp:
     """Return the application. Its routes get the catalog from the gate, bound to who asks.
 
     `threads` calls of `answer` may run at once. `purpose` overrides the one that a request states.
-    `names` are those by which clients reach the server, besides loopback's. `call` answers the
-    MCP tool of that name, if there is to be one.
+    `names` are those by which clients reach the server, besides loopback's.
     """
+    answer, call = fresh_answerer(refresher, answer), call_answerer(replies)
     # Stateless, so that no session outlives the token that opened it.
     mcp = build_server(answer, threads, _identity_of, call).streamable_http_app(
         json_response=True,
@@ -49,6 +55,9 @@ def build_app(
         transport_security=allowed_names(names),
     )
     site = _build_site(metrics.health_check(catalog))
+    site.state.replies, site.state.refresher = replies, refresher
+    run = partial(with_repair, refresher)
+    bind = partial(BoundCatalog, catalog, ranker=replies.settings.ranker, run=run)
 
     async def routes(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -59,7 +68,7 @@ def build_app(
         else:
             await site(scope, receive, send)
 
-    return Gate(routes, catalog, authenticator, purpose, names, site.state.request_times)
+    return Gate(routes, bind, authenticator, purpose, names, site.state.request_times)
 
 
 def _build_site(health_check: Callable[[], Response]) -> FastAPI:

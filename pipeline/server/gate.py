@@ -1,7 +1,7 @@
 """What every HTTP request passes through: the host, origin and token checks, and the clock."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from prometheus_client import Histogram
@@ -10,7 +10,6 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...schemas.errors import DeniedError, MuluError
-from ..catalog import Catalog
 from .auth import Authenticator
 from .errors import error_response
 from .identity import BoundCatalog, Identity
@@ -52,14 +51,14 @@ class Gate:
     def __init__(
         self,
         routes: ASGIApp,
-        catalog: Catalog,
+        bind: Callable[[Identity], BoundCatalog],
         authenticator: Authenticator,
         purpose: str | None,
         names: Sequence[str],
         request_times: Histogram,
     ) -> None:
         self._routes, self._authenticator, self._purpose = routes, authenticator, purpose
-        self._catalog = catalog
+        self._bind = bind
         self._host_check = TransportSecurityMiddleware(allowed_names(names))
         self._request_times = request_times
 
@@ -110,5 +109,5 @@ class Gate:
                 return page(request, "unavailable.html", 503, cause=public_message(error))
             return error_response(error, 503)
         purpose = self._purpose or request.headers.get("mulu-purpose")
-        request.state.catalog = BoundCatalog(self._catalog, Identity(caller, purpose))
+        request.state.catalog = self._bind(Identity(caller, purpose))
         return None

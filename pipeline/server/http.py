@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import uvicorn
 
-from ...schemas.errors import MuluError
+from ...schemas.errors import IndexMissingError, MuluError
 from ..catalog import Catalog
 from ..config.loading import load_settings
 from ..remote.credentials import is_loopback
 from .app import build_app
 from .auth import Authenticator
-from .freshness import kept_fresh
 from .gate import host_in_url
 from .identity import Identity, check_identity
-from .mcp.calls import call_answerer
 from .mcp.replies import Replies, ReplySettings
 from .mcp.server import THREADS
 from .mcp.tools import answerer
+from .metrics import try_a_search
+from .refresh import Refresher, refreshing
 from .workers import default_workers, worker_pool
 
 # Above the idle time of common clients, so that none sends on a connection as it is closed.
@@ -34,7 +34,7 @@ class HttpOptions(NamedTuple):
     allow_host: Sequence[str] = ()
     no_token: bool = False
     workers: int | None = None
-    watch: bool | None = False
+    watch: bool | None = None
 
 
 def serve_http(
@@ -42,9 +42,14 @@ def serve_http(
     settings: ReplySettings,
     identity: Identity,
     options: HttpOptions,
+    follow: Callable[[Refresher], None],
     announce: Callable[[str, Authenticator], None],
 ) -> None:
-    """Listen, give `announce` the first page's address, and answer until SIGINT or SIGTERM."""
+    """Listen and sync, and then answer until SIGINT or SIGTERM.
+
+    `follow` gets the syncs to wait for and report, if there are any, once the port and the policy
+    have proved good. `announce` then gets the first page's address.
+    """
     replies = Replies(catalog, settings)
     names, workers = [options.host, *options.allow_host], options.workers or default_workers()
     if identity.caller or (identity.purpose and not load_settings(catalog.folder).policy):
@@ -57,21 +62,35 @@ def serve_http(
         catalog,
         _listen(options.host, options.port) as listener,
         worker_pool(replies, workers) if workers > 1 else nullcontext(answerer(replies)) as ask,
-        kept_fresh(catalog.folder, ask, options.watch) as answer,
+        refreshing(catalog.folder, options.watch) as refresher,
     ):
         # Twice the workers, so that a call is already waiting whenever one of them is done.
         threads = max(THREADS, 2 * workers)
-        call = call_answerer(replies)
+        purpose = identity.purpose
         config = uvicorn.Config(
-            build_app(catalog, answer, threads, authenticator, identity.purpose, names, call),
+            build_app(catalog, replies, refresher, ask, threads, authenticator, purpose, names),
             log_level="warning",
             ws="none",
             proxy_headers=False,  # a client must not be able to claim another's address
             timeout_keep_alive=_KEEP_ALIVE_S,
             timeout_graceful_shutdown=5,
         )
+        if refresher:
+            follow(refresher)
+        elif _has_no_index(catalog):
+            with refreshing(catalog.folder, None) as builder:
+                if builder:
+                    follow(builder)
         announce(f"http://{host_in_url(options.host)}:{listener.getsockname()[1]}/", authenticator)
         uvicorn.Server(config).run([listener])
+
+
+def _has_no_index(catalog: Catalog) -> bool:
+    try:
+        try_a_search(catalog)
+    except (MuluError, OSError) as error:
+        return isinstance(error, IndexMissingError)
+    return False
 
 
 def _listen(host: str, port: int) -> socket.socket:

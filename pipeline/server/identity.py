@@ -1,5 +1,6 @@
 """Who is asking, and the catalog as that one may use it."""
 
+import operator
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -27,22 +28,33 @@ def check_identity(folder: Path, identity: Identity) -> None:
 class BoundCatalog:
     """The lookups of `Catalog`, with `caller` and `purpose` filled in.
 
-    Routes and tools get only this, so none can forget who is asking, or name somebody else.
+    Routes and tools get only this, so none can forget who is asking, or name somebody else, and
+    no hit tells where a file is on the server. `ranker` is for the searches that name none, and
+    `run` is given each lookup to make.
     """
 
-    def __init__(self, catalog: Catalog, identity: Identity) -> None:
-        def bound(method: _Method) -> _Method:
+    def __init__(
+        self,
+        catalog: Catalog,
+        identity: Identity,
+        ranker: str = "blend",
+        run: Callable[[Callable[[], Any]], Any] = operator.call,
+    ) -> None:
+        who = {"caller": identity.caller, "purpose": identity.purpose}
+
+        def bound(method: _Method, **defaults: Any) -> _Method:
             def call(*arguments: Any, **options: Any) -> Any:
-                return method(
-                    *arguments, **options, caller=identity.caller, purpose=identity.purpose
-                )
+                reply = run(lambda: method(*arguments, **defaults | options, **who))
+                for hit in getattr(reply, "hits", ()):
+                    hit.file = None
+                return reply
 
             return cast(_Method, call)
 
         self.identity, self._folder = identity, catalog.folder
-        self.search = bound(catalog.search)
+        self.search = bound(catalog.search, ranker=ranker)
         self.list = bound(catalog.list)
-        self.context = bound(catalog.context)
+        self.context = bound(catalog.context, ranker=ranker)
         self.show = bound(catalog.show)
         self.links = bound(catalog.links)
         self.lint = bound(catalog.lint)

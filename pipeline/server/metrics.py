@@ -41,15 +41,20 @@ def request_times() -> Histogram:
     return Histogram("mulu_request_seconds", about, labels, registry=None, buckets=_BUCKETS_S)
 
 
+def try_a_search(catalog: Catalog) -> None:
+    """Raise whatever keeps searches from being answered."""
+    policy = load_policy(load_settings(catalog.folder))
+    anyone = next(iter(policy.caller), None) if policy else None
+    catalog.search("health", 1, ranker="bm25", log=False, caller=anyone)
+
+
 def health_check(catalog: Catalog) -> Callable[[], Response]:
     """Return the route of `/health`, which needs no token and so tells nothing but its status."""
 
     def health() -> Response:
         """Say `ok` if a search can be answered. Otherwise the status is 503."""
         try:
-            policy = load_policy(load_settings(catalog.folder))
-            anyone = next(iter(policy.caller), None) if policy else None
-            catalog.search("health", 1, ranker="bm25", log=False, caller=anyone)
+            try_a_search(catalog)
         except (MuluError, OSError):
             return JSONResponse({"status": "unavailable"}, 503)
         return JSONResponse({"status": "ok"})

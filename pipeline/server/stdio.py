@@ -6,18 +6,19 @@ import anyio
 from mcp.server.stdio import stdio_server
 
 from ..catalog import Catalog
-from .freshness import kept_fresh
+from .freshness import fresh_answerer
 from .identity import Identity, check_identity
 from .mcp.calls import call_answerer
 from .mcp.replies import Replies, ReplySettings
 from .mcp.server import THREADS, build_server
 from .mcp.tools import Answerer, answerer
+from .refresh import refreshing
 
 
 def serve_stdio(
     catalog: Catalog, settings: ReplySettings, identity: Identity, watch: bool | None
 ) -> None:
-    """Answer one client on stdin and stdout until it leaves. `watch` is as for `kept_fresh`."""
+    """Answer one client on stdin and stdout until it leaves. `watch` is as for `refreshing`."""
     replies = Replies(catalog, settings)
     check_identity(catalog.folder, identity)
     # An exception would wait for the thread that reads stdin. Any servers end with us.
@@ -29,5 +30,5 @@ def serve_stdio(
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    with catalog, kept_fresh(catalog.folder, answerer(replies), watch) as answer:
-        anyio.run(run, answer)
+    with catalog, refreshing(catalog.folder, watch) as refresher:
+        anyio.run(run, fresh_answerer(refresher, answerer(replies)))

@@ -7,6 +7,7 @@ idle longest. Calls are therefore spread evenly, however few connections they co
 
 import gc
 import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
@@ -30,13 +31,19 @@ def default_workers() -> int:
 
 @contextmanager
 def worker_pool(replies: Replies, size: int) -> Iterator[Answerer]:
-    """Start workers, and give a function that blocks while one answers a tool's call."""
-    workers = [_Worker(replies) for _ in range(size)]
+    """Give a function that blocks while a worker answers a tool's call.
+
+    The workers start at the first call, so that a server which only people use has none.
+    """
+    workers: list[_Worker] = []
     idle: SimpleQueue[_Worker] = SimpleQueue()
-    for worker in workers:
-        idle.put(worker)
+    starting = threading.Lock()
 
     def answer(name: str, given: dict[str, Any], identity: Identity) -> Answer:
+        with starting:
+            while len(workers) < size:
+                workers.append(_Worker(replies))
+                idle.put(workers[-1])
         worker = idle.get()
         try:
             return worker.ask((name, given, identity))

@@ -1,4 +1,4 @@
-"""The process that syncs local files for `mulu serve`, and tells it how fresh the index is.
+"""The process that syncs local files and repairs damage for a server, and reports to it.
 
 It is a process of its own so that a sync takes no time from the server's lookups, and so that a
 client which kills the server does not kill a sync. It ends with the server, or else as soon as the
@@ -8,6 +8,7 @@ sync under way has.
 import signal
 import threading
 from contextlib import suppress
+from functools import partial
 
 from ...schemas.errors import BusyError, MuluError
 from ..config.loading import load_settings
@@ -20,15 +21,20 @@ _LOCK_WAIT_S = 1.0
 
 
 def _refresh() -> None:
-    """Watch until the server sends a second message or ends. Each report is a kind and a value."""
-    stop, told = threading.Event(), -1
+    """Watch until the server sends None or ends. Each report to it is a kind and a value.
+
+    The server's first message is the folder, and each other one asks to verify the index.
+    """
+    stop, verify, told = threading.Event(), threading.Event(), -1
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    with parent_pipes() as (receive, send):
+    with parent_pipes() as (receive, send), suppress(KeyboardInterrupt):
         folder = receive()
 
-        def await_end() -> None:
+        def listen() -> None:
             with suppress(*PIPE_ERRORS):
-                receive()
+                while receive():
+                    verify.set()
             stop.set()
 
         def report(kind: str, value: object) -> None:
@@ -38,12 +44,13 @@ def _refresh() -> None:
         def on_progress(done: int, due: int) -> None:
             nonlocal told
             if (percent := 100 * done // due) != told:
-                report("progress", told := percent)
+                told = percent
+                report("progress", (done, due))
 
         def on_error(error: MuluError) -> None:
             report("busy" if isinstance(error, BusyError) else "failed", str(error))
 
-        threading.Thread(target=await_end, daemon=True).start()
+        threading.Thread(target=listen, daemon=True).start()
         options = Options(
             wait=_LOCK_WAIT_S, progress=on_progress, started_by="server", local_only=True
         )
@@ -52,8 +59,8 @@ def _refresh() -> None:
         except MuluError as error:
             on_error(error)
         else:
-            watcher = Watcher(settings, options, stop, lambda run: None, on_error)
-            watcher.run(on_current=lambda moment: report("current", moment))
+            watcher = Watcher(settings, options, stop, partial(report, "run"), on_error)
+            watcher.run(on_current=partial(report, "current"), verify=verify)
 
 
 if __name__ == "__main__":

@@ -2,16 +2,16 @@
 
 It scans everything at intervals and after an edit of mulu.toml, which also covers live sources. A
 source that vanishes keeps its records, and is watched again when it returns. A failed sync is tried
-again at growing intervals. The routine syncs of one day share a ledger entry, with the sums of
-their counts and costs and the id and time of the last. Failures, recoveries and rebuilds have their
-own.
+again at growing intervals, and damage to the index is looked for and repaired. The routine syncs of
+one day share a ledger entry, with the sums of their counts and costs and the id and time of the
+last. Failures, recoveries and rebuilds have their own.
 """
 
 import os
 import stat
 import time
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import Event
 
@@ -21,6 +21,7 @@ from ...schemas.errors import BusyError, ConfigError, IndexUnavailableError, Mul
 from ...schemas.runs import Run
 from ...schemas.settings import CONFIG_NAME, Settings
 from ..config.loading import load_settings
+from ..index.engines import open_store
 from ..sources import gitignore
 from ..sources.local import is_indexable, signature
 from .joining import WATCH
@@ -40,6 +41,8 @@ _TICK_MS = 300
 # With more changed paths than this, as after a `git checkout`, a scan of everything is quicker.
 _MOST_PATHS = 200
 _FIRST_RETRY_S = 5
+# How often a local index is looked at for damage, and the share of the time that this may take.
+_DAMAGE_EVERY_S, _DAMAGE_SHARE = 3, 0.01
 
 
 class Watcher:
@@ -63,13 +66,18 @@ class Watcher:
         # The last outcome or error, so that one which lasts is reported once.
         self._reported = ""
         self._on_current: Callable[[float], None] | None = None
+        self._verify, self._is_damaged, self._damage_look_at = Event(), False, 0.0
 
-    def run(self, on_current: Callable[[float], None] | None = None) -> None:
+    def run(
+        self, on_current: Callable[[float], None] | None = None, verify: Event | None = None
+    ) -> None:
         """Watch the sources, and start afresh whenever mulu.toml or a source's own path changes.
 
         `on_current` is for a server. After each batch it gets a moment, on the monotonic clock, up
         to which the index has every save. The watch then ends if the index moves to a cluster.
+        The server sets `verify` when a lookup meets damage, to have every stored byte checked.
         """
+        self._verify = verify or self._verify
         self._on_current, engine = on_current, self._settings.engine
         while not self._stop.is_set():
             config = _identity(self._settings.folder / CONFIG_NAME)
@@ -101,6 +109,7 @@ class Watcher:
                     self._scan_at = 0.0
                 self._changed |= changed
                 seen_at = time.monotonic()
+                self._look_for_damage()
                 if self._sync_if_due() and self._on_current:
                     self._on_current(seen_at)
                 state = _identity(settings.state)
@@ -133,6 +142,20 @@ class Watcher:
                 self._on_error(MuluError(f"Files cannot be watched ({error}), so they are polled."))
             self._stop.wait(_TICK_MS / 1000)
 
+    def _look_for_damage(self) -> None:
+        """Make a sync of everything due if the index is damaged, since that repairs it."""
+        now, thorough = time.monotonic(), self._verify.is_set()
+        is_due = now >= self._damage_look_at and not self._settings.engine
+        if self._is_damaged or not (thorough or is_due):
+            return
+        if thorough:
+            self._verify.clear()
+        with suppress(MuluError, OSError):  # the next sync reports what is in the way
+            if open_store(self._settings).examine(thorough, had_index=True, prefixes=[]).damage:
+                self._is_damaged, self._scan_at = True, 0.0
+        took = 0 if thorough else time.monotonic() - now
+        self._damage_look_at = now + max(_DAMAGE_EVERY_S, took / _DAMAGE_SHARE)
+
     def _sync_if_due(self) -> bool:
         """Sync the changed paths, or everything. Returns False if they stay due, as on failure."""
         now = time.monotonic()
@@ -143,12 +166,14 @@ class Watcher:
             return False
         options = self._options._replace(paths=None if scans else self._changed, cause=WATCH)
         try:
-            if scans and options.local_only and _is_up_to_date(self._settings):
+            may_skip = scans and options.local_only and not self._is_damaged
+            if may_skip and _is_up_to_date(self._settings):
                 self._changed, self._scan_at = set(), now + FULL_SCAN_EVERY_S
                 self._reported = ""
                 return True
             run = synchronize(self._settings, options)
         except BusyError:
+            self._is_damaged, self._damage_look_at = False, 0.0  # the other sync may repair it
             self._report(BusyError("Another sync is writing. Changes are synced when it ends."))
             return False
         except MuluError as error:
@@ -157,7 +182,7 @@ class Watcher:
             self._retry_s = min(self._retry_s * 2, FULL_SCAN_EVERY_S)
             self._report(error)
             return False
-        self._changed, self._retry_s = set(), _FIRST_RETRY_S
+        self._changed, self._retry_s, self._is_damaged = set(), _FIRST_RETRY_S, False
         if not self._on_current:  # a server tells of the progress of any later build too
             self._options = self._options._replace(progress=None, verify=False)
         if scans:

@@ -40,6 +40,7 @@ ROUTES = [
     *(f"/image?id={BACKUP}&target=a.svg", "/static/base.css", "/openapi.json"),
     *("/metrics", "/api/search?q=backup", "/api/list", f"/api/show?id={BACKUP}", "/api/links"),
     *("/api/links?id=restore", "/api/status", "/api/runs", "/api/lint", "/lint"),
+    "/api/context?q=backup",
 ]
 HTML = {"Accept": "text/html"}
 
@@ -58,7 +59,8 @@ def served(tmp_path_factory):
     (kb.folder / "wiki/secret/old.md").unlink()
     kb.catalog.sync(kb.folder / "wiki/secret/old.md")
     kb.write("wiki/secret/pending.md", "new")
-    with http_server(kb.folder, "--no-watch", "--workers", "2") as url:
+    budgets = ("--budget", "70", "--max-budget", "120")
+    with http_server(kb.folder, "--no-watch", "--workers", "2", *budgets) as url:
         yield kb, url.removesuffix("/mcp")
 
 
@@ -90,13 +92,30 @@ def samples(client):
     [
         ("search?q=backup&k=2&no-translate=true", "search backup -k 2 --no-translate"),
         ("list?tag=ops&where=owner=li&sort=title", "list --tag ops --where owner=li --sort title"),
+        ("context?q=backup&budget=90&tag=ops", "context backup --budget 90 --tag ops"),
         ("show?id=Restore&lines=1:2", "show Restore --lines 1:2"),
         (f"links?id={BACKUP}", f"links {BACKUP}"),
         ("links", "links"),
     ],
 )
 def test_a_route_gives_its_commands_json(served, ana, route, command):
-    assert ana.get(f"/api/{route}").json() == served[0].json(*command.split(), "--caller", "ana")
+    printed = served[0].json(*command.split(), "--caller", "ana")
+    for hit in printed.get("hits", ()):
+        assert hit["file"] == str(served[0].folder / "wiki" / hit["path"])
+        hit["file"] = None  # where it is on the server is not a client's business
+    assert ana.get(f"/api/{route}").json() == printed
+
+
+def test_context_keeps_to_the_servers_budgets(served, bo):
+    def context(**given):
+        return bo.get("/api/context", params={"q": "backup", **given})
+
+    assert context().json()["included"]
+    assert context().json() == context(budget=70).json() != context(budget=120).json()
+    assert context(budget=9000).json() == context(budget=120).json()
+    assert served[0].catalog.context("backup", 9000, caller="bo").tokens > 120
+    assert context(budget=0).status_code == 400
+    assert context(tokenizer="hf:x").status_code == 422
 
 
 def test_a_caller_who_sees_everything_gets_the_whole_status_and_runs(served, bo):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from contextlib import contextmanager
 
 import anyio
 import psutil
@@ -14,6 +15,7 @@ from mulu.pipeline.server import freshness
 from mulu.pipeline.server.identity import Identity
 from mulu.pipeline.server.mcp.replies import Replies, ReplySettings
 from mulu.pipeline.server.mcp.tools import answerer
+from mulu.pipeline.server.refresh import refreshing
 from server.serving import call, found, http_server, over_http, over_stdio, owner_token
 from server.test_workers import has_ended
 from support import MULU, until
@@ -114,8 +116,10 @@ async def test_servers_share_a_folder_and_one_goes_on_when_the_other_ends(kb):
             assert [problem.path for problem in kb.catalog.sync(wait=60).new_problems] == ["b.md"]
 
 
+@contextmanager
 def searching(kb, watch=None):
-    return freshness.kept_fresh(kb.folder, answerer(Replies(kb.catalog, ReplySettings())), watch)
+    with refreshing(kb.folder, watch) as refresher:
+        yield freshness.fresh_answerer(refresher, answerer(Replies(kb.catalog, ReplySettings())))
 
 
 def search(answer, query, caller=None):

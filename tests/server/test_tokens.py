@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import stat
 import subprocess
@@ -10,6 +11,8 @@ from contextlib import contextmanager
 
 import httpx2
 import pytest
+from click.testing import CliRunner
+from mulu.pipeline.cli.app import cli
 from mulu.pipeline.server import auth
 from mulu.pipeline.server.auth import Authenticator
 from mulu.pipeline.server.identity import BoundCatalog, Identity
@@ -112,6 +115,24 @@ def test_a_bound_catalog_cannot_be_given_another_caller(kb):
 @pytest.mark.parametrize("arguments", ["--new-token --caller ana", "--http --purpose audit"])
 def test_a_caller_or_a_purpose_with_no_policy_is_refused(kb, arguments):
     assert kb.cli("serve", "--port", 0, *arguments.split()).returncode == 2
+
+
+def test_a_new_token_is_for_a_caller_of_the_policy_and_joins_their_others(kb, monkeypatch):
+    def new_token(caller):
+        arguments = ["serve", "--new-token", "--caller", caller]
+        return CliRunner().invoke(cli, arguments, catch_exceptions=False).stdout
+
+    kb.configure('policy = "policy.toml"')
+    kb.write("policy.toml", f'[caller."张三"]\ntoken_sha256 = ["{hashed("old")}"]')
+    monkeypatch.chdir(kb.folder)
+    with pytest.raises(DeniedError, match=r"policy.toml has no caller `nobody`.*张三"):
+        new_token("nobody")
+    token, table, line = re.search(
+        r"(?s)(mulu_\S+).*?(\[.*?\]).*?(token_.*)", new_token("张三")
+    ).groups()
+    kb.write("policy.toml", f"{table}\n{line}")
+    authenticator = Authenticator(kb.folder, None, exposed=True)
+    assert [authenticator.identify(f"Bearer {each}") for each in ("old", token)] == ["张三"] * 2
 
 
 @on_linux

@@ -56,6 +56,8 @@ def has_ended(process):
 
 def test_one_connection_uses_every_worker_and_dead_ones_are_replaced(kb):
     with serving(kb, 2) as (server, search):
+        assert server.children() == []
+        assert search() == ["wiki:a.md"]
         first = server.children()
         for worker in first:
             worker.kill()
