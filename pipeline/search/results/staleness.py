@@ -1,6 +1,7 @@
 """Whether a record still is what its file holds."""
 
 import os
+from pathlib import Path
 
 from ....schemas.errors import InputError
 from ....schemas.record import Record, content_hash
@@ -15,6 +16,7 @@ class Staleness:
     def __init__(self, index: IndexSummary) -> None:
         self._unconfirmed = {source: set(files) for source, files in index.unconfirmed.items()}
         self._is_shared = bool(index.shared_as)
+        self._roots: dict[str, Path] = {}
         self._hashes: dict[str, tuple[str | None, str]] = {}
 
     def is_stale(self, record: Record, settings: Settings) -> bool:
@@ -25,7 +27,9 @@ class Staleness:
             return True
         if source.path is None:
             return False
-        location = locate(settings.resolve(source.path), record.file)
+        if (root := self._roots.get(source.path)) is None:
+            root = self._roots[source.path] = settings.resolve(source.path)
+        location = locate(root, record.file)
         try:
             known = self._hashes.get(location)
             if not known or known[0] != signature(os.stat(location)):
@@ -33,5 +37,5 @@ class Staleness:
                 known = self._hashes[location] = file_signature, content_hash(content)
         except (OSError, InputError):
             # A machine that shares the index need not have the source, and then trusts the sync.
-            return not self._is_shared or os.path.exists(settings.resolve(source.path))
+            return not self._is_shared or os.path.exists(root)
         return known[1] != record.file_hash
