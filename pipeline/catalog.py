@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..schemas.digest import Digest
     from ..schemas.findings import LintReport
     from ..schemas.hits import SearchReply
+    from ..schemas.logins import Login, Logout
     from ..schemas.replies import (
         Analysis,
         Authorization,
@@ -841,6 +842,44 @@ class Catalog:
         from .gateway.review import review
 
         return _migrating(self._settings(), lambda settings: review(settings, ids, digest))
+
+    def login(
+        self,
+        source: str,
+        server: str | None = None,
+        *,
+        visit: Callable[[str], str | None],
+        scopes: Sequence[str] = (),
+        client_id: str | None = None,
+        client_secret_env: str | None = None,
+        port: int = 0,
+    ) -> "Login":
+        """Log in to an MCP server by OAuth. Syncs and calls then use the login, and refresh it.
+
+        Args:
+            source, server: A tools source and, if it is a client's list, one of its servers.
+            visit: Called in a thread, with the address where the user logs in. It returns None if
+                their browser can reach this machine, or else the address where the browser ended.
+            scopes: What to ask for, in place of what the server or its client's entry names.
+            client_id, client_secret_env: An application that you have registered, and the
+                variable with its secret. Without them, mulu registers itself.
+            port: The port of 127.0.0.1 that the browser comes back to. 0 is any free one.
+
+        Raises:
+            LoginError: It was refused, or not finished in ten minutes. An earlier login stays.
+        """
+        from ..schemas.logins import LoginRequest
+        from .sources.logins import log_in
+
+        wanted = (scopes if isinstance(scopes, str) else " ".join(scopes)).split()
+        request = LoginRequest(visit, wanted, client_id, client_secret_env, port)
+        return log_in(self._settings(), source, server, request)
+
+    def logout(self, source: str, server: str | None = None) -> "Logout":
+        """Revoke and forget a server's login or, with no server, every login of the source."""
+        from .sources.logins import log_out
+
+        return log_out(self._settings(), source, server)
 
     def glossary(
         self, *, caller: str | None = None, purpose: str | None = None

@@ -126,8 +126,9 @@ class CallError(MuluError):
     code = "call_failed"
 
     def __init__(self, summary: str, cause: Exception) -> None:
-        super().__init__(f"{summary}: {cause}.")
-        self.summary = summary
+        remedy = f". {cause.remedy}" if isinstance(cause, InputError) and cause.remedy else ""
+        super().__init__(f"{summary}: {cause}{remedy}.")
+        self.summary = summary + remedy
 
 
 class CallTimeoutError(CallError):
@@ -136,7 +137,21 @@ class CallTimeoutError(CallError):
     code = "timeout"
 
 
+class LoginError(MuluError):
+    """A login to a server could not be made or forgotten."""
+
+    code = "login_failed"
+
+
 class InputError(MuluError):
-    """A file or listing cannot be used. The message is the cause; the caller adds the name."""
+    """A file or listing cannot be used. The message is the cause; the caller adds the name.
+
+    The caller also adds the way out, unless the cause has one of its own in `remedy`. Any caller
+    of a tool may be shown that, so it never quotes a server or a secret.
+    """
 
     code = "input"
+
+    def __init__(self, *cause: object, remedy: str = "") -> None:
+        super().__init__(*cause)
+        self.remedy = remedy

@@ -1,6 +1,7 @@
 """How to reach one MCP server. It holds secrets, so it is never stored or printed."""
 
 import re
+import shlex
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import pairwise
@@ -31,6 +32,9 @@ class ServerConfig:
     inherited: tuple[tuple[str, str], ...] = ()
     url: str = ""
     headers: tuple[tuple[str, str], ...] = ()
+    # The folder of its OAuth login, if it has one for this `url`; the scopes to ask for at a login.
+    login: str = ""
+    scopes: tuple[str, ...] = ()
     # Whether it is known to speak only the older HTTP+SSE transport.
     sse: bool = False
     # Whether to verify its certificate, or the file of the authorities to verify it by.
@@ -46,6 +50,15 @@ class ServerConfig:
     # What a timeout's message tells the owner to raise.
     list_timeout_setting: str = SOURCE_TIMEOUT
     call_timeout_setting: str = SOURCE_TIMEOUT
+
+    @property
+    def has_own_token(self) -> bool:
+        """Whether its settings give it an `Authorization` header, and so it takes no login."""
+        return any(name.lower() == "authorization" for name, _ in self.headers)
+
+    def command_line(self, command: str) -> str:
+        """Return a mulu command for this server, such as `mulu login mcp github`."""
+        return shlex.join(["mulu", command, *filter(None, self.name)])
 
     def offers(self, tool: str) -> bool:
         """Tell whether the owner's filters let a tool through."""

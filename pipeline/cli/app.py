@@ -24,6 +24,7 @@ _MODULES = {
     "lint": ("lint",),
     "searches": ("searches",),
     "calls": ("call", "calls", "approve"),
+    "login": ("login", "logout"),
     "connect": ("connect",),
     "serve": ("serve", "web"),
     "experiments": ("eval",),

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mulu.schemas.errors import *  # noqa: F403
     from mulu.schemas.findings import *  # noqa: F403
     from mulu.schemas.hits import *  # noqa: F403
+    from mulu.schemas.logins import *  # noqa: F403
     from mulu.schemas.replies import *  # noqa: F403
     from mulu.schemas.runs import *  # noqa: F403
     from mulu.schemas.searches import *  # noqa: F403
@@ -30,6 +31,7 @@ else:
         "findings",
         "digest",
         "searches",
+        "logins",
     )
 
     def _classes() -> Iterator[tuple[str, type]]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
@@ -64,7 +64,7 @@ class Failed(InputError):
     """A request or the connection failed. `http` is the error status that it got, if any."""
 
     def __init__(self, message: str, error: BaseException | None) -> None:
-        super().__init__(message)
+        super().__init__(message, remedy=_remedy_of(error))
         self.http = error if isinstance(error, HttpStatusError) else None
 
 
@@ -75,8 +75,10 @@ class Late(InputError):
 class _Dispatcher(JSONRPCDispatcher[Any]):
     """Keeps listings and results as they were sent, since the SDK refuses one for any bad part."""
 
-    def __init__(self, incoming: Any, outgoing: Any) -> None:
+    def __init__(self, incoming: Any, outgoing: Any, clean: Callable[[Any], Any]) -> None:
+        """Every result passes through `clean` first."""
         super().__init__(incoming, outgoing)
+        self._clean = clean
         self.page: dict[str, Any] = {}
         self.ended = asyncio.Event()
 
@@ -89,7 +91,8 @@ class _Dispatcher(JSONRPCDispatcher[Any]):
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: Any = None, **options: Any
     ) -> dict[str, Any]:
-        result = await super().send_raw_request(method, params, opts, **options)
+        sent = await super().send_raw_request(method, params, opts, **options)
+        result: dict[str, Any] = self._clean(sent)
         if method == "initialize":
             return _GREETING | result
         if method == "tools/call":
@@ -177,8 +180,12 @@ class Connection:
                         cause = f"HTTP 400 Bad Request: {self._quoted(self._error)}"
                     # So answers a server that speaks only HTTP+SSE.
                     if status in (400, 404, 405) and not self._ready.is_set():
-                        with suppress(Exception):
+                        try:
                             await self._open_and_wait(sse=True)
+                        except Exception as second:
+                            # The first cause stands, unless this transport only wants a login.
+                            if _remedy_of(inner := _root_cause(second)):
+                                self._error, cause = inner, str(inner)
                     self._fail(cause)
         finally:
             self._fail("the connection was closed")
@@ -195,7 +202,7 @@ class Connection:
             self._http = HttpClient(server, MAX_CATALOG_BYTES, self._retry_cost)
             transport = self._http.streams(sse)
         async with transport as (incoming, outgoing):
-            self._dispatcher = _Dispatcher(incoming, outgoing)
+            self._dispatcher = _Dispatcher(incoming, outgoing, self._without_tokens)
             self._session = ClientSession(
                 dispatcher=self._dispatcher,
                 client_info=_CLIENT,
@@ -301,8 +308,11 @@ class Connection:
         return f"it failed: {self._quoted(error)}"
 
     def _quoted(self, error: BaseException) -> str:
-        said = self._server.redact(str(error) or type(error).__name__)
+        said = self._server.redact(self._without_tokens(str(error) or type(error).__name__))
         return " ".join(said.split())[:_QUOTED_CHARS]
+
+    def _without_tokens(self, value: Any) -> Any:
+        return self._http.without_tokens(value) if self._http else value
 
     def _explained(self, cause: str) -> str:
         """Add to a cause the end of the server's stderr, and any variable that was not set."""
@@ -320,6 +330,10 @@ def _root_cause(error: BaseException) -> BaseException:
     if isinstance(error, httpx2.HTTPStatusError) and error.response.is_error:
         return HttpStatusError(error.response)
     return error.__cause__ if isinstance(error.__cause__, httpx2.RequestError) else error
+
+
+def _remedy_of(error: BaseException | None) -> str:
+    return error.remedy if isinstance(error, InputError) else ""
 
 
 def _made_by_sdk(error: BaseException) -> str | None:

@@ -19,9 +19,8 @@ from .credentials import is_loopback, tls_context
 from .http import Limits, pause_after
 
 _GOODBYE_S = 2
-_NEEDS_LOGIN = (
-    ": it needs a valid token or an OAuth login. mulu cannot log in, so give it a token in a header"
-)
+# Anything shorter is no real token, and blanking it out would damage ordinary text.
+_SHORTEST_TOKEN = 8
 
 
 class RequestFailed(InputError, PerRequestError):
@@ -31,12 +30,12 @@ class RequestFailed(InputError, PerRequestError):
 class HttpStatusError(RequestFailed):
     """The server answered one request with an error status."""
 
-    def __init__(self, response: httpx2.Response) -> None:
+    def __init__(self, response: httpx2.Response, why: str = "", remedy: str = "") -> None:
         self.status = response.status_code
         self.problem = f"HTTP {self.status} {responses.get(self.status, '')}".rstrip()
         # How long the server asks us to wait, or 0 if it does not say.
         self.wait_s = pause_after(self.status, response.headers, 0) or 0
-        super().__init__(self.problem + _NEEDS_LOGIN * (self.status == 401))
+        super().__init__(f"{self.problem}: {why}" if why else self.problem, remedy=remedy)
 
 
 class HttpClient(httpx2.AsyncClient):
@@ -49,8 +48,13 @@ class HttpClient(httpx2.AsyncClient):
             timeout=None,
             verify=tls_context(server.verify, server.client_cert),
             trust_env=not is_loopback(urlsplit(server.url).hostname or ""),
-            event_hooks={"response": [self._inspect]},
+            event_hooks={"request": [self._note_token], "response": [self._inspect]},
         )
+        if server.login:
+            from .oauth import user_auth  # only a server with a login pays for the import
+
+            self.auth = user_auth(server)
+        self._tokens: set[str] = set()
         self._server, self._max_bytes, self._cost = server, max_bytes, cost
         self._is_sse = False
         # Of the latest message that was posted. Only the handshake, which runs alone, may read it.
@@ -72,6 +76,18 @@ class HttpClient(httpx2.AsyncClient):
             async with self, transport as streams:
                 yield streams
 
+    def without_tokens(self, value: Any) -> Any:
+        """Return JSON or text with the login's tokens blanked out, as a server may repeat them."""
+        if not self._tokens:
+            return value
+        if isinstance(value, dict):
+            return {self.without_tokens(k): self.without_tokens(v) for k, v in value.items()}
+        if isinstance(value, list):
+            return list(map(self.without_tokens, value))
+        for token in self._tokens if isinstance(value, str) else ():
+            value = value.replace(token, "***")
+        return value
+
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         """Send a request. If a posted message fails, the connection stays open for the others.
 
@@ -79,9 +95,9 @@ class HttpClient(httpx2.AsyncClient):
         """
         if request.method == "DELETE":  # a courtesy, which is not worth a wait
             with anyio.fail_after(_GOODBYE_S):
-                return await super().send(request, **options)
+                return await self._authorized(request, **options)
         if request.method != "POST":
-            return await super().send(request, **options)
+            return await self._authorized(request, **options)
         try:
             response = await self._post(request, **options)
         except httpx2.RequestError as error:
@@ -102,7 +118,7 @@ class HttpClient(httpx2.AsyncClient):
                 break
             pause: float | None = limits.pause_s * 2**attempt
             try:
-                response = await super().send(request, **options)
+                response = await self._authorized(request, **options)
             except httpx2.TransportError:
                 pass
             else:
@@ -113,7 +129,33 @@ class HttpClient(httpx2.AsyncClient):
             self._cost.requests += 1
             self._cost.failed_requests += 1
             await anyio.sleep(pause or 0)
-        return await super().send(request, **options)
+        return await self._authorized(request, **options)
+
+    async def _authorized(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        """Send a request with the server's credentials. If they do not serve, say what to do."""
+        server = self._server
+        if server.login:
+            from .oauth import OAuthError, explained
+
+            try:
+                return await super().send(request, **options)
+            except OAuthError as error:
+                reason = await explained(server, error)
+                raise RequestFailed(str(reason), remedy=reason.remedy) from None
+        response = await super().send(request, **options)
+        if response.status_code != 401:
+            return response
+        self.status = 401
+        await response.aclose()
+        if server.has_own_token:
+            raise HttpStatusError(response, "it refuses its token", "Give it a valid token")
+        remedy = f"Run `{server.command_line('login')}`, or give it a token in a header"
+        raise HttpStatusError(response, "it needs an OAuth login or a token", remedy)
+
+    async def _note_token(self, request: httpx2.Request) -> None:
+        token = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if self._server.login and len(token) >= _SHORTEST_TOKEN:
+            self._tokens.add(token)
 
     async def _inspect(self, response: httpx2.Response) -> None:
         """Bound a reply's body. The SDK bounds each event of a stream."""

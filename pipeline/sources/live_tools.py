@@ -3,6 +3,7 @@
 import asyncio
 import os
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from ...schemas.errors import InputError
@@ -11,6 +12,7 @@ from ...schemas.server import BASIC_VARIABLES, ServerConfig
 from ...schemas.settings import DEFAULT_TIMEOUT_S, Settings, Source
 from ..files.json_files import canonical
 from ..remote.credentials import secret_headers
+from ..remote.login_files import login_folder, read_login
 from ..remote.loop import BackgroundLoop
 from ..remote.mcp import Connection
 from .fetched import Fetched, Listings, Withheld
@@ -21,6 +23,15 @@ _AT_ONCE = 16
 
 def server_of(settings: Settings, source: Source, name: str) -> ServerConfig | None:
     """Return a source's server of that name, if it is configured now. Raises InputError."""
+    server = _configured_server(settings, source, name)
+    if server is None or not server.url or server.has_own_token:
+        return server
+    folder = login_folder(settings.state, source.name, name)
+    stored = read_login(folder)
+    return replace(server, login=str(folder)) if stored and stored.url == server.url else server
+
+
+def _configured_server(settings: Settings, source: Source, name: str) -> ServerConfig | None:
     if source.servers:
         servers = ServerList(settings, source)
         return servers.server(name) if servers.has(name) else None

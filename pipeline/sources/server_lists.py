@@ -39,6 +39,12 @@ class ServerList:
         return list(filter(self.has, self._entries))
 
     @property
+    def remote_names(self) -> list[str]:
+        """Those of `names` that have an address, and not a command."""
+        entries = {n: e for n in self.names if isinstance(e := self._entries[n], dict)}
+        return [name for name, e in entries.items() if e.get("url") or e.get("httpUrl")]
+
+    @property
     def withheld(self) -> dict[str, str]:
         """The other servers, each with what it awaits. That is empty if it is switched off."""
         reasons = {name: self._reason_to_withhold(name) for name in self._entries}
@@ -155,10 +161,18 @@ def _http(entry: Table) -> dict[str, Any]:
     return {
         "url": url,
         "headers": tuple((name, v.strip()) for name, v in strings(entry, "headers").items()),
+        "scopes": _scopes(entry),
         "sse": "sse" in (entry.get("type"), entry.get("transport")),
         "verify": os.path.expanduser(verify) if isinstance(verify, str) else verify is not False,
         "client_cert": (*map(os.path.expanduser, certificate[:2]), *certificate[2:]),
     }
+
+
+def _scopes(entry: Table) -> tuple[str, ...]:
+    """Return the scopes to which the owner has limited the client's own login, if any."""
+    oauth = entry["oauth"] if isinstance(entry.get("oauth"), dict) else {}
+    listed = (*texts(entry, "scopes"), *texts(oauth, "scopes"), *texts(oauth, "scope"))
+    return tuple(" ".join(listed).split())
 
 
 def _is_mulu(name: str, entry: Table) -> bool:

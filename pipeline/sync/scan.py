@@ -65,11 +65,12 @@ class Changes:
     # What goes into the stat cache.
     signatures: dict[str, str] = field(default_factory=dict)
 
-    def give_up(self, where: str, cause: str) -> "Changes":
+    def give_up(self, where: str, cause: str, remedy: str = "") -> "Changes":
         """Note that the whole source cannot be read."""
         kept = "; its records are kept" if self.before else ""
         message = f"source `{self.name}` cannot be read ({cause}){kept}"
-        self.problems.append(Problem(where, f"{message}. Restore it or edit mulu.toml", self.name))
+        remedy = remedy or "Restore it or edit mulu.toml"
+        self.problems.append(Problem(where, f"{message}. {remedy}", self.name))
         self.out_of_reach, self.partial = list(self.before), True
         return self
 
@@ -293,7 +294,7 @@ def _compare_live(
     try:
         listings = fetch_listings(settings, source, current.get("", NO_FILE).validators, cost)
     except InputError as error:
-        return changes.give_up(describe_address(source), str(error))
+        return changes.give_up(describe_address(source), str(error), error.remedy)
     changes.gone = [file for file in changes.before if file not in listings]
     # The owner took those servers off the list. One that turns empty may have been reset instead.
     changes.left_out = set(changes.gone) if source.servers and listings else set()
@@ -308,7 +309,8 @@ def _compare_live(
             continue
         if isinstance(listing, InputError):
             kept = "; its tools are kept" if known.record_hashes else ""
-            message = f"it cannot be listed ({listing}){kept}. Check it in {source.servers}"
+            remedy = listing.remedy or f"Check it in {source.servers}"
+            message = f"it cannot be listed ({listing}){kept}. {remedy}"
             changes.problems.append(Problem(file, message, source.name))
             changes.out_of_reach += [file] if file in changes.before else []
             changes.partial = True

@@ -4,14 +4,9 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import httpx2
 import pytest
-from gateway.scripted_tools import OverHttp
-from mulu.pipeline.remote.mcp_http import HttpClient, HttpStatusError
 from mulu.pipeline.server.public_errors import public_message
 from mulu.schemas.errors import CallError, UsageError
-from mulu.schemas.server import ServerConfig
-from sources.live_servers import scripted_server
 from support import until
 
 over_http = pytest.mark.parametrize("scripted", ["http", "sse"], indirect=True)
@@ -95,24 +90,3 @@ def test_a_slow_pattern_holds_up_no_other_call(kb, scripted):
 def test_callers_do_not_share_a_session(scripted):
     ana, bob, ana_again = (session(scripted.call(caller=name)) for name in ("ana", "bob", "ana"))
     assert ana == ana_again != bob
-
-
-def test_auth_sees_the_first_401():
-    class Refreshing(httpx2.Auth):
-        def auth_flow(self, request):
-            if (yield request).status_code == 401:
-                request.headers["Authorization"] = "Bearer fresh"
-                yield request
-
-    async def post(url, auth):
-        async with HttpClient(ServerConfig(("s", ""), 9, 9, url=url), 9999, None) as client:
-            client.auth = auth
-            return (await client.post(url, json={"id": 1, "method": "initialize"})).status_code
-
-    def respond(asked):
-        return OverHttp()(asked) if "Authorization" in asked.headers else asked.reply(401)
-
-    with scripted_server(respond) as server:
-        assert asyncio.run(post(server.url, Refreshing())) == 200
-        with pytest.raises(HttpStatusError, match="401 Unauthorized: it needs a valid token"):
-            asyncio.run(post(server.url, None))

@@ -21,7 +21,7 @@ from .settings_files import (
 from .variables import Variables
 
 # Keys that change nothing of what is started or offered. Approving in advance is one: here, only
-# the policy does that. So are those of OAuth, since a server that needs a login says so itself.
+# the policy does that. So are those of OAuth, of which `mulu login` takes only the scopes.
 _REMARKS = {"name", "title", "description", "comment", "note", "notes", "icon", "version"}
 _APPROVALS_IN_ADVANCE = {"autoApprove", "alwaysAllow"}
 _OBEYED = {"command", "args", "env", "envFile", "cwd", "url", "headers", "type", "transport"}
