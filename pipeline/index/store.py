@@ -112,6 +112,10 @@ class IndexWriter(Protocol):
     """The next state of the index. Readers see none of it until `publish`, and then all of it."""
 
     @property
+    def format(self) -> int:
+        """The number of the format that it writes."""
+
+    @property
     def left_parts(self) -> Sequence[Path]:
         """The folders of the parts that killed runs left."""
 

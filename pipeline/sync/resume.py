@@ -20,10 +20,10 @@ from .jobs import AnalyzedFile, Job
 from .journal import is_finished, job_key, read_rows
 
 
-def run_key(index: StoredIndex, analysis: IndexAnalysis, from_scratch: bool) -> str:
+def run_key(index: StoredIndex, format: int, analysis: IndexAnalysis, from_scratch: bool) -> str:
     """Return a hash of what two runs must have in common for one to take over from the other."""
     start = index.summary and index.summary.identity, sorted(index.lost_files), from_scratch
-    return digest_of(ascii([start, analysis, FIELDS, sys.version]))
+    return digest_of(ascii([start, format, analysis, FIELDS, sys.version]))
 
 
 def take_over(

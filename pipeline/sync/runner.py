@@ -74,7 +74,7 @@ class JobRunner:
             return None, [], jobs
         from .resume import run_key, take_over
 
-        key = run_key(self.index, self.analysis, self.from_scratch)
+        key = run_key(self.index, writer.format, self.analysis, self.from_scratch)
         if not writer.left_parts:
             return key, [], jobs
         return key, *take_over(jobs, writer, key, self.meter.cost)

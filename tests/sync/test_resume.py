@@ -102,6 +102,17 @@ def test_what_is_in_doubt_is_redone(wiki, doubt, is_finished, monkeypatch):
     assert ("wiki:p7.md" in ids(wiki.state)) == (doubt not in ("delete", "exclude"))
 
 
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_work_in_another_index_format_is_redone(wiki, is_finished, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(generations, "FORMAT_VERSION", generations.FORMAT_VERSION + 1)
+        if is_finished:
+            stop_before_publishing(wiki.catalog.sync, monkeypatch)
+        else:
+            stop(wiki.catalog.sync, at=FILES)
+    assert finish(wiki).cost.files_analyzed == FILES
+
+
 def test_a_translation_is_redone_when_its_original_has_changed(wiki):
     original = wiki.write("wiki/en/gate.md", "# Sluice\n\nThe sluice opens.")
     wiki.write("wiki/zh/gate.md", "# 水闸\n\n水闸打开。")

@@ -17,7 +17,7 @@ from .cleanup import new_index_name, refresh
 from .client import RETRIED_STATUSES, WRITE_PATIENCE_S, Cluster, Json, to_line
 from .lease import Lease
 from .mapping import ENTRY_FILE, FILE_VERSION, KEY, PLACE_BITS
-from .pointer import Pointer, Retired, State, cluster_time, create_index, write_alias
+from .pointer import FORMAT, Pointer, Retired, State, cluster_time, create_index, write_alias
 from .reader import ClusterReader
 from .snapshot import MAX_HITS, Snapshot, multi_search
 
@@ -93,6 +93,7 @@ class BulkWriter:
 class StateWriter:
     """Implements `IndexWriter`: in the index of `base`, or with none in a new index."""
 
+    format = FORMAT
     left_parts: Sequence[Path] = ()
 
     def __init__(self, cluster: Cluster, lease: Lease, base: State | None, run: int) -> None:

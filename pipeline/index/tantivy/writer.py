@@ -144,6 +144,7 @@ class GenerationWriter:
         self._removed: list[str] = []
         base_files = base.manifest.checksums if base else {}
         self._base_packs = [name for name in base_files if name.endswith(packs.SUFFIX)]
+        self.format = generations.FORMAT_VERSION
         self.left_parts = generations.part_folders(state)
         # The CRC-32 that each file was made with, if it is known without reading the file.
         self._crcs: dict[str, int] = {}
@@ -224,7 +225,7 @@ class GenerationWriter:
         # An index that was built nearly empty starts with a ratio that says nothing.
         ratio = size / max(source_bytes, 1)
         manifest = Manifest(
-            format=generations.FORMAT_VERSION,
+            format=self.format,
             run=self._run,
             analysis=analysis,
             groups=groups,
