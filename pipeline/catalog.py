@@ -114,7 +114,7 @@ class Catalog:
             wiki, cards, tools, servers: As for `init`. Paths start from the catalog's folder.
 
         Returns:
-            The names of the new sources, such as `wiki-2`.
+            The names of the new sources. A second one of a kind is named after its folder.
 
         Raises:
             UsageError: There is no path, a path does not exist or is a source already, or the file
@@ -539,7 +539,8 @@ class Catalog:
 
         Args:
             id: The record's id, as a hit gives it; or its path, file name, title or alias; or a
-                `[[wikilink]]`, whose `#heading` is then the section.
+                `[[wikilink]]`, whose `#heading` is then the section. `NAME:12` gives from line 12
+                to the next heading, and `NAME:12-20` those lines.
             section: Only this heading's section, or this skill.
             lines: Only these lines, counted from 1: `"10:40"` or `(10, 40)`.
             page: Only this page of a PDF, or this slide, counted from 1.
@@ -553,15 +554,16 @@ class Catalog:
         """
         from .context.reading import read_record
         from .context.tokens import load_tokenizer
-        from .search.links.names import find_record
+        from .search.links.names import find_place
 
         searcher = self._searcher(caller, purpose)
-        record, heading = find_record(searcher, id)
+        record, heading, named_lines = find_place(searcher, id)
         if log and searcher.settings.log_searches:
             from .usage.log import log_read
 
             log_read(searcher.settings, record.id, caller)
-        section = heading if section is None and lines is None and page is None else section
+        if section is None and lines is None and page is None:
+            section, lines = heading, named_lines
         stale = searcher.is_stale(record)
         return read_record(record, stale, section, lines, page, budget, load_tokenizer(tokenizer))
 

@@ -7,37 +7,43 @@ import click
 from .options import (
     caller_options,
     filter_options,
+    format_options,
     json_option,
     list_length_option,
     open_catalog,
     order_options,
     record_name,
+    take_layout,
     with_defaults,
 )
 from .output import print_json, warn_each
 from .views.browsing import print_links, print_listing, print_wiki_links
-from .views.hits import file_links
+from .views.hits import add_hints, file_links, print_for_programs
 
 
 @click.command("list")
 @click.option("-k", default=20, metavar="N", show_default=True, help="At most this many.")
 @filter_options
 @order_options("updated")
+@format_options
 @caller_options
 @json_option
 @with_defaults()
-def list_records(as_json: bool, **options: Any) -> None:
+def list_records(**options: Any) -> None:
     """Browse with no query, and count by tag, source, kind and language.
 
     Example: mulu list --since 7d --kind page
     """
-    catalog = open_catalog()
+    layout, catalog = take_layout(options), open_catalog()
     listing = catalog.list(**options)
+    add_hints(listing, catalog, options)
     warn_each(listing.warnings)
-    if as_json:
+    if layout == "json":
         print_json(listing)
-    else:
+    elif layout == "text":
         print_listing(listing, file_links(catalog, options), options["offset"])
+    else:
+        print_for_programs(listing.hits, layout, catalog, options)
 
 
 @click.command()

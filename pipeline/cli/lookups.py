@@ -7,29 +7,31 @@ from typing import Any
 import click
 
 from ...schemas.errors import ConfigError, DeniedError
-from ...schemas.request import RANKERS
 from ..config.analysis import analyze_text
 from ..config.loading import find_folder
 from .options import (
     caller_options,
     filter_options,
+    format_options,
     json_option,
     open_catalog,
     order_options,
+    ranker_option,
     record_name,
+    take_layout,
     together,
     tokenizer_option,
     with_defaults,
 )
 from .output import plain, print_json, print_paged, warn, warn_each
-from .views.hits import file_links, print_notes, print_reply
+from .views.hits import add_hints, file_links, print_for_programs, print_notes, print_reply
 
 _query_options = together(
     click.argument("query", nargs=-1, required=True),
     click.option("--also", multiple=True, metavar="TEXT", help="Another wording; up to four."),
     click.option("-k", default=10, metavar="N", show_default=True, help="At most this many."),
     filter_options,
-    click.option("--ranker", type=click.Choice(RANKERS), default="blend", help="Default: blend."),
+    ranker_option,
     click.option("--no-translate", is_flag=True, help="Use no dictionary or glossary."),
     click.option("--no-collapse", is_flag=True, help="List copies and translations apart."),
     click.option(
@@ -40,26 +42,46 @@ _query_options = together(
 )
 
 
-@click.command()
+class _QueryCommand(click.Command):
+    """A command whose query may have a word, such as `-xzf`, that looks like an option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = args[: args.index("--") if "--" in args else None]
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            from .hints import option_hint
+
+            if hint := option_hint(error, words):
+                raise click.UsageError(hint, ctx) from None
+            raise
+
+
+@click.command(cls=_QueryCommand)
 @_query_options
 @order_options("relevance")
+@format_options
 @click.option("--explain", is_flag=True, help="List each term's share of the score.")
 @with_defaults()
-def search(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def search(query: tuple[str, ...], **options: Any) -> None:
     """Find pages, agents and tools, in either language.
 
     Example: mulu search 記憶體不足 -k 5 --kind page
     """
-    catalog = open_catalog()
+    layout, catalog = take_layout(options), open_catalog()
     reply = catalog.search(" ".join(query), **options)
-    if as_json:
+    add_hints(reply, catalog, options, " ".join(query))
+    if layout == "json":
         warn_each(reply.warnings)
         print_json(reply)
-    else:
+    elif layout == "text":
         print_reply(reply, file_links(catalog, options), options["offset"])
+    else:
+        print_notes(reply)
+        print_for_programs(reply.hits, layout, catalog, options)
 
 
-@click.command()
+@click.command(cls=_QueryCommand)
 @_query_options
 @click.option("--budget", type=int, required=True, metavar="N", help="Tokens for the whole text.")
 @tokenizer_option
@@ -69,7 +91,9 @@ def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     Example: mulu context "create an issue" --budget 600 --kind tool
     """
-    reply = open_catalog().context(" ".join(query), **options)
+    catalog = open_catalog()
+    reply = catalog.context(" ".join(query), **options)
+    add_hints(reply, catalog, options, " ".join(query))
     if as_json:
         warn_each(reply.warnings)
         print_json(reply)
@@ -101,6 +125,8 @@ def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 def show(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Print one record's text. NAME is its id, path, title or alias, or a [[wikilink]].
 
+    FILE:LINE prints from that line to the next heading, and FILE:A-B prints those lines.
+
     Example: mulu show wiki:ops/backup.md --lines 10:40
     """
     shown = open_catalog().show(record_name(name), **options)
@@ -125,7 +151,7 @@ def show(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.argument("text", nargs=-1, required=True)
 @json_option
 def analyze(text: tuple[str, ...], as_json: bool) -> None:
-    """Show a text's terms, and the signals that the cap keeps and drops.
+    """Show how a text is cut into the terms that are indexed.
 
     Example: mulu analyze K8s调度
     """

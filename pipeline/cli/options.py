@@ -92,11 +92,37 @@ filter_options = together(
             multiple=name not in SINGLE_FILTERS,
             metavar=metavar,
             help=text,
+            hidden=name == "signal",  # for experiments; the reference has it
             type=click.Choice(choices) if choices else None,
         )
         for name, (metavar, text, choices) in FILTER_HELP.items()
     )
 )
+
+
+format_options = together(
+    click.option("--files", is_flag=True, help="Print only the files, one on each line."),
+    click.option("--null", is_flag=True, help="End each with NUL instead, for xargs -0."),
+    click.option(
+        "--format",
+        "layout",
+        type=click.Choice(["text", "vimgrep"]),
+        default="text",
+        help="vimgrep prints file:line:column:text, for editors.",
+    ),
+)
+
+
+def take_layout(options: dict[str, Any]) -> str:
+    """Take out `format_options` and `--json`, and return the one way to print that they ask for.
+
+    It is `text`, `json`, `vimgrep`, `files`, or `null` for files that end with NUL.
+    """
+    files, null, layout, as_json = map(options.pop, ("files", "null", "layout", "as_json"))
+    asked = {"json": as_json, "null" if null else "files": files or null, layout: layout != "text"}
+    if sum(asked.values()) > 1:
+        raise click.UsageError("Give only one of --files, --format vimgrep and --json.")
+    return next((name for name, is_asked in asked.items() if is_asked), "text")
 
 
 def list_length_option(default: int) -> Callable[[_Command], _Command]:

@@ -138,7 +138,10 @@ def assert_same(catalogs, method, *arguments, **options):
             replies.append(asdict(getattr(catalog, method)(*arguments, caller="ana", **options)))
         except MuluError as error:
             replies.append(repr(error))
-    first, second = (json.dumps(reply, ensure_ascii=False, indent=0) for reply in replies)
+    first, second = (
+        json.dumps(reply, ensure_ascii=False, indent=0).replace(str(catalog.folder), "FOLDER")
+        for reply, catalog in zip(replies, catalogs, strict=True)
+    )
     assert first == second
     return replies[0]
 

@@ -191,7 +191,8 @@ def test_status_counts_what_is_indexed(kb):
     assert (status.by_lang["zh-Hans"], status.capped_share) == (1, 0.25)
     assert (status.last_full_build, status.last_good_run.id) == (build, 2)
     assert status.last_good_age_s >= 0
-    assert "Cut by signal cap  25.0%" in kb.cli("status").stdout
+    printed = kb.cli("status").stdout
+    assert "By kind          tool 1, page 3" in printed and "signal" not in printed
 
 
 def test_a_change_of_encoding_reads_the_source_again(kb):

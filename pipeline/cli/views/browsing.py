@@ -28,7 +28,7 @@ def print_listing(listing: Listing, style_id: IdStyle, offset: int) -> None:
     more = f" For more, add --offset {end}." if end < listing.total else ""
     click.echo(f"\n{offset + 1:,} to {end:,} of {listing.total:,}.{more}")
     for name, counts in listing.facets.items():
-        if counts:
+        if len(counts) > 1 or (counts and name == "tag"):  # one source or kind tells nothing
             click.echo(styled(f"{name}: {_commonest(counts)}", dim=True))
 
 
@@ -64,12 +64,12 @@ def print_wiki_links(wiki: WikiLinks, style_id: IdStyle, k: int) -> None:
     heading = f"Broken links ({len(wiki.broken):,}), by what they lack"
     _print_list(heading, targets, k, target_line)
     heading = f"\nOrphans ({len(wiki.orphans):,}), which no other page links to"
-    # A big folder of them is one that a menu lists. The stray ones matter more.
-    folders = Counter(map(_folder, wiki.orphans))
-    orphans = sorted(wiki.orphans, key=lambda ref: folders[_folder(ref)])
-    _print_list(heading, orphans, k, lambda ref: _page(ref, style_id))
-    if len(orphans) > k:
-        click.echo(styled(f"  by folder: {_commonest(dict(folders.most_common()))}", dim=True))
+    if len(wiki.orphans) <= k:
+        _print_list(heading, wiki.orphans, k, lambda ref: _page(ref, style_id))
+    else:  # so many are most likely in a menu
+        folders = _commonest(dict(Counter(map(_folder, wiki.orphans)).most_common()))
+        lines = [f"by folder: {folders}", f"To list them, add -k {len(wiki.orphans)}."]
+        _print_list(heading, lines, len(lines), lambda line: styled(line, dim=True))
 
 
 def _folder(ref: PageRef) -> str:

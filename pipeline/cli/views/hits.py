@@ -10,10 +10,11 @@ import click
 
 from ....schemas.hits import Hit, SearchReply, Share
 from ...catalog import Catalog
+from ...config.loading import load_settings
 from ..output import and_more, hyperlink, no_color, plain, styled, warn, warn_each
 
 if TYPE_CHECKING:
-    from ....schemas.replies import Context
+    from ....schemas.replies import Context, Listing
 
 _LISTED = 3
 # Styles a record's id.
@@ -41,6 +42,41 @@ def local_day(updated: str) -> str:
     return str(datetime.fromisoformat(updated).astimezone().date()) if "T" in updated else updated
 
 
+def add_hints(
+    reply: "SearchReply | Listing | Context",
+    catalog: Catalog,
+    options: dict[str, Any],
+    query: str = "",
+) -> None:
+    """Add a warning for a filter inside the query, or a `--path` from the wrong folder."""
+    if ":" in query or "：" in query or " -" in f" {query}":
+        from ..hints import operator_hints
+
+        snippets = (f"{hit.title}\n{hit.snippet}" for hit in getattr(reply, "hits", ()))
+        reply.warnings += operator_hints(query, "\n".join(snippets) or getattr(reply, "text", ""))
+    if options["path"] and reply.warnings:
+        from ..hints import path_hints
+
+        unmatched = (glob for glob in options["path"] if f"`{glob}`" in " ".join(reply.warnings))
+        reply.warnings += list(path_hints(load_settings(catalog.folder), unmatched))
+
+
+def print_for_programs(
+    hits: list[Hit], layout: str, catalog: Catalog, options: dict[str, Any]
+) -> None:
+    """Print hits in the layout `files`, `null` or `vimgrep`."""
+    from .for_programs import print_files, print_vimgrep
+
+    def line_of(hit: Hit) -> str:
+        who = {name: options[name] for name in ("caller", "purpose")}
+        return catalog.show(hit.id, lines=str(hit.line), log=False, **who).text
+
+    if layout == "vimgrep":
+        print_vimgrep(hits, line_of)
+    else:
+        print_files(hits, null=layout == "null")
+
+
 def print_notes(reply: "SearchReply | Context") -> None:
     """Print to stderr what the reader should know of a search."""
     warn_each(reply.warnings)
@@ -64,15 +100,16 @@ def print_reply(reply: SearchReply, style_id: IdStyle = _coloured, offset: int =
 def _lines(rank: int, hit: Hit, style_id: IdStyle) -> list[str]:
     section = f" › {plain(hit.section)}" if hit.section and hit.section != hit.title else ""
     stale = " " + styled("[stale]", fg="yellow") if hit.stale else ""
-    facts = [hit.kind, hit.lang, f"score {hit.score:.2f}", f"coverage {hit.coverage:.0%}"]
-    if hit.updated:
-        facts.insert(2, local_day(hit.updated))
+    facts = [hit.kind] if hit.kind != "page" else []
+    facts += [hit.lang] if hit.lang != "und" else []
+    facts += [local_day(hit.updated)] if hit.updated else []
+    facts += [f"score {hit.score:.2f}"] if hit.explain is not None else []
+    if hit.explain is not None or round(hit.coverage, 2) < 1:
+        facts.append(f"coverage {hit.coverage:.0%}")
     if hit.line:
         facts.insert(0, f"p. {hit.page}" if hit.page else f"line {hit.line}")
-    details = [
-        f"{style_id(hit.id)}  {styled(' · '.join(facts), dim=True)}",
-        _highlighted(hit),
-    ]
+    details = [style_id(hit.id) + f"  {styled(' · '.join(facts), dim=True)}" * bool(facts)]
+    details += [_highlighted(hit)] if hit.snippet else []
     for label in ("skill", "endpoint", "binding", "tenant"):
         value = getattr(hit, label)
         details += [styled(f"{label}: {value}", dim=True)] if value else []

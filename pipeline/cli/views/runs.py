@@ -80,23 +80,24 @@ def print_status(status: "Status") -> None:
     """Print a line for each fact, and then the problems."""
 
     def counts(by: dict[str, int]) -> str:
-        return ", ".join(f"{name} {count:,}" for name, count in by.items()) or "none"
+        listed = ", ".join(f"{name} {count:,}" for name, count in by.items())
+        return listed if len(by) > 1 else ""
 
     pending, last, build = status.pending, status.last_run, status.last_full_build
-    files = f"{pending.added} new, {pending.updated} changed, {pending.removed} deleted"
-    rebuild = f"; a rebuild, as {pending.rebuild}" if pending.rebuild else ""
+    files = {"new": pending.added, "changed": pending.updated, "deleted": pending.removed}
+    due = [f"{count:,} {change}" for change, count in files.items() if count]
+    due += [f"a rebuild, as {pending.rebuild}"] if pending.rebuild else []
     rows = {
         "Records": f"{status.records:,} ({in_bytes(status.index_bytes)})",
         "By source": counts(status.by_source),
         "By kind": counts(status.by_kind),
         "By language": counts(status.by_lang),
-        "Cut by signal cap": f"{status.capped_share:.1%}",
-        "Pending files": files + rebuild,
+        "Pending files": f"{', '.join(due)}. Run `mulu sync`." if due else "none",
         "Last run": f"{local_time(last.started)}, {last.kind} {last.outcome}" if last else "none",
         "Last good run": "none" if status.last_good_age_s is None else _age(status.last_good_age_s),
         "Last full build": f"{local_time(build.started)}, {describe_cost(build.cost)}"
         if build
-        else "none",
+        else "",
     }
     if embedded := status.embedded:
         rows["Embedded"] = (
@@ -104,7 +105,8 @@ def print_status(status: "Status") -> None:
             f"{embedded.withheld:,} not to be sent"
         )
     for label, value in rows.items():
-        click.echo(f"{label:<19}{value}")
+        if value:
+            click.echo(f"{label:<17}{value}")
     print_problems(status.problems)
 
 

@@ -10,7 +10,7 @@ from ....analyzers.folding import fold, name_key
 from ....schemas import fields
 from ....schemas.errors import AmbiguousError, NotFoundError
 from ....schemas.limits import MAX_QUERY_CHARS
-from ....schemas.query import OneOf, PathGlob, Term, all_of, any_of
+from ....schemas.query import OneOf, PathGlob, all_of, any_of
 from ....schemas.record import Record
 from ....schemas.replies import PageRef
 from ...files.decoding import without_surrogates
@@ -23,11 +23,36 @@ from ...formats.addresses import (
     url_route,
 )
 from ...index.engine import all_records
+from ...sources.local import locate
 from ..query.demotion import Demotion
 from ..searcher import NO_SUCH_RECORD, Searcher
 
 _WIKILINK = re.compile(r"!?\[\[([^|#^]*)(?:#\^[^|]*|#([^|]*)|\^[^|]*)?(?:\|.*)?\]\]")
+_WITH_LINE = re.compile(r"(.+?):([0-9]{1,9})(?:-([0-9]{1,9})|:.*)?")
 _LISTED_CHOICES = 10
+_DEEPEST = 64
+
+
+def find_place(searcher: Searcher, name: str) -> tuple[Record, str | None, str | None]:
+    """Do as `find_record`, and also return any lines that follow the name, as `A:B`.
+
+    `NAME:A-B` means those lines. `NAME:LINE` means from there to the next heading or PDF page, and
+    what vimgrep puts after it is passed over. A name that itself ends so comes first.
+    """
+    try:
+        return *find_record(searcher, name), None
+    except NotFoundError as error:
+        place = _WITH_LINE.fullmatch(name[:MAX_QUERY_CHARS])
+        if not place or isinstance(error, AmbiguousError):
+            raise
+    record, line = find_record(searcher, place[1])[0], int(place[2])
+    if record.kind != "page":  # its text is not its file's
+        return record, None, None
+    starts = [*(section.line for section in record.sections), *record.page_starts]
+    last = min((start - 1 for start in starts if start > line), default="")
+    if (section := record.section_at(line)) and section.line == line:
+        last = record.lines_of(section)[1]
+    return record, None, f"{line}:{place[3] or last}"
 
 
 def find_record(searcher: Searcher, name: str) -> tuple[Record, str | None]:
@@ -69,8 +94,9 @@ def _readings(searcher: Searcher, name: str) -> Iterator[list[Record]]:
     keys = map(name_key, [name, *path_parts(path)[-1:]])
     paths = name, path, note_file(path)
     named = any_of([OneOf(fields.EXACT, tuple(keys)), OneOf(fields.PATH, paths)])
-    if is_page_file(path) and not url_route((), os.path.basename(path)):  # a folder's own page
-        named = any_of([named, *(Term(fields.PATH, end) for end in _endings(path))])
+    is_file = is_page_file(path) or os.path.isabs(name)
+    if is_file:
+        named = any_of([named, OneOf(fields.PATH, (*_endings(path), *_endings(name)))])
     if bare := folder_page_name(path):
         in_any_case = "".join(f"[{letter}{letter.upper()}]" for letter in bare)
         named = any_of([named, PathGlob((f"{in_any_case}.*",))])
@@ -78,15 +104,14 @@ def _readings(searcher: Searcher, name: str) -> Iterator[list[Record]]:
     pages = [record for record in records if record.kind == "page"]
     settings, route = searcher.settings, url_route((), path)
 
-    def location(page: Record) -> str:
-        return os.path.realpath(
-            settings.resolve(settings.sources[page.source].path or "") / page.path
-        )
+    def location(record: Record) -> str | None:
+        root = settings.sources[record.source].path
+        return root and os.path.realpath(locate(settings.resolve(root), record.path))
 
     yield [record for record in records if record.path in paths]
-    if is_page_file(path) and "\0" not in path:
-        on_disk = os.path.realpath(settings.folder / os.path.expanduser(path))
-        yield [page for page in pages if location(page) == on_disk]
+    for spelling in dict.fromkeys([name, path]) if is_file and "\0" not in name + path else ():
+        on_disk = os.path.realpath(settings.folder / os.path.expanduser(spelling))
+        yield [record for record in records if location(record) == on_disk]
     endings = f"/{path.lower()}", note_file(f"/{path.lower()}")
     yield [page for page in pages if f"/{page.path.lower()}".endswith(endings)]
     yield [page for page in pages if route and route_of(page.path)[-len(route) :] == route]
@@ -98,5 +123,5 @@ def _readings(searcher: Searcher, name: str) -> Iterator[list[Record]]:
 
 
 def _endings(path: str) -> list[str]:
-    parts = path.split("/")
+    parts = path.split("/")[-_DEEPEST:]
     return ["/".join(parts[start:]) for start in range(len(parts))]

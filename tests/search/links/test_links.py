@@ -208,7 +208,7 @@ def test_a_hidden_page_is_exactly_like_a_missing_one(tmp_path):
                 str(raised.value),
             ]
         )
-    assert answers[0] == answers[1]
+    assert repr(answers[0]) == repr(answers[1]).replace(str(kb.folder), str(tmp_path / "with"))
     assert [link.target for link in answers[0][0].broken][:2] == ["Secret", "private/secret.md"]
 
 

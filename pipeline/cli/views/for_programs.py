@@ -1,0 +1,49 @@
+"""Hits for xargs, fzf and editors: their files alone, or `file:line:column:text`."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+
+from ....schemas.hits import Hit
+from ..output import plain, warn
+
+
+def print_files(hits: list[Hit], null: bool) -> None:
+    """Print each hit's file once, with a line's end or a NUL after it."""
+    for file in dict.fromkeys(file for file, _ in _with_files(hits, null)):
+        _write(file, "\0" if null else "\n")
+
+
+def print_vimgrep(hits: list[Hit], line_of: Callable[[Hit], str]) -> None:
+    """Print a line for each hit. `line_of` gives a page's line as its file has it."""
+    for file, hit in _with_files(hits, null=False):
+        if hit.kind == "page" and hit.line:
+            text = line_of(hit)
+            _write(file, f":{hit.line}:{_column(hit, text)}:{plain(text)}\n")
+        else:
+            _write(file, f":1:1:{plain(hit.title)}\n")
+
+
+def _column(hit: Hit, text: str) -> int:
+    """Return where the first match in a line starts: from 1 and in bytes, as Vim counts."""
+    starts = (text.find(hit.snippet[start:end]) for start, end in hit.highlights)
+    first = min((start for start in starts if start >= 0), default=0)
+    return len(text[:first].encode(errors="replace")) + 1
+
+
+def _with_files(hits: list[Hit], null: bool) -> Iterator[tuple[str, Hit]]:
+    """Yield the hits whose file can be printed, and tell of the others."""
+    for hit in hits:
+        if hit.file is None:
+            warn(f"{hit.id} is left out, since it has no file here.", label="note")
+        elif not null and any(c < " " or "\x7f" <= c <= "\x9f" for c in hit.file):
+            # A line break in a name would pass for a second file.
+            warn(f"{hit.id} is left out for a control character in its name. Use --files --null.")
+        else:
+            yield hit.file, hit
+
+
+def _write(file: str, rest: str) -> None:
+    """Give a pipe the name's own bytes, which need not be UTF-8, so that the file opens."""
+    name = plain(file).encode() if sys.stdout.isatty() else os.fsencode(file)
+    sys.stdout.buffer.write(name + rest.encode())
