@@ -12,14 +12,15 @@ from support import Kb
 
 PAGE = "---\ntitle: 手册\n---\n## One\n\n先看 **walrus** 的说明。\nMore.\n\n"
 PAGE += "## Two\n\nRun `tar -xzf`.\n"
-ODD_NAMES = ["cafe\u0301 100%25.md", "10:30 notes.md", "bell\x07.md"]
+ODD_NAMES = ["cafe\u0301 100%25.md", "10:30 notes.md", "line\nbreak.md"]
 
 
 @pytest.fixture(scope="module")
 def kb(tmp_path_factory):
     kb = Kb(tmp_path_factory.mktemp("piping") / "kb")
     kb.write("tools/t.json", [{"name": name, "description": "walrus"} for name in "ab"])
-    kb.write("cards/a.json", {"name": "a", "url": "https://a.example", "description": "otter"})
+    skills = [{"id": "swim", "name": "otter"}]
+    kb.write("cards/a.json", {"name": "a", "url": "https://a.example", "skills": skills})
     kb.write("alone.md", "otter alone")
     kb.catalog.add(wiki="alone.md")
     odd = {name: f"otter {number}" for number, name in enumerate(ODD_NAMES)}

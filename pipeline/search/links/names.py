@@ -28,7 +28,7 @@ from ..query.demotion import Demotion
 from ..searcher import NO_SUCH_RECORD, Searcher
 
 _WIKILINK = re.compile(r"!?\[\[([^|#^]*)(?:#\^[^|]*|#([^|]*)|\^[^|]*)?(?:\|.*)?\]\]")
-_WITH_LINE = re.compile(r"(.+?):([0-9]{1,9})(?:-([0-9]{1,9})|:.*)?")
+_WITH_LINE = re.compile(r"(.+?):([0-9]{1,9})(?:-([0-9]{1,9})|:.*)?", re.DOTALL)
 _LISTED_CHOICES = 10
 _DEEPEST = 64
 
