@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from functools import cache, lru_cache
 
+from .cache import RecentCache
 from .lexicon.word_lists import opencc_path
 from .patterns import lazy_regex
 
@@ -22,6 +24,7 @@ HAN = "\u3007\u3400-\u9fff\u2e80-\u2fd5\uf900-\ufad9\U00020000-\U000323af"
 MAYBE_HAN = "[^\x00-\xff\u2000-\u206f\u3000-\u3006\u3008-\u303f\uff00-\uffef]"
 HAN_RUN = re.compile(f"([{HAN}]+)")
 INVISIBLE = lazy_regex("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
+_CACHED_CHARACTERS = 30_000
 _ASCII = bytes(range(128))
 # Latin, Greek and Cyrillic accents only: in kana or Devanagari a mark makes another letter.
 _ACCENTS = lazy_regex("[\u0300-\u036f]")
@@ -52,39 +55,73 @@ def opencc_table(table: str) -> list[list[str]]:
 
 
 @cache
-def traditional_to_simplified() -> dict[str, str]:
-    """Return the usual Simplified form of each Traditional character that has another."""
-    with open(opencc_path("TSCharacters"), "rb") as file:
-        rows = file.read().decode().splitlines()
-    return {old: new for row in rows if (old := row[0]) != (new := row[2])}  # a tab lies between
+def _opencc_rows(table: str) -> list[str]:
+    """Return the sorted lines of a table of characters. Each has one, a tab and its conversions."""
+    with open(opencc_path(table), "rb") as file:
+        return sorted(file.read().decode().splitlines())
+
+
+def _converted(table: str, char: str) -> str:
+    """Return a character's usual conversion in one of OpenCC's tables, or else itself."""
+    rows = _opencc_rows(table)
+    row = rows[bisect_left(rows, char) % len(rows)]
+    return row[2] if row[0] == char else char
+
+
+def simplified(char: str) -> str:
+    """Return the usual Simplified form of a Traditional character, and any other as it is."""
+    return _converted("TSCharacters", char)
 
 
 @cache
-def _han_table() -> dict[str, str]:
-    table = traditional_to_simplified().copy()
-    simplified = set(table.values())
-    for variant, standard, *_ in opencc_table("TWVariantsRev") + opencc_table("HKVariantsRev"):
-        if variant not in table and variant not in simplified:
-            table[variant] = table.get(standard, standard)
-    lookalikes = "".join(map(chr, (*_RADICALS, *_COMPATIBILITY)))
-    table.update(zip(lookalikes, unicodedata.normalize("NFKC", lookalikes), strict=True))
-    table.update(zip(_LOOKALIKES[::2], _LOOKALIKES[1::2], strict=True))
-    # A target may itself have a target; following it makes folding idempotent.
-    table |= {old: table[new] for old, new in table.items() if new in table}
-    return table
+def simplified_forms() -> frozenset[str]:
+    """Return the characters that are the usual Simplified form of another."""
+    return frozenset(row[2] for row in _opencc_rows("TSCharacters") if row[0] != row[2])
+
+
+@cache
+def _standard_forms() -> dict[str, str]:
+    """Return the standard form of each variant character of Taiwan and Hong Kong."""
+    return {row[0]: row[2] for row in _opencc_rows("HKVariantsRev") + _opencc_rows("TWVariantsRev")}
+
+
+def _fold_once(char: str) -> str:
+    if ord(char) in _RADICALS or ord(char) in _COMPATIBILITY:
+        return unicodedata.normalize("NFKC", char)
+    if "\u2e80" <= char < "\u2f00":
+        return _LOOKALIKES[_LOOKALIKES.index(char) + 1] if char in _LOOKALIKES else char
+    if (new := simplified(char)) == char and char in _standard_forms():
+        is_simplified = f"\t{char}" in "".join(_opencc_rows("TSCharacters"))
+        return char if is_simplified else simplified(_standard_forms()[char])
+    return new
+
+
+def _fold_character(char: str) -> str:
+    if (is_han(char) or ord(char) in _COMPATIBILITY) and (new := _fold_once(char)) != char:
+        return _fold_once(new)  # following a target's own target makes folding idempotent
+    if len(_unchanged) < _CACHED_CHARACTERS:
+        _unchanged.add(char)
+    return char
+
+
+# Characters are looked up as they come, since a table of them all takes longer than a search.
+_folded = RecentCache(_fold_character, _CACHED_CHARACTERS).__getitem__
+_unchanged: set[str] = set()
 
 
 def fold_han(text: str) -> str:
     """Convert to Simplified character by character, so that offsets stay valid."""
-    if text.isascii() or (table := _han_table()).keys().isdisjoint(text):
+    if text.isascii() or _unchanged.issuperset(text):
         return text
-    return "".join(map(table.get, text, text))  # `translate` is slow on characters that stay
+    return "".join(map(_folded, text))
 
 
 def fold_keeping_case(text: str) -> str:
     """Fold everything but case, which identifiers are split on."""
     if text.isascii():
         return text
+    if HAN_RUN.fullmatch(text) and unicodedata.is_normalized("NFKD", text):
+        return fold_han(text)
     text = unicodedata.normalize("NFKD", INVISIBLE.sub("", text).replace("™", " "))
     text = unicodedata.normalize("NFC", _ACCENTS.sub("", text)).translate(_UNACCENTED)
     return fold_han(text) if HAN_RUN.search(text) else text

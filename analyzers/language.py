@@ -1,8 +1,8 @@
 """A text's language, from the text alone."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
-from .folding import HAN_RUN, traditional_to_simplified, without_ascii
+from .folding import HAN_RUN, simplified, simplified_forms, without_ascii
 from .patterns import lazy_regex
 
 _LATIN_WORD = lazy_regex(r"[A-Za-z]{2,}")
@@ -34,17 +34,17 @@ def _language_of(text: str) -> str:
         if not han or len(han) < latin * _HAN_PER_LATIN_WORD:
             return "en"
     used = set(han)
-    traditional = len(used & traditional_to_simplified().keys())
+    traditional = sum(map(_is_traditional, used))
     if not traditional:
         return "zh-Hans"
     # Characters such as 后 and 台 are at home in both scripts, and Big5 has those.
-    simplified = sum(not char.encode("big5", "ignore") for char in used & _simplified())
-    return "zh-Hant" if traditional > simplified else "zh-Hans"
+    only_simplified = sum(not c.encode("big5", "ignore") for c in used & simplified_forms())
+    return "zh-Hant" if traditional > only_simplified else "zh-Hans"
 
 
-@cache
-def _simplified() -> frozenset[str]:
-    return frozenset(traditional_to_simplified().values())
+@lru_cache(maxsize=30_000)
+def _is_traditional(char: str) -> bool:
+    return simplified(char) != char
 
 
 def is_chinese(lang: str) -> bool:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mulu.analyzers.analyzer import Analyzer, han_grams
 from mulu.analyzers.chinese import load_cut
-from mulu.analyzers.folding import fold, fold_han, name_key, traditional_to_simplified
+from mulu.analyzers.folding import fold, fold_han, name_key
 from mulu.analyzers.language import detect_language
 
 ANALYZER = Analyzer(lambda: load_cut("rjieba", {}))
@@ -27,7 +27,7 @@ def test_folding(text, folded):
 
 def test_both_scripts_fold_to_one_form():
     assert fold("顯著 隨著 乾淨 乾隆") == fold("显著 随着 干净 乾隆")
-    once = fold_han("".join(traditional_to_simplified()))
+    once = fold_han("".join(map(chr, range(0x2E80, 0x32400))))
     assert fold_han(once) == once
 
 
