@@ -2,7 +2,8 @@
 
 The standard decorator compiles up to six methods for each class, which would be a tenth of a search
 command's time. This one gives real dataclasses that behave the same, but share those methods. Only
-the `__init__` of a class that is not frozen is still compiled, since searches call it often.
+a class with `slots`, which is for those that a search makes by the hundred, has its `__init__`
+compiled for speed.
 """
 
 import dataclasses
@@ -16,13 +17,16 @@ from typing import TYPE_CHECKING, Any
 def _dataclass(cls: Any = None, *, frozen: bool = False, eq: bool = True, **options: bool) -> Any:
     if cls is None:
         return partial(_dataclass, frozen=frozen, eq=eq, **options)
-    if frozen and (options or hasattr(cls, "__post_init__")):
+    is_plain = not (options or dataclasses.is_dataclass(cls) or hasattr(cls, "__post_init__"))
+    if frozen and not is_plain:
         return dataclasses.dataclass(cls, frozen=True, eq=eq, **options)
-    cls = dataclasses.dataclass(cls, init=not frozen, repr=False, eq=False, **options)
+    cls = dataclasses.dataclass(cls, init=not is_plain, repr=False, eq=False, **options)
     fields = dataclasses.fields(cls)
     methods: dict[str, Any] = {"__repr__": _repr}
+    if is_plain:
+        methods["__init__"] = _init_for(fields)
     if frozen:
-        methods |= {"__init__": _init_for(fields), "__setattr__": _refuse, "__delattr__": _refuse}
+        methods |= {"__setattr__": _refuse, "__delattr__": _refuse}
     if eq:
         key = attrgetter("__class__", *(field.name for field in fields if field.compare))
         methods["__eq__"] = lambda a, b: key(a) == key(b) if type(a) is type(b) else NotImplemented

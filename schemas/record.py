@@ -10,7 +10,6 @@ They share their fields, because an engine's BM25 crushes a field that most docu
   and choices.
 """
 
-import hashlib
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -96,7 +95,7 @@ class ToolDetail(NamedTuple):
 Detail = PageDetail | AgentDetail | ToolDetail
 
 
-@dataclass(slots=True)
+@dataclass
 class Record:
     """A page, an agent or a tool, as it is indexed and stored."""
 
@@ -183,6 +182,8 @@ def _escape(part: str) -> str:
 
 def content_hash(content: bytes) -> str:
     """Return 128 bits of the SHA-256 of some bytes, in hexadecimal."""
+    import hashlib  # late, since it loads OpenSSL, and a lookup seldom hashes anything
+
     return hashlib.sha256(content).hexdigest()[:32]
 
 

@@ -1,18 +1,18 @@
 """The English equivalents in a CC-CEDICT entry, which is written for people to read."""
 
-import re
 from collections.abc import Iterator
 
 from ..folding import fold
+from ..patterns import lazy_regex
 from .word_lists import STOP_WORDS
 
-ASIDE = re.compile(r"\([^()]*\)|\[[^\]]*\]")
-_NOT_A_MEANING = re.compile(
+ASIDE = lazy_regex(r"\([^()]*\)|\[[^\]]*\]")
+_NOT_A_MEANING = lazy_regex(
     r"CL:|see |surname |used in |also written|(?:\w+ )?(?:variant of|pr\. )"
 )
-_RARE_SENSE = re.compile(r"\((?:old|archaic|literary|dialect|slang|classical|Cantonese|bound form)")
-_CROSS_REFERENCE = re.compile(r"(?:see|variant of|abbr\. for|same as) (?:\S+\|)?([^\s\[|,/]+)\[")
-WORD = re.compile(r"[a-z0-9]+")
+_RARE_SENSE = lazy_regex(r"\((?:old|archaic|literary|dialect|slang|classical|Cantonese|bound form)")
+_CROSS_REFERENCE = lazy_regex(r"(?:see|variant of|abbr\. for|same as) (?:\S+\|)?([^\s\[|,/]+)\[")
+WORD = lazy_regex(r"[a-z0-9]+")
 _FILLER = STOP_WORDS | {"sb", "sth", "one", "oneself", "etc", "lit", "fig", "esp", "abbr", "e", "g"}
 
 # How far each is trusted, where 1 is the first sense.
@@ -61,5 +61,5 @@ def _sense_glosses(
 
 def cross_reference(senses: str) -> str | None:
     """The word that an entry such as "variant of …" sends the reader to."""
-    found = _CROSS_REFERENCE.search(senses)
+    found = "[" in senses and _CROSS_REFERENCE.search(senses)
     return fold(found[1]) if found else None

@@ -14,7 +14,7 @@ from mmap import ACCESS_READ, mmap
 from operator import itemgetter, methodcaller
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ...data import read_text
+from ...data import read_bytes
 from ..garbage import collector_paused
 from .table import DamagedTableError, Table, pack
 from .word_lists import STOP_WORDS, cedict_path, jieba_path
@@ -54,7 +54,7 @@ class Equivalent(NamedTuple):
 @cache
 def _fingerprint() -> int:
     sizes = [os.path.getsize(path) for path in (cedict_path(), jieba_path())]
-    return zlib.crc32(f"{_LEXICON_VERSION} {sizes} {read_text('glossary.txt')}".encode())
+    return zlib.crc32(f"{_LEXICON_VERSION} {sizes} ".encode() + read_bytes("glossary.txt"))
 
 
 def table_path(name: str) -> str:

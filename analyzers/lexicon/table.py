@@ -6,6 +6,7 @@ Making one takes little more than a sort, which is several times quicker than fi
 """
 
 import struct
+import sys
 import zlib
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
@@ -25,7 +26,7 @@ def pack(lines: list[bytes]) -> bytes:
     blocks = [b"\n".join([b"", *lines[at : at + _LINES_PER_BLOCK]]) for at in starts]
     first_keys = b"\n".join([lines[at].partition(b"\t")[0] for at in starts])
     numbers = [len(blocks), 0, *accumulate(map(len, blocks)), *map(zlib.crc32, blocks)]
-    directory = struct.pack(f"<{len(numbers)}I", *numbers) + first_keys
+    directory = struct.pack(f"={len(numbers)}I", *numbers) + first_keys
     return b"".join([*blocks, directory, _FOOTER.pack(len(directory), zlib.crc32(directory))])
 
 
@@ -36,12 +37,12 @@ class Table:
         self._content = content
         length, checksum = _FOOTER.unpack(content[-_FOOTER.size :].rjust(_FOOTER.size))
         directory = self._checked(-_FOOTER.size - length, -_FOOTER.size, checksum)
-        count = int.from_bytes(directory[:4], "little")
+        count = int.from_bytes(directory[:4], sys.byteorder)
         if len(directory) < (keys_at := 8 * count + 8):
             raise DamagedTableError
-        numbers = struct.unpack_from(f"<{2 * count + 1}I", directory, 4)
+        numbers = memoryview(directory)[4:keys_at].cast("I")
         self._offsets, self._checksums = numbers[: count + 1], numbers[count + 1 :]
-        self._first_keys = directory[keys_at:].decode().split("\n")
+        self._first_keys = directory[keys_at:].split(b"\n")
 
     def _checked(self, start: int, end: int, checksum: int) -> bytes:
         if zlib.crc32(part := self._content[start:end]) != checksum:
@@ -54,21 +55,22 @@ class Table:
 
     def starting_with(self, prefix: str) -> list[str]:
         """Return the rest of each line that starts with a part of a key, or a key and its tab."""
-        keys, at, key = self._first_keys, self._offsets, prefix.removesuffix("\t")
-        end = bisect_right(keys, prefix + "\U0010ffff")
+        start = prefix.encode("utf-8", "surrogatepass")
+        keys, at, key = self._first_keys, self._offsets, start.removesuffix(b"\t")
+        end = bisect_right(keys, start + b"\xff")
         if end and keys[end - 1] < key:  # as nearly always, one block has them all
             blocks = self._checked(at[end - 1], at[end], self._checksums[end - 1])
         else:
             blocks = self._blocks(max(bisect_left(keys, key) - 1, 0), end)
-        found = blocks.split(f"\n{prefix}".encode("utf-8", "surrogatepass"))[1:]
+        found = blocks.split(b"\n" + start)[1:]
         return [rest.partition(b"\n")[0].decode() for rest in found] if found else []
 
-    def find(self, key: str) -> str | None:
+    def find(self, text: str) -> str | None:
         """Return the rest of a key's last line, or "" if it only starts other keys, or None."""
-        keys, at = self._first_keys, self._offsets
+        keys, at, key = self._first_keys, self._offsets, text.encode("utf-8", "surrogatepass")
         if after := bisect_right(keys, key):
             block = self._checked(at[after - 1], at[after], self._checksums[after - 1])
-            if (wanted := f"\n{key}".encode("utf-8", "surrogatepass")) in block:
+            if (wanted := b"\n" + key) in block:
                 _, is_key, rest = block.rpartition(wanted + b"\t")
                 return rest.partition(b"\n")[0].decode() if is_key else ""
         return "" if after < len(keys) and keys[after].startswith(key) else None

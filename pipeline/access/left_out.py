@@ -20,7 +20,6 @@ from ..files.decoding import decode
 from ..files.globs import folders_above
 from ..sources.local import locate, read_file
 from ..sources.nesting import nestings
-from ..sources.paths import tidy_path
 
 
 class LeftOutFiles:
@@ -106,6 +105,7 @@ def moved_out_of_sight(settings: Settings, hashes: Mapping[str, str]) -> list[st
     Each path comes with the hash of its file.
     """
     from ..sources.listing import list_files
+    from ..sources.paths import tidy_path
     from ..sources.selection import selections
 
     sources = settings.sources

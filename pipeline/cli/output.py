@@ -12,7 +12,6 @@ from typing import Any
 import click
 
 from ...analyzers.patterns import lazy_regex
-from ..context.quoting import escape_invisible
 
 _UNSAFE = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -54,6 +53,8 @@ def and_more(count: int) -> str:
 
 def print_json(reply: Any) -> None:
     """Print a dataclass or a JSON value on one line, with invisible characters escaped."""
+    from ..context.quoting import escape_invisible
+
     value = asdict(reply) if is_dataclass(reply) and not isinstance(reply, type) else reply
     # JSON is UTF-8 whatever the terminal's encoding.
     text = escape_invisible(json.dumps(value, ensure_ascii=False))

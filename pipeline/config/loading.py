@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from ...schemas.errors import ConfigError, InputError
-from ...schemas.record import content_hash
 from ...schemas.settings import (
     CONFIG_NAME,
     STATE_NAME,
@@ -101,7 +100,7 @@ def _settings(folder: Path, content: bytes) -> Settings:
 @lru_cache(maxsize=16)
 def _validated(folder: Path, content: bytes) -> tuple[str, dict[str, Any]]:
     """Return the cache's key for these bytes, and their tables with every default filled in."""
-    key = f"{_VALIDATION_VERSION} {content_hash(content)}"
+    key = f"{_VALIDATION_VERSION} {content.hex()}"
     with suppress(OSError, ValueError):
         stored_key, config = read_checksummed(folder / STATE_NAME / _VALIDATED)
         if stored_key == key:

@@ -35,7 +35,10 @@ _COPY_MARK = lazy_regex(
     re.IGNORECASE | re.VERBOSE,
 )
 # Each of those marks has one of these, so most paths need not wait for the pattern to compile.
-_IN_ANY_MARK = f"{_CONFLICT}|{_COPY}| |(|~|_base_|_local_|_remote_|top-|mac|-pc".split("|")
+_IN_ANY_MARK = [
+    *f"{_CONFLICT}|{_COPY}|複製|(|~|_base_|_local_|_remote_|top-|macbook|imac|-pc".split("|"),
+    *(f" {digit}." for digit in range(2, 10)),
+]
 # The marks of those services, and of editors' backups, that `_COPY_MARK` does not have.
 # They are compiled when first used, which few lookups do.
 _SERVICE_MARK = (

@@ -6,11 +6,10 @@ import time
 from pathlib import Path
 
 from ...schemas.errors import InputError
-from ...schemas.limits import MAX_CATALOG_BYTES
+from ...schemas.limits import MAX_CATALOG_BYTES, MAX_PAGE_BYTES
 from ...schemas.settings import Source
-from ..formats.table import format_of, page_endings
-from .paths import tidy_path
 
+# Every search reads the files of its hits, so what only a sync needs is imported where it is used.
 _CATALOG_EXTENSIONS = (".json", ".jsonl", ".ndjson")
 
 
@@ -21,11 +20,15 @@ def signature(info: os.stat_result) -> str:
 
 def is_indexable(name: str) -> bool:
     """Tell whether a file has an ending that some kind of source reads."""
+    from ..formats.table import page_endings
+
     return name.lower().endswith(page_endings(documents=True) + _CATALOG_EXTENSIONS)
 
 
 def endings_of(source: Source) -> tuple[str, ...]:
     """Return the endings of the files that a source reads from a folder."""
+    from ..formats.table import page_endings
+
     return page_endings(bool(source.documents)) if source.kind == "wiki" else _CATALOG_EXTENSIONS
 
 
@@ -36,13 +39,14 @@ def locate(root: Path, file: str) -> str:
 
 def target_of(root: Path, file: str) -> str:
     """Return a file's real path in its source, or nothing if no symlink leads to it."""
+    from .paths import tidy_path
+
     real = os.path.relpath(os.path.realpath(locate(root, file)), os.path.realpath(root))
     return "" if real in (file, ".") else tidy_path(real)
 
 
 def read_file(location: str, kind: str, documents: bool = True) -> tuple[bytes, str | None]:
     """The bytes, and a signature if one can vouch for them. Raises InputError."""
-    limit = format_of(location, documents).max_bytes if kind == "wiki" else MAX_CATALOG_BYTES
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for ever.
         descriptor = os.open(location, os.O_RDONLY | os.O_NONBLOCK)
@@ -50,10 +54,8 @@ def read_file(location: str, kind: str, documents: bool = True) -> tuple[bytes, 
             now, info = time.time_ns(), os.fstat(descriptor)
             if not stat.S_ISREG(info.st_mode):
                 raise InputError("it is not a regular file; remove it or add it to `exclude`")
-            if info.st_size > limit:
-                raise InputError(
-                    f"it is over the limit of {limit >> 20} MiB; split or `exclude` it"
-                )
+            if info.st_size > MAX_PAGE_BYTES:  # the lowest limit
+                _check_size(info.st_size, location, kind, documents)
             content = os.read(descriptor, info.st_size + 1)
             if len(content) != info.st_size:  # it is being written, or came in part
                 with open(descriptor, "rb", buffering=0, closefd=False) as file:
@@ -65,6 +67,14 @@ def read_file(location: str, kind: str, documents: bool = True) -> tuple[bytes, 
             f"it cannot be read ({cause_of(error)}); check the file and its permissions"
         ) from None
     return content, signature(info) if is_settled(info.st_ctime_ns, now) else None
+
+
+def _check_size(size: int, location: str, kind: str, documents: bool) -> None:
+    from ..formats.table import format_of
+
+    limit = format_of(location, documents).max_bytes if kind == "wiki" else MAX_CATALOG_BYTES
+    if size > limit:
+        raise InputError(f"it is over the limit of {limit >> 20} MiB; split or `exclude` it")
 
 
 def is_settled(changed_ns: int, now_ns: int) -> bool:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ...schemas.settings import Settings, Source
 from ..files.globs import glob_matcher, hiding
-from .paths import tidy_path
 
 
 class Nesting(NamedTuple):
@@ -54,6 +53,8 @@ def nestings(settings: Settings) -> list[Nesting]:
     local = [source for source in settings.sources.values() if source.path]
     if len({source.kind for source in local}) == len(local):
         return []
+    from .paths import tidy_path
+
     roots = [os.path.realpath(settings.resolve(source.path or "")) for source in local]
     found = []
     for (at, outer), (inner_at, inner) in permutations(enumerate(local), 2):

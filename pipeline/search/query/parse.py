@@ -8,9 +8,10 @@ from ....analyzers.analyzer import Analyzer, has_terms, other_script_terms, piec
 from ....analyzers.folding import HAN_RUN, close_up_han, fold_keeping_case, name_key
 from ....analyzers.language import detect_language
 from ....analyzers.lexicon.word_lists import STOP_WORDS
+from ....analyzers.patterns import lazy_regex
 from .plan import Form, QueryPlan, Word
 
-_QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
+_QUOTED = lazy_regex(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
 _SENTENCE_WORDS = 4
 _LONGEST_PHRASE_WORDS = 16
 _PREFIXES = ("anti", "co", "de", "inter", "multi", "non", "pre", "re", "semi", "sub", "un")
@@ -18,21 +19,22 @@ _QUESTION = re.compile(
     r"(?i)\?\s*$|^(?:how|wh(?:at|y|en|ere|ich|o))\b|什么|怎[么样]|如何|为何|哪|吗"
 )
 _QUESTION_WORDS = 3
-_SENTENCE_END = re.compile(r"[.?!;](?=\s+\S)|[。](?=\s*\S)|[?!;](?=[^\x00-\x7f])")
+_SENTENCE_END = lazy_regex(r"[.?!;](?=\s+\S)|[。](?=\s*\S)|[?!;](?=[^\x00-\x7f])")
 
 
 def parse_query(text: str, analyzer: Analyzer) -> QueryPlan:
     """Start a plan in which each word has only the forms that were typed."""
     folded = close_up_han(fold_keeping_case(text))
     words = _split_words(folded, analyzer)
-    phrases = list(filter(has_terms, map("".join, _QUOTED.findall(folded))))
+    quoted = _QUOTED.findall(folded) if _has_any(folded, '"“「') else []
+    phrases = list(filter(has_terms, map("".join, quoted)))
     unquoted = _split_words(_QUOTED.sub(" ", folded), analyzer) if phrases else []
     # In a long sentence, quotation marks cite a value or a name rather than mean "exactly".
     if sum(not word.stop for word in unquoted) >= _SENTENCE_WORDS:
         phrases = []
     is_question_or_pasted = any(w.stop for w in unquoted) or len(words) > _LONGEST_PHRASE_WORDS
     is_a_sentence = _QUESTION_WORDS <= sum(not word.stop for word in words) < len(words)
-    several = bool(_SENTENCE_END.search(folded))
+    several = _has_any(folded, ".?!;。") and bool(_SENTENCE_END.search(folded))
     return QueryPlan(
         text=text,
         lang=detect_language(text),
@@ -44,6 +46,11 @@ def parse_query(text: str, analyzer: Analyzer) -> QueryPlan:
         has_several_sentences=several,
         is_question=not (phrases or several) and (is_a_sentence or bool(_QUESTION.search(folded))),
     )
+
+
+def _has_any(text: str, characters: str) -> bool:
+    """Look for some characters, so that a pattern which needs one is seldom compiled."""
+    return any(map(text.__contains__, characters))
 
 
 def without_quotes(text: str) -> str:
