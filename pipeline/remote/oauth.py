@@ -81,5 +81,8 @@ async def explained(server: ServerConfig, error: OAuthError) -> InputError:
 
 def cause_of(server: ServerConfig, error: OAuthError) -> str:
     """Return the SDK's first sentence. The others tell a programmer what to set."""
-    said = server.redact(str(error).partition(". ")[0])
+    said = str(error).partition(". ")[0]
+    if isinstance(error.__cause__, httpx2.ConnectError):  # such as a certificate that is refused
+        said += f" ({error.__cause__})"
+    said = server.redact(said)
     return said if said[1:2].isupper() else said[:1].lower() + said[1:]

@@ -34,6 +34,13 @@ from .login_files import LoggedIn, make_login_folder, read_login, write_login
 from .oauth import cause_of, explained, user_auth
 
 WAIT_S = 600
+# By the SDK's reason for a failure.
+_REMEDIES = {
+    "metadata_not_found": "Check its `url`; it may need a token, or no login at all",
+    "insecure_server_url": "Give it an https:// `url`",
+    "port_unavailable": "Free that port, or give another `--port`",
+    "network_error": "Check its `url` and the network",
+}
 
 
 class _Steps(OAuthSteps):
@@ -129,7 +136,7 @@ async def _failure(server: ServerConfig, error: OAuthError) -> InputError:
         )
     if error.reason == "access_denied":
         return InputError("access was denied in the browser")
-    return InputError(cause_of(server, error))
+    return InputError(cause_of(server, error), remedy=_REMEDIES.get(error.reason, ""))
 
 
 async def _in_daemon_thread(visit: Callable[[str], str | None], address: str) -> str | None:

@@ -28,7 +28,8 @@ def log_in(settings: Settings, source: str, name: str | None, request: LoginRequ
         with closing(BackgroundLoop()) as loop:
             return loop.run(oauth_login.log_in(replace(server, login=str(folder)), request))
     except InputError as error:
-        raise LoginError(f"The login failed: {error}. {error.remedy or 'Try again'}.") from None
+        remedy = error.remedy or "Nothing has changed, and you can log in again"
+        raise LoginError(f"The login failed: {error}. {remedy}.") from None
     except OSError as error:
         raise _write_error(settings, error) from None
 

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import anyio
 import httpx2
@@ -36,10 +36,10 @@ class Service:
         self.may_refresh = lambda: True
         self.needs_scope = None
 
-    def start(self, origin, registers):
-        self.origin, self.url = origin, f"{origin}/mcp"
+    def start(self, origin, issuer, registers):
+        self.origin, self.issuer, self.url = origin, issuer, f"{origin}/mcp"
         settings = AuthSettings(
-            issuer_url=origin,
+            issuer_url=issuer,
             resource_server_url=self.url,
             validate_token_resource=False,
             scopes_supported=SCOPES,
@@ -150,11 +150,16 @@ class Service:
 
 
 @contextmanager
-def oauth_service(registers=True):
+def oauth_service(registers=True, **tls):
+    """With `tls`, which is for uvicorn, the issuer also has an origin of its own."""
     service = Service()
-    with asgi_server(service) as origin:
-        service.start(origin, registers)
-        yield service
+    apart = asgi_server(service, lifespan="off", **tls) if tls else nullcontext()
+    with asgi_server(service, **tls) as origin, apart as issuer:
+        service.start(origin, issuer or origin, registers)
+        try:
+            yield service
+        finally:
+            service.may_refresh = lambda: True  # or a failed test would leave the server waiting
 
 
 def browser(address):

@@ -171,14 +171,14 @@ def test_an_expired_token_is_refreshed_and_never_sent(kb, service):
 
 def test_a_sync_and_a_server_in_two_processes_refresh_once(kb, service):
     log_in_and_sync(kb)
-    service.access.clear()
-    service.seen.clear()
     # The refresh is held until both have been refused with the old token.
     service.may_refresh = lambda: service.seen.count(("/mcp", f"Bearer {service.issued[0]}")) > 1
 
     async def serve():
         async with over_stdio(kb.folder, "--allow-calls", "--no-watch", "--caller", "ana") as mulu:
-            await call(mulu, "search", query="whoami")
+            await call(mulu, "call", id="mcp:crm#whoami")
+            service.access.clear()
+            service.seen.clear()
             with ThreadPoolExecutor() as threads:
                 sync = threads.submit(kb.catalog.sync)
                 called = await call(mulu, "call", id="mcp:crm#whoami")
@@ -275,6 +275,23 @@ def test_a_server_that_speaks_only_sse(kb, service):
     log_in_and_sync(kb)
     service.access.clear()
     assert (whoami(kb), service.refreshes) == ("Sent Bearer ***", 1)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="it makes the certificate")
+def test_https_with_a_private_authority_and_an_issuer_elsewhere(kb, tmp_path):
+    key, certificate = str(tmp_path / "key.pem"), str(tmp_path / "certificate.pem")
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=crm"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*make.split(), *options], check=True, capture_output=True)
+    with oauth_service(ssl_keyfile=key, ssl_certfile=certificate) as service:
+        add_servers(kb, {"crm": {"url": service.url}})
+        with pytest.raises(LoginError, match="CERTIFICATE_VERIFY_FAILED"):
+            log_in(kb)
+        move(kb, service.url, ssl_verify=certificate)
+        assert log_in(kb).issuer == service.issuer != service.origin
+        service.access.clear()
+        assert (problems(kb), service.refreshes) == ([], 1)
+        assert [each.revoked for each in kb.catalog.logout("mcp").forgotten] == [True]
 
 
 def test_the_scopes_of_a_clients_entry_hold_until_more_are_asked_for(kb, service):

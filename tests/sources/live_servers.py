@@ -55,13 +55,14 @@ def sse_app(server):
 
 
 @contextmanager
-def asgi_server(app):
-    server = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none"))
+def asgi_server(app, **options):
+    server = uvicorn.Server(uvicorn.Config(app, log_level="critical", ws="none", **options))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+            scheme = "https" if "ssl_certfile" in options else "http"
+            yield f"{scheme}://127.0.0.1:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True
             thread.join()
