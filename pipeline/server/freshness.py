@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from ...schemas.errors import IndexDamagedError, IndexMissingError, NotFoundError
 from ..context.quoting import quote
 from .identity import Identity
-from .mcp.tools import Answer, Answerer
+from .mcp.replies import Answer
+from .mcp.tools import Answerer
 from .refresh import Refresher
 
 _Reply = TypeVar("_Reply")
@@ -22,9 +23,8 @@ _MOST_WAIT_S = 15
 _NEW_PAGE_WAIT_S = 3
 # A report that was already on its way can end the first wait too soon.
 _REPAIR_WAITS = 2
-_NOT_FOUND = f'"error":"{NotFoundError.code}"'
 _REPAIRABLE = (IndexMissingError, IndexDamagedError)
-_NO_INDEX = tuple(f'{{"error":"{each.code}"' for each in _REPAIRABLE)
+_NO_INDEX = {each.code for each in _REPAIRABLE}
 
 
 def wait_for_saves(refresher: Refresher | None, most_age_s: float = _MOST_AGE_S) -> None:
@@ -55,16 +55,17 @@ def fresh_answerer(refresher: Refresher | None, answer: Answerer) -> Answerer:
     def answer_afresh(name: str, given: dict[str, Any], identity: Identity) -> Answer:
         asked = time.monotonic()
         wait_for_saves(refresher, 0 if name == "lint" else _MOST_AGE_S)  # a lint follows a save
-        text, failed = answer(name, given, identity)
+        reply = answer(name, given, identity)
         for _ in range(_REPAIR_WAITS):
-            if failed and text.startswith(_NO_INDEX):
+            if reply.error_codes & _NO_INDEX:
                 if not refresher.wait_for_repair(until=asked + _MOST_WAIT_S):
-                    return text if refresher.has_failed else _how_far(refresher.progress), True
-                text, failed = answer(name, given, identity)
-        may_be_new = name == "read" and _NOT_FOUND in text
+                    building = reply._replace(text=_how_far(refresher.progress))
+                    return reply if refresher.has_failed else building
+                reply = answer(name, given, identity)
+        may_be_new = name == "read" and NotFoundError.code in reply.error_codes
         if may_be_new and refresher.wait_for(asked, until=asked + _NEW_PAGE_WAIT_S):
             return answer(name, given, identity)
-        return text, failed
+        return reply
 
     return answer_afresh
 

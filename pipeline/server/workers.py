@@ -17,8 +17,8 @@ from ..catalog import Catalog
 from ..files.processes import PIPE_ERRORS, PipedProcess, parent_pipes, usable_cores
 from .identity import Identity
 from .mcp.arguments import MIN_BUDGET
-from .mcp.replies import Replies
-from .mcp.tools import Answer, Answerer, answerer
+from .mcp.replies import Answer, Replies
+from .mcp.tools import Answerer, answerer
 
 _LOG = logging.getLogger("mulu")
 _MOST_BY_DEFAULT = 4
@@ -48,7 +48,7 @@ def worker_pool(replies: Replies, size: int) -> Iterator[Answerer]:
         try:
             return worker.ask((name, given, identity))
         except Exception as error:
-            return replies.error(error, MIN_BUDGET), True  # which fits any budget
+            return replies.failure(error, MIN_BUDGET)  # which fits any budget
         finally:
             idle.put(worker)
 

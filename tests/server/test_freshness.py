@@ -11,7 +11,7 @@ import pytest
 from document_files import pdf
 from endpoints import Endpoint
 from mulu.pipeline.index.lock import is_writing, writer_lock
-from mulu.pipeline.server import freshness
+from mulu.pipeline.server import freshness, refresh
 from mulu.pipeline.server.identity import Identity
 from mulu.pipeline.server.mcp.replies import Replies, ReplySettings
 from mulu.pipeline.server.mcp.tools import answerer
@@ -185,3 +185,46 @@ async def test_a_new_page_can_be_read_and_linted_at_once(kb):
         kb.write("wiki/mud.md", "# Mud\n\nSee [[nowhere]].")
         findings = (await call(client, "lint", ids=["mud.md"]))["findings"]
         assert "broken-link" in [each["rule"] for each in findings]
+
+
+def test_only_a_record_that_was_not_found_is_asked_for_again(kb):
+    schema = {"type": "object", "default": {"error": "not_found"}}
+    kb.write("tools/t.json", {"tools": [tool("probe", schema=schema)]})
+    kb.index({"a.md": "apple"})
+    usual, replies = answerer(Replies(kb.catalog, ReplySettings())), []
+
+    def noting(*given):
+        replies.append(usual(*given))
+        return replies[-1]
+
+    class UpToDate:
+        current_at = float("inf")
+
+        def wait_for(self, moment, until):
+            return True
+
+    answer = freshness.fresh_answerer(UpToDate(), noting)
+    assert '"error":"not_found"' in answer("read", {"id": "probe"}, Identity(None, None)).text
+    assert len(replies) == 1
+    for ids in (["new.md"], ["a.md", "new.md"]):
+        replies.clear()
+        answer("read", {"ids": ids}, Identity(None, None))
+        assert len(replies) == 2
+
+
+def test_the_process_that_syncs_is_started_again_if_it_dies(kb, monkeypatch, caplog):
+    kb.index({"a.md": "apple"})
+    monkeypatch.setattr(refresh, "_RESTART_S", 0.01)
+    others = psutil.Process().children()
+
+    def children():
+        return [child for child in psutil.Process().children() if child not in others]
+
+    with searching(kb) as answer:
+        assert search(answer, "apple")["candidates"]
+        (first,) = children()
+        first.kill()
+        until(lambda: "has ended" in caplog.text)
+        kb.write("wiki/b.md", "pear")
+        until(lambda: search(answer, "pear").get("candidates"))
+    assert children() == []

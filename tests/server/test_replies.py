@@ -71,7 +71,9 @@ CALLS = st.one_of(
 @given(CALLS, st.integers(MIN_BUDGET, 600), st.sampled_from([None, "o200k_base"]))
 def test_no_reply_exceeds_its_budget_errors_included(filled, call, budget, tokenizer):
     tool, arguments = call
-    text, _ = answerer(replies_for(filled, tokenizer))(tool, arguments | {"budget": budget}, NOBODY)
+    text, *_ = answerer(replies_for(filled, tokenizer))(
+        tool, arguments | {"budget": budget}, NOBODY
+    )
     assert load_tokenizer(tokenizer).count(text) <= budget
     assert json.loads(text)
 

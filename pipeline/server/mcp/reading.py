@@ -10,13 +10,13 @@ from ..identity import BoundCatalog
 from .arguments import Read
 from .names import with_suggestions
 from .record_view import View, view_record
-from .replies import STALE, Replies
+from .replies import STALE, Answer, Replies
 
 # It takes a number of tokens, and gives a quoted line of at most so many, or None if none fits.
 _Writer = Callable[[int], str | None]
 
 
-def read(replies: Replies, catalog: BoundCatalog, arguments: Read, budget: int) -> str:
+def read(replies: Replies, catalog: BoundCatalog, arguments: Read, budget: int) -> Answer:
     """Read each record. Among several, one that cannot be read gets an error in its place."""
     names = arguments.names()
     writers: dict[str, _Writer] = {}
@@ -33,16 +33,16 @@ def read(replies: Replies, catalog: BoundCatalog, arguments: Read, budget: int) 
     if len(errors) == len(names) == 1:
         raise errors[0]
     notes = STALE if is_stale or replies.staleness.is_behind(catalog) else {}
-    count = replies.tokenizer.count
+    count, codes = replies.tokenizer.count, frozenset(error.code for error in errors)
     room = budget - count(enclose("record", [], notes))
     while room > 0 and (lines := _sharing(writers, room, count)):
         left_out: dict[str, Any] = {"omitted": [name for name in names if name not in lines]}
         ordered = [lines[name] for name in names if name in lines]
         text = enclose("record", ordered, notes | left_out if left_out["omitted"] else notes)
         if (excess := count(text) - budget) <= 0:
-            return text
+            return Answer(text, error_codes=codes)
         room -= excess
-    return quote({"status": "over_budget", **notes})
+    return Answer(quote({"status": "over_budget", **notes}), error_codes=codes)
 
 
 def _view(catalog: BoundCatalog, name: str, arguments: Read, is_alone: bool) -> View:

@@ -32,6 +32,15 @@ class ReplySettings(NamedTuple):
     allow_calls: bool = False
 
 
+class Answer(NamedTuple):
+    """A tool's reply."""
+
+    text: str
+    is_error: bool = False
+    # The code of its error or, in a reply with several records, of each one that failed.
+    error_codes: frozenset[str] = frozenset()
+
+
 class Replies:
     """The settings and the helpers that a tool answers with. Threads may share it."""
 
@@ -72,6 +81,10 @@ class Replies:
             if warning not in self._logged:
                 self._logged.add(warning)
                 _LOG.warning("%s", escape_invisible(warning))
+
+    def failure(self, error: Exception, budget: int) -> Answer:
+        """Answer a call with an error."""
+        return Answer(self.error(error, budget), True, frozenset({error_code(error)}))
 
     def error(self, error: Exception, budget: int, untrusted: bool = False) -> str:
         """Write an error as a reply. `untrusted` says that it may quote a record."""

@@ -65,7 +65,7 @@ def build_server(
         if params.name not in TOOLS:
             names = ", ".join(tool.name for tool in tools)
             raise MCPError(types.INVALID_PARAMS, f"No such tool. Use one of: {names}.")
-        text, failed = await anyio.to_thread.run_sync(
+        text, failed, _ = await anyio.to_thread.run_sync(
             answer, params.name, params.arguments or {}, identity_of(request), limiter=limiter
         )
         # No structured content: clients would show the model the same reply twice.

@@ -13,10 +13,8 @@ from .arguments import Arguments, Authorize, Lint, List, Read, Search
 from .listings import lint, list_records
 from .names import id_of
 from .reading import read
-from .replies import STALE, Replies
+from .replies import STALE, Answer, Replies
 
-# The text of a reply, and whether it is an error.
-Answer = tuple[str, bool]
 # It takes a tool's name, the arguments as the client gave them, and who is asking.
 Answerer = Callable[[str, dict[str, Any], Identity], Answer]
 
@@ -28,7 +26,7 @@ class Tool(NamedTuple):
     description: str
     arguments: type[Arguments]
     # It takes the checked arguments last but one, and the budget last.
-    answer: Callable[[Replies, BoundCatalog, Any, int], str]
+    answer: Callable[[Replies, BoundCatalog, Any, int], str | Answer]
 
 
 def _search(replies: Replies, catalog: BoundCatalog, arguments: Search, budget: int) -> str:
@@ -127,8 +125,9 @@ def _answer(replies: Replies, name: str, given: dict[str, Any], identity: Identi
     try:
         arguments = tool.arguments.model_validate(given)
         budget = replies.allowance(getattr(arguments, "budget", None))
-        return tool.answer(replies, replies.catalog_for(identity), arguments, budget), False
+        reply = tool.answer(replies, replies.catalog_for(identity), arguments, budget)
+        return Answer(reply) if isinstance(reply, str) else reply
     except ValidationError as error:
-        return replies.error(tool.arguments.mistake(error), budget), True
+        return replies.failure(tool.arguments.mistake(error), budget)
     except Exception as error:
-        return replies.error(error, budget), True
+        return replies.failure(error, budget)
