@@ -91,7 +91,8 @@ def _fold_once(char: str) -> str:
     if "\u2e80" <= char < "\u2f00":
         return _LOOKALIKES[_LOOKALIKES.index(char) + 1] if char in _LOOKALIKES else char
     if (new := simplified(char)) == char and char in _standard_forms():
-        is_simplified = f"\t{char}" in "".join(_opencc_rows("TSCharacters"))
+        rows = "\n".join(_opencc_rows("TSCharacters"))
+        is_simplified = rows.count(f"\t{char}") > (f"{char}\t{char}" in rows)  # of another one
         return char if is_simplified else simplified(_standard_forms()[char])
     return new
 

@@ -25,6 +25,10 @@ def test_folding(text, folded):
     assert fold(text) == folded
 
 
+def test_a_regional_variant_folds_unless_it_is_a_simplified_form_too():
+    assert fold_han("衹裡 只台核群") == "只里 只台核群"
+
+
 def test_both_scripts_fold_to_one_form():
     assert fold("顯著 隨著 乾淨 乾隆") == fold("显著 随着 干净 乾隆")
     once = fold_han("".join(map(chr, range(0x2E80, 0x32400))))
