@@ -8,7 +8,7 @@ the longest tokens of its vocabulary, of which only the hashes are kept.
 import os
 import re
 from array import array
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Callable
 from functools import cache
 from zlib import crc32
@@ -21,9 +21,14 @@ _PIECE = re.compile(
     r"|\d{1,3}| ?(?:[^\s\w]|_)+[\r\n]*|\s*[\r\n]|\s+(?!\S)|\s+"
 )
 # A reply is counted in parts, then whole, and in several drafts. So a text is first cut, at places
-# that a token seldom spans, into parts whose counts are kept.
-# Marking them with NUL takes a tenth of a pattern's time.
-_CUTS = (("\0", "\1"), (". ", ".\0 "), *((end, end + "\0") for end in ("。", "\n", "\\n", '":"')))
+# that a token seldom spans, into words and clauses whose counts are kept. These replacements put a
+# NUL at each such place, in a tenth of a pattern's time. Spaces in a row stay together.
+_CUTS = (
+    ("\0", "\1"),
+    *((start, "\0" + start) for start in (" ", "，")),
+    *[(" \0 ", "  ")] * 2,
+    *((end, end + "\0") for end in ("。", "\n", "\\n", '":"')),
+)
 # A tokenizer does not always find the longest tokens, so a piece of several counts for more:
 # most of all in ASCII, which has the most ways to be split.
 _PERCENT_WHOLE, _PERCENT_SPLIT, _PERCENT_SPLIT_ASCII = 101, 109, 114
@@ -31,9 +36,13 @@ _PERCENT_WHOLE, _PERCENT_SPLIT, _PERCENT_SPLIT_ASCII = 101, 109, 114
 
 def estimate_tokens(text: str) -> int:
     """Return the estimated number of tokens in a text."""
+    return -(-sum(map(_LINE_PERCENTS.__getitem__, text.splitlines(True))) // 100)
+
+
+def _line_percent(line: str) -> int:
     for place, marked in _CUTS:
-        text = text.replace(place, marked)
-    return -(-sum(map(_PART_PERCENTS.__getitem__, text.split("\0"))) // 100)
+        line = line.replace(place, marked)
+    return sum(map(_PART_PERCENTS.__getitem__, line.split("\0")))
 
 
 def _part_percent(part: str) -> int:
@@ -79,12 +88,12 @@ def _rare_character_tokens(character: str) -> int:
 
 
 def _is_token(text: str) -> bool:
-    return _in_vocabulary(text.encode(errors="replace"))
+    return _in_vocabulary(text.encode("utf-8", "replace"))
 
 
 def _in_vocabulary(token: bytes) -> bool:
     hashes, wanted = _vocabulary(), crc32(token)
-    return hashes[bisect_left(hashes, wanted, hi=len(hashes) - 1)] == wanted
+    return hashes[bisect_right(hashes, wanted) - 1] == wanted
 
 
 @cache
@@ -94,6 +103,7 @@ def _vocabulary() -> "array[int]":
         return array("I", file.read())
 
 
-_PART_PERCENTS = _Memo(_part_percent, most=10_000, longest=500)
+_PART_PERCENTS = _Memo(_part_percent, most=50_000, longest=100)
 _PIECE_PERCENTS = _Memo(_piece_percent, most=50_000, longest=40)
 _IS_TOKEN = _Memo(_is_token, most=100_000, longest=40)
+_LINE_PERCENTS = _Memo(_line_percent, most=200, longest=20_000)

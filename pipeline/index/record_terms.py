@@ -33,6 +33,9 @@ class RankingFields(NamedTuple):
     addresses: str
 
 
+_LAST_FIELD = len(RankingFields._fields) - 1
+
+
 class RecordTerms:
     """A record's terms, names and keys. The long parts are decoded only when they are asked for.
 
@@ -41,7 +44,7 @@ class RecordTerms:
 
     __slots__ = (
         *RankingFields._fields,
-        *("key", "name_end", "summary_end", "length", "_stored", "_ends"),
+        *("key", "source", "name_end", "summary_end", "length", "_stored", "_ends"),
     )
     id: str
     kind: str
@@ -59,9 +62,10 @@ class RecordTerms:
     summary_end: int
     length: int
 
-    def __init__(self, key: DocKey, stored: bytes) -> None:
+    def __init__(self, key: DocKey, stored: bytes | memoryview) -> None:
         """Read what `pack_terms` wrote. Raises ValueError if it is damaged."""
-        checksum = zlib.crc32(memoryview(stored)[:-_CHECKSUM_BYTES])
+        stored = memoryview(stored)
+        checksum = zlib.crc32(stored[:-_CHECKSUM_BYTES])
         if len(stored) < _HEADER.size or checksum != int.from_bytes(stored[-4:], "little"):
             raise ValueError("a record's stored terms fail their checksum")
         self.key, self._stored = key, stored
@@ -76,23 +80,15 @@ class RecordTerms:
             self.navigation,
             self.exact,
             self.addresses,
-        ) = (
-            stored[_HEADER.size : self._ends[0]]
-            .decode()
-            .rsplit("\0", len(RankingFields._fields) - 1)
-        )
+        ) = str(stored[_HEADER.size : self._ends[0]], "utf-8").rsplit("\0", _LAST_FIELD)
+        self.source = self.id.partition(":")[0]
 
-    @property
-    def source(self) -> str:
-        """The name of the record's source."""
-        return self.id.partition(":")[0]
-
-    def _part(self, number: int) -> bytes:
+    def _part(self, number: int) -> memoryview:
         return self._stored[self._ends[number - 1] : self._ends[number]]
 
     def names(self) -> list[bytes]:
         """Return the titles, the headings and the folders: each as `name_text` lines, in UTF-8."""
-        return self._part(1).split(b"\0")
+        return bytes(self._part(1)).split(b"\0")
 
     def codes(self) -> str:
         """Return all the terms, as `term_codes`."""
@@ -109,11 +105,11 @@ class RecordTerms:
 
     def line_ends(self) -> "array[int]":
         """Return the offset at which each line of the body ends in the body's codes."""
-        return array("I", self._part(4))
+        return array("I", bytes(self._part(4)))
 
     def signals(self) -> frozenset[str]:
         """Return the capped signals and the structured ones."""
-        return frozenset(self._part(5).decode().split("\n"))
+        return frozenset(str(self._part(5), "utf-8").split("\n"))
 
 
 class CodedParts(NamedTuple):

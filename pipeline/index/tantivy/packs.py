@@ -58,16 +58,16 @@ class PackReader:
     """Maps a generation's packs at once, so that they stay readable after it is removed."""
 
     def __init__(self, folder: Path, file_names: Iterable[str]) -> None:
-        self._packs: dict[int, mmap.mmap] = {}
+        self._packs: dict[int, memoryview] = {}
         for name in file_names:
             if name.endswith(SUFFIX) and os.path.getsize(folder / name):
                 with open(folder / name, "rb") as file:
                     mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                self._packs[pack_number(name)] = mapped
+                self._packs[pack_number(name)] = memoryview(mapped)
 
-    def read(self, location: int) -> bytes:
+    def read(self, location: int) -> memoryview:
         """Return the entry at a location. If that is damaged, the bytes fail their checksum."""
         number, start = divmod(location, 1 << _OFFSET_BITS)
-        pack = self._packs.get(number, b"")
+        pack = self._packs.get(number) or memoryview(b"")
         size = int.from_bytes(pack[start : start + 4], "little")
         return pack[start + 4 : start + 4 + size]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from os.path import commonprefix
 from typing import assert_never
 
@@ -30,6 +30,7 @@ from ...files.globs import any_glob_matcher, fixed_start, folders_above
 _FEW_VALUES = 64
 _CACHED_FILTERS = 256
 _CACHED_FREQUENCIES = 20_000
+_CACHED_TERMS = 2_000
 _REGEX_SYNTAX = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
 
 
@@ -42,6 +43,8 @@ class QueryCompiler:
         self._filters: dict[Node, Query] = {}
         # A term's documents, deleted ones too. A search asks when it counts, and for each list.
         self.frequency = lru_cache(_CACHED_FREQUENCIES)(searcher.doc_freq)
+        # A term's query, by its field, its text and what it reads. Several lists have each term.
+        self._term = lru_cache(_CACHED_TERMS)(partial(Query.term_query, schema))
 
     def filter(self, node: Node) -> Query:
         """Compile a node that adds nothing to a score."""
@@ -64,7 +67,7 @@ class QueryCompiler:
             case Scored():
                 return self._scored(*node)
             case Term():
-                return Query.term_query(self._schema, node.field.name, node.text, "basic")
+                return self._term(node.field.name, node.text, "basic")
             case Phrase():
                 return Query.phrase_query(self._schema, node.field.name, list(node.terms))
             case Combined():
@@ -88,13 +91,14 @@ class QueryCompiler:
         assert_never(node)
 
     def _scored(self, node: Node, weight: float, flat: bool) -> Query:
-        if flat or not isinstance(node, Term):
+        if not isinstance(node, Term):
             return Query.const_score_query(self.compile(node), weight)
+        if flat:
+            return Query.const_score_query(self._term(node.field.name, node.text, "basic"), weight)
         # Divide Tantivy's IDF out: it counts deleted and hidden documents, and knows no language.
         frequency = self.frequency(node.field.name, node.text)
         idf = math.log(1 + (self._documents - frequency + 0.5) / (frequency + 0.5))
-        query = Query.term_query(self._schema, node.field.name, node.text, "freq")
-        return Query.boost_query(query, weight / idf)
+        return Query.boost_query(self._term(node.field.name, node.text, "freq"), weight / idf)
 
     def _resolve(self, globs: tuple[str, ...], field: EngineField) -> Node:
         """Turn globs into the folders that they match whole, and the other paths that they match.

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # Counting one term takes about as long as a filtered listing takes to pass this many documents.
 _DOCUMENTS_PER_COUNT = 5_000
-_RECENT_TERMS_BYTES = 16_000_000
+_RECENT_RECORDS = 2_000
 # A score, or the value that is sorted by, and a document.
 _Hit = tuple[float, DocAddress]
 
@@ -43,7 +43,6 @@ class TantivySearch:
         self._has_deletions = documents != searcher.num_docs
         # A search meets its hits again as translations, and the next search is often much like it.
         self._recent: dict[DocKey, RecordTerms] = {}
-        self._recent_bytes = 0
 
     def terms(self, prefixes: Sequence[tuple[Prefix, Node]]) -> list[dict[str, int]]:
         """See `IndexReader`."""
@@ -142,17 +141,15 @@ class TantivySearch:
 
     def record_terms(self, keys: Sequence[DocKey]) -> list[RecordTerms]:
         """See `IndexReader`."""
-        if self._recent_bytes > _RECENT_TERMS_BYTES:
-            self._recent, self._recent_bytes = {}, 0
+        if len(self._recent) > _RECENT_RECORDS:
+            self._recent = {}
         known = self._recent
         new = [key for key in keys if key not in known]
         with failures_as_damage():
             for key, location in zip(
                 new, self._column(LOCATION_FIELD, _addresses(new)), strict=True
             ):
-                stored = self._packs.read(location or 0)
-                known[key] = RecordTerms(key, stored)
-                self._recent_bytes += len(stored)
+                known[key] = RecordTerms(key, self._packs.read(location or 0))
         return [known[key] for key in keys]
 
     def records(self, keys: Sequence[DocKey]) -> list[Record]:
