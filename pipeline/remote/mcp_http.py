@@ -135,7 +135,9 @@ class HttpClient(httpx2.AsyncClient):
         """Send a request with the server's credentials. If they do not serve, say what to do."""
         server = self._server
         if server.login:
-            from .oauth import OAuthError, explained
+            from mcp.client.oauth import OAuthError
+
+            from .oauth import explained
 
             try:
                 return await super().send(request, **options)
