@@ -44,7 +44,7 @@ def print_run(history: History) -> None:
         "Error": run.error or "",
         "Damage": "; ".join(run.recovery.damage) if run.recovery else "",
         "Recovery": run.recovery.summary if run.recovery else "",
-        "Records": f"{run.records:,}"
+        "Records": f"{run.records:,} in all"
         + "".join(f", {counts[kind]:,} {kind}" for kind in CHANGE_KINDS if counts[kind]),
         "Cost": f"{describe_cost(cost)}, {in_bytes(cost.bytes_read)} read",
         "Stages": ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in cost.stages.items()),
