@@ -34,8 +34,14 @@ class Staleness:
             known = self._hashes.get(location)
             if not known or known[0] != signature(os.stat(location)):
                 content, file_signature = read_file(location, source.kind)
-                known = self._hashes[location] = file_signature, content_hash(content)
+                known = self._hashes[location] = file_signature, _hash(content, record)
         except (OSError, InputError):
             # A machine that shares the index need not have the source, and then trusts the sync.
             return not self._is_shared or os.path.exists(root)
         return known[1] != record.file_hash
+
+
+def _hash(content: bytes, record: Record) -> str:
+    """Hash a record's file. Most pages hold their file's very text, which is quicker to compare."""
+    is_same = record.kind == "page" and content == record.text.encode(errors="surrogatepass")
+    return record.file_hash if is_same else content_hash(content)
