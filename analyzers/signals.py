@@ -47,6 +47,11 @@ def structured_signal(prefix: str, value: str) -> str:
     return f"{prefix}:{' '.join(fold(value).split())[:200]}"
 
 
+def property_key(key: str, value: str) -> str:
+    """Return the `PROPERTY` term of one front-matter value."""
+    return structured_signal(key.strip().lower(), value)
+
+
 def signal_weight(records: int, frequency: int) -> float:
     """Return SSR's weight for a signal that `frequency` of the records have."""
     return math.log((records + 1) / (frequency + 1)) + 1

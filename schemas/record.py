@@ -195,3 +195,8 @@ def digest_of(*parts: str) -> str:
 def file_key(source: str, file: str) -> str:
     """Return the `FILE` term of the records of one file."""
     return digest_of(source, ascii(file))
+
+
+def copy_key(source: str, digest: str) -> str:
+    """Return the `COLLAPSE` term that identical pages of one source share."""
+    return f"{source}={digest}"

@@ -1,29 +1,21 @@
 """A record as one engine document. Pure data, so that worker processes can prepare it."""
 
-import json
 import re
-import zlib
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import repeat
-from operator import attrgetter
 from typing import NamedTuple
 
 from ...analyzers.analyzer import Analyzer
 from ...analyzers.folding import HAN_RUN, name_key
 from ...analyzers.lexicon.glossary import term_key
 from ...analyzers.patterns import lazy_regex
-from ...analyzers.signals import capped_signals, structured_signal
+from ...analyzers.signals import capped_signals, property_key
 from ...schemas import fields
 from ...schemas.fields import SEPARATOR
-from ...schemas.passages import Passages
 from ...schemas.record import (
-    AgentDetail,
-    Link,
     PageDetail,
     Record,
-    Section,
-    ToolDetail,
+    copy_key,
     digest_of,
     file_key,
     record_id,
@@ -32,8 +24,8 @@ from ..files.globs import folders_above
 from ..files.languages import without_language
 from ..formats.addresses import link_addresses, page_addresses, path_parts
 from .record_terms import RankingFields, code_parts, pack_terms
+from .stored_record import pack_record
 
-_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _SERVER_PREFIX = lazy_regex(r".*(?:[/.:]|__)(?=.)", re.DOTALL)
 # The `2.1` or `三、` before a heading.
 _NUMBERING = lazy_regex(
@@ -65,16 +57,6 @@ class Document(NamedTuple):
 def key_of(digest: str) -> int:
     """Return the start of a hash, as a number that an engine can store."""
     return int(digest[:15], 16)
-
-
-def copy_key(source: str, digest: str) -> str:
-    """Return the `COLLAPSE` term that identical pages of one source share."""
-    return f"{source}={digest}"
-
-
-def property_key(key: str, value: str) -> str:
-    """Return the `PROPERTY` term of one front-matter value."""
-    return structured_signal(key.strip().lower(), value)
 
 
 def names_of(record: Record) -> list[str]:
@@ -182,7 +164,7 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
         analyzer.names(folders),
     ]
     terms = pack_terms(ranking, named, codes, signals + record.signals)
-    return Document(texts, numbers, _pack_record(record), terms)
+    return Document(texts, numbers, pack_record(record), terms)
 
 
 @lru_cache(maxsize=4)
@@ -224,44 +206,3 @@ def _seconds(updated: str | None) -> int:
         return 0
     time = datetime.fromisoformat(updated)
     return max(int(time.replace(tzinfo=time.tzinfo or UTC).timestamp()), 1)
-
-
-# The stored order of a record's short values. To change it is to change the index's format.
-_HEAD_FIELDS = (
-    *("id", "kind", "source", "path", "title", "aliases", "summary", "lang", "detail", "sections"),
-    *("signals", "digest", "file", "file_hash", "links", "updated", "properties", "target"),
-)
-_head_values = attrgetter(*_HEAD_FIELDS)
-_DETAILS = {"page": PageDetail, "agent": AgentDetail, "tool": ToolDetail}
-
-
-def _pack_record(record: Record) -> bytes:
-    """Serialize a record with a checksum, since an engine does not verify what it reads.
-
-    The parts are its head as a JSON array, its body, its text, its display lines and its passages,
-    with the byte 0xFF between them, which UTF-8 never has.
-    """
-    texts = (_to_json(_head_values(record)), record.body, record.text, record.display_lines)
-    parts = [text.encode(errors="surrogatepass") for text in texts]
-    payload = b"\xff".join([*parts, record.passages.packed])
-    return zlib.crc32(payload).to_bytes(4, "little") + payload
-
-
-def unpack_record(packed: bytes) -> Record:
-    """Read a stored record. Raises ValueError if it is damaged."""
-    view = memoryview(packed)
-    if zlib.crc32(view[4:]).to_bytes(4, "little") != packed[:4]:
-        raise ValueError("a stored record fails its checksum")
-    texts, start = [], 4
-    for _ in range(4):
-        end = packed.index(b"\xff", start)
-        texts.append(str(view[start:end], "utf-8", "surrogatepass"))
-        start = end + 1
-    head, body, text, display_lines = texts
-    values = dict(zip(_HEAD_FIELDS, json.loads(head), strict=True))
-    values["detail"] = _DETAILS[values["kind"]](*values["detail"])
-    # As `_make` does, without a Python call for each of a page's hundreds of rows.
-    values["sections"] = list(map(tuple.__new__, repeat(Section), values["sections"]))
-    values["links"] = list(map(tuple.__new__, repeat(Link), values["links"]))
-    passages = Passages(packed[start:])
-    return Record(**values, body=body, text=text, passages=passages, display_lines=display_lines)

@@ -4,7 +4,6 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from ...analyzers.analyzer import Analyzer
-from ...analyzers.query_segmenter import load_query_cut
 from ...schemas.query import Node
 from ...schemas.settings import Settings
 from ..access.visibility import Visibility
@@ -16,6 +15,7 @@ from .results.pieces import Pieces
 from .results.staleness import Staleness
 
 if TYPE_CHECKING:
+    from ...analyzers.chinese import Cut
     from .links.pages import IndexedPages, Nested
     from .ranking.similarity import VectorTable
 
@@ -28,7 +28,13 @@ _RECORD_CHARS = 1_000
 @lru_cache(maxsize=2)
 def _analyzer(segmenter: str, user_words: tuple[tuple[str, int], ...]) -> Analyzer:
     """Return an analyzer that outlasts syncs. Its caches refer to it, so old ones would pile up."""
-    return Analyzer(lambda: load_query_cut(segmenter, dict(user_words)))
+
+    def load_cut() -> "Cut":
+        from ...analyzers.query_segmenter import load_query_cut
+
+        return load_query_cut(segmenter, dict(user_words))
+
+    return Analyzer(load_cut)
 
 
 class OpenIndex:

@@ -23,7 +23,6 @@ from .query.demotion import Demotion
 from .query.expand import Expander, count_forms
 from .query.filters import filter_node, filter_warnings, unwanted_words
 from .query.glossaries import learned_pairs, load_glossary
-from .query.mistyping import EVERY_WORD, may_be_mistyped
 from .query.parse import parse_query, without_quotes
 from .query.phrases import phrase_node
 from .query.plan import COMPOUND, QueryPlan
@@ -227,8 +226,12 @@ class Searcher:
         """Search again with corrected words, if nothing matches as typed and that finds more."""
         plan, candidates = attempt.given.plan, attempt.ranking.candidates
         attempt.substitutions = _compounds_used(plan, attempt.groups)
+        if any(candidate.is_exact for candidate in candidates):
+            return attempt
+        from .query.mistyping import EVERY_WORD, may_be_mistyped
+
         coverage = max((candidate.word_coverage for candidate in candidates), default=0.0)
-        if any(c.is_exact for c in candidates) or not may_be_mistyped(plan, coverage):
+        if not may_be_mistyped(plan, coverage):
             return attempt
         from .query.spelling import Speller, substitute
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ....schemas.errors import IndexDamagedError, IndexUnavailableError
 from ....schemas.record import Record
-from ..documents import unpack_record
+from ..stored_record import unpack_record
 from .client import Cluster, Json, NoSuchIndexError, TemporaryError, to_line
 from .mapping import ENTRY_PART, FILE_VERSION, KEY, PART
 from .pointer import GRACE_S, State, read_pointer

@@ -9,7 +9,7 @@ generation's folder holds:
 
 - Tantivy's segments and their `.del` files; `meta.json`, its schema and list of segments; and
   `.tantivy-meta.lock`, which its readers open for writing. A record is one document, with the
-  fields of `schemas/fields.py` and the layout of `index/documents.py`.
+  fields of `schemas/fields.py` and the layout of `index/stored_record.py`.
 - `<n>.terms`, the ranking data. See `packs`.
 - `files.json` and `files-*.json`, the file table. See `file_table`.
 - `*.parity`, from which a damaged file is restored. See `parity`.

@@ -14,10 +14,10 @@ import tantivy
 from ....schemas import fields
 from ....schemas.record import Record, file_key
 from ...files.checksums import read_checksummed
-from ..documents import unpack_record
 from ..older import format1
 from ..older.upgrade import OLDER_FORMATS
 from ..store import FileTable, InSource, OlderFormat, add_to_table, files_lacking_records
+from ..stored_record import unpack_record
 from . import packs
 from . import schema as engine
 from .generations import ENGINE_META, FILE_TABLE, MANIFEST, PARITY_SUFFIX, Generation

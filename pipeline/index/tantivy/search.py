@@ -11,9 +11,9 @@ from ....schemas import fields
 from ....schemas.fields import EngineField
 from ....schemas.query import EVERYTHING, Node, Phrase, Prefix, Term
 from ....schemas.record import Record
-from ..documents import unpack_record
 from ..engine import COPIES_PER_RECORD, TIED, Prefetch, Search
 from ..record_terms import DocKey, RecordTerms
+from ..stored_record import unpack_record
 from ..summary import GroupTotals
 from .packs import LOCATION_FIELD, PackReader
 from .queries import QueryCompiler

@@ -12,10 +12,9 @@ from ....analyzers.compact import STOP_TERMS
 from ....analyzers.folding import is_han
 from ....schemas import fields
 from ....schemas.query import Combined, Node, OneOf, Scored, Term, all_of, any_of, none_of
-from ....schemas.record import Record
+from ....schemas.record import Record, copy_key
 from ...files.languages import without_language
 from ...formats.addresses import link_addresses
-from ...index.documents import copy_key
 from ...index.engine import Search
 from ...index.record_terms import DocKey
 from ..query.statistics import Statistics

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from ....analyzers.analyzer import has_terms
 from ....analyzers.folding import fold_keeping_case
 from ....analyzers.patterns import lazy_regex
-from ....analyzers.signals import structured_signal
+from ....analyzers.signals import property_key, structured_signal
 from ....schemas import fields
 from ....schemas.errors import UsageError
 from ....schemas.hits import RequestWarning
@@ -16,7 +16,6 @@ from ....schemas.record import KINDS, LANGUAGES, SIGNAL_PREFIXES
 from ....schemas.request import Conditions, Filters, Moment, Values
 from ...files.decoding import without_surrogates
 from ...files.globs import glob_matcher
-from ...index.documents import property_key
 from .statistics import Statistics
 
 _LANGUAGES = {"zh": ("zh-Hans", "zh-Hant")} | {lang.lower(): (lang,) for lang in LANGUAGES}

@@ -7,8 +7,7 @@ from ....analyzers.language import is_chinese
 from ....schemas import fields
 from ....schemas.query import Node, OneOf, all_of
 from ....schemas.quick_classes import dataclass
-from ....schemas.record import LANGUAGES
-from ...index.documents import copy_key
+from ....schemas.record import LANGUAGES, copy_key
 from ...index.engine import IndexReader, Prefetch, Search
 from ...index.record_terms import RecordTerms
 from ..query.missing import is_a_name
