@@ -33,6 +33,17 @@ class Interface(LenientModel):
     tenant: Text = ""
 
 
+def with_skills_listed(raw: dict[str, Any]) -> dict[str, Any]:
+    """Return a card with its skills in `skills`, also from `capabilities` or an object by id."""
+    capabilities = raw.get("capabilities")
+    if isinstance(capabilities, dict) and "skills" in capabilities and "skills" not in raw:
+        raw = {**raw, "skills": capabilities["skills"]}
+    skills = raw.get("skills")
+    if isinstance(skills, dict) and all(isinstance(skill, dict) for skill in skills.values()):
+        raw = {**raw, "skills": [{"id": key, **skill} for key, skill in skills.items()]}
+    return raw
+
+
 class AgentCard(LenientModel):
     """The fields of a card that are indexed."""
 

@@ -10,6 +10,12 @@ MAX_CHOICES = 100
 # How many schemas are read for one parameter's type, description and choices.
 _MAX_PARTS = 2 * MAX_CHOICES
 _ALTERNATIVES = ("anyOf", "oneOf")
+_MAX_FIELDS, _MAX_DEPTH = 500, 6
+# The keywords that a caller must know of, beside the type and the choices.
+_RULES = (
+    *("default", "format", "pattern", "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum"),
+    *("multipleOf", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "deprecated"),
+)
 
 
 class Parameter(NamedTuple):
@@ -24,26 +30,77 @@ class Parameter(NamedTuple):
     choices: list[Any]
 
 
+class Field(NamedTuple):
+    """A parameter, or a field at any depth within one."""
+
+    # An array's type names its items too, as in `array<string>`, and its choices are theirs.
+    parameter: Parameter
+    # The fields that hold it, such as `order.lines[].`. It is empty for a parameter.
+    within: str
+    # Its default, format and limits, by their JSON Schema keywords.
+    rules: dict[str, Any]
+
+
 def parameters_of(schema: dict[str, Any]) -> list[Parameter]:
     """A tool's parameters, in the schema's order, through `$ref`, `allOf`, `anyOf` and `oneOf`.
 
     One that only some alternatives ask for is optional. A `$ref` to another file is passed over.
     """
+    return [_parameter(*member, schema) for member in _members(schema, schema)]
+
+
+def fields_of(schema: dict[str, Any]) -> list[Field]:
+    """A tool's parameters, each followed by its own fields, up to `_MAX_FIELDS` in all."""
+    return list(islice(_fields(schema, schema, "", ()), _MAX_FIELDS))
+
+
+def _fields(
+    schema: Any, root: dict[str, Any], within: str, above: tuple[int, ...]
+) -> Iterator[Field]:
+    """`above` identifies the fields that hold these, so that a recursive schema is listed once."""
+    for name, spec, required in _members(schema, root):
+        parameter, path, inner = _parameter(name, spec, required, root), within + name, spec
+        parts = _own_parts(spec, root)
+        if items := next((p["items"] for p in parts if isinstance(p.get("items"), dict)), None):
+            item = _parameter(name, items, False, root)
+            parameter = parameter._replace(
+                type=parameter.type.replace(
+                    "array", f"array<{item.type}>" if item.type else "array"
+                ),
+                description=parameter.description or item.description,
+                choices=parameter.choices or item.choices,
+            )
+            path, inner, parts = f"{path}[]", items, _own_parts(items, root) + parts
+        rules = {key: part[key] for key in _RULES for part in parts if part.get(key) is not None}
+        yield Field(parameter, within, rules)
+        if len(above) < _MAX_DEPTH and id(spec) not in above:
+            yield from _fields(inner, root, f"{path}.", (*above, id(spec)))
+
+
+def _members(schema: Any, root: dict[str, Any]) -> list[tuple[str, Any, bool]]:
+    """The name and the schema of each property of an object, and whether it is required."""
     required = dict.fromkeys(
         name
-        for part in _parts(schema, schema, ("allOf",))
+        for part in _parts(_without_null(schema), root, ("allOf",))
         for name in _as_list(part.get("required"))
         if isinstance(name, str)
     )
-    specs = properties_of(schema)
+    specs = properties_of(schema, root)
     specs |= {name: None for name in required if name not in specs}
-    return [_parameter(name, spec, name in required, schema) for name, spec in specs.items()]
+    return [(name, spec, name in required) for name, spec in specs.items()]
 
 
-def properties_of(schema: dict[str, Any]) -> dict[str, Any]:
-    """Each parameter's own schema, by name."""
+def _without_null(schema: Any) -> Any:
+    """The X of "X or null", which is how Pydantic writes an optional object."""
+    choices = _as_list(schema.get("anyOf")) if isinstance(schema, dict) else []
+    others = [choice for choice in choices if choice != {"type": "null"}]
+    return others[0] if (len(choices), len(others)) == (2, 1) else schema
+
+
+def properties_of(schema: Any, root: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Each parameter's own schema, by name. `root` is the whole schema, if this is a part of it."""
     specs: dict[str, Any] = {}
-    for part in _parts(schema, schema, ("allOf", *_ALTERNATIVES)):
+    for part in _parts(schema, root or schema, ("allOf", *_ALTERNATIVES)):
         if isinstance(properties := part.get("properties"), dict):
             specs |= {name: spec for name, spec in properties.items() if name not in specs}
     return specs
@@ -55,7 +112,7 @@ def choices_in(schema: dict[str, Any]) -> list[Any]:
 
 
 def _parameter(name: str, spec: Any, required: bool, root: dict[str, Any]) -> Parameter:
-    parts = list(islice(_parts(spec, root, ("allOf", *_ALTERNATIVES), _MAX_PARTS), _MAX_PARTS))
+    parts = _own_parts(spec, root)
     types = [kind for part in parts for kind in _as_list(part.get("type"))[:7]]
     descriptions = (part.get("description") for part in parts)
     return Parameter(
@@ -65,6 +122,10 @@ def _parameter(name: str, spec: Any, required: bool, root: dict[str, Any]) -> Pa
         description=next((text for text in descriptions if isinstance(text, str)), ""),
         choices=list(islice((value for part in parts for value in choices_in(part)), MAX_CHOICES)),
     )
+
+
+def _own_parts(spec: Any, root: dict[str, Any]) -> list[dict[str, Any]]:
+    return list(islice(_parts(spec, root, ("allOf", *_ALTERNATIVES), _MAX_PARTS), _MAX_PARTS))
 
 
 def _parts(

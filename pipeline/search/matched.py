@@ -20,6 +20,8 @@ def matched_words(searcher: Searcher, id: str, query: str) -> Matched:
     groups = [HitGroup(result.attempts[0].given.scorer.matched(record)) for record in records]
     (found,) = searcher.found(replace(result, groups=groups))
     lines = [found.record.title, *found.record.body.split("\n")[:_MARKED_LINES]]
+    if found.record.kind != "page":  # its description and its skills' names are not in the body
+        lines += found.record.summary.split("\n")
     spans = found.snippets.highlighter.spans
     words = {line[start:end] for line in set(lines) for start, end, _ in spans(line)}
     if not words:

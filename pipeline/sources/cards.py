@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from ...analyzers.language import detect_language
 from ...analyzers.signals import structured_signal
-from ...schemas.card import AgentCard
+from ...schemas.card import AgentCard, with_skills_listed
 from ...schemas.errors import InputError
 from ...schemas.passages import PARAGRAPH, SKILL, line_passages
 from ...schemas.record import AgentDetail, Record, Section, Skill, digest_of, record_id
@@ -47,12 +47,7 @@ def _unwrap(value: Any) -> list[Any]:
 def _validate(raw: Any) -> AgentCard:
     if not isinstance(raw, dict):
         raise InputError("it is not an Agent Card: a card is an object with `name` and `skills`")
-    capabilities = raw.get("capabilities")
-    if isinstance(capabilities, dict) and "skills" in capabilities and "skills" not in raw:
-        raw = {**raw, "skills": capabilities["skills"]}
-    skills = raw.get("skills")
-    if isinstance(skills, dict) and all(isinstance(skill, dict) for skill in skills.values()):
-        raw = {**raw, "skills": [{"id": key, **skill} for key, skill in skills.items()]}
+    raw, capabilities = with_skills_listed(raw), raw.get("capabilities")
     missing = [] if "name" in raw else ["`name`"]
     # Real cards lack `skills` or an endpoint, but other conventions lack A2A's other marks too.
     marked = isinstance(capabilities, dict) or "protocolVersion" in raw

@@ -113,7 +113,8 @@ class Rewriter:
         if kind is None:
             return text
         if kind in ("fence", "indent"):  # within a component, indenting makes no code
-            return _DEEP_INDENT.sub("\n", text) if self._open_components else text
+            margin = _DEEP_INDENT.match(text) if self._open_components else None
+            return text.replace(margin[0], "\n") if margin else text
         self._line += self.markdown.count("\n", self._counted_to, match.start())
         self._counted_to = match.start()
         if kind == "component":
@@ -181,16 +182,20 @@ class Rewriter:
 
     @cached_property
     def _code_bounds(self) -> list[int]:
-        """The first line of each block of indented code, and the line after it."""
-        source, bounds, line, counted_to = self.markdown.encode(), [], 0, 0
-        event: Any
-        for event, span in pyromark.events_with_range(self.markdown):
-            if event == {"Start": {"CodeBlock": "Indented"}}:
-                first = line + source.count(b"\n", counted_to, span["start"])
-                counted_to = span["end"] - 1
-                line = first + source.count(b"\n", span["start"], counted_to)
-                bounds += [first, line + 1]
-        return bounds
+        return indented_code_bounds(self.markdown)
+
+
+def indented_code_bounds(markdown: str) -> list[int]:
+    """The first line of each block of indented code, and the line after it, counted from 0."""
+    source, bounds, line, counted_to = markdown.encode(), [], 0, 0
+    event: Any
+    for event, span in pyromark.events_with_range(markdown):
+        if event == {"Start": {"CodeBlock": "Indented"}}:
+            first = line + source.count(b"\n", counted_to, span["start"])
+            counted_to = span["end"] - 1
+            line = first + source.count(b"\n", span["start"], counted_to)
+            bounds += [first, line + 1]
+    return bounds
 
 
 def without_unclosed(markdown: str) -> str:

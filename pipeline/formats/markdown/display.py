@@ -2,19 +2,23 @@
 
 Front matter, imports and comments go. Every dialect's admonitions, tabs and cards become one kind
 of callout: a block quote that starts with `<div class="callout-title" data-kind="note">`.
+Code is as the file has it, and a block of maths becomes a `math` fence.
 """
 
 import re
+from bisect import bisect_right
+from collections.abc import Iterator
 from urllib.parse import quote
 
 from ....schemas.record import PageDetail, Record
 from ....schemas.replies import Displayed
 from .apps import dendron
-from .dialects import EDITOR_FIELD, LITERAL_BRACKET, SHORTCODE, Rewriter
+from .dialects import EDITOR_FIELD, LITERAL_BRACKET, SHORTCODE, Rewriter, indented_code_bounds
 from .front_matter import Keys, split_front_matter
 from .html_tags import labels_in
 from .parser import NO_DIALECT
-from .syntax import BLOCK_ID, CODE, HIGHLIGHT
+from .syntax import CODE
+from .verbatim import STAND_IN, Block, lift_blocks, margin_below
 
 # Stands for a line end that the file does not have. Unicode keeps it unused.
 _BREAK = "\ufdd1"
@@ -33,13 +37,13 @@ _MARKS = re.compile(
     CODE
     + r"|^(?P<margin> *+):::++ *+(?P<kind>[A-Za-z-]*+)(?P<title>[^\n]*+)"
     + r"|^(?P<quote>[ \t]*+>[ \t>]*+)\[!(?P<quote_kind>[\w-]{2,20})\][+-]?(?P<quote_title>[^\n]*+)"
-    + f"|{HIGHLIGHT}|{BLOCK_ID}"
     + r"|(?P<hidden>^\[(?:TOC|toc)\]$|"
     + EDITOR_FIELD.pattern
     + f")|(?P<bracket>{LITERAL_BRACKET})",
     re.M | re.S,
 )
 _MARGIN = re.compile(r"[ \t>]*+")
+_LIFTED = re.compile(rf"{STAND_IN}(\d++)")
 
 
 def displayed_record(record: Record) -> Displayed:
@@ -52,17 +56,52 @@ def displayed_record(record: Record) -> Displayed:
 
 def displayed(text: str) -> Displayed:
     """Rewrite the text of a page's file."""
-    keys, markdown = split_front_matter(text.replace(_BREAK, ""), lambda _: None)
-    markdown = _PARAMETER.sub(lambda match: _parameter(keys, match[1]), markdown)
+    text = text.replace(_BREAK, "").replace(STAND_IN, "")
+    keys, markdown = split_front_matter(text, lambda _: None)
     rewriter = _DisplayRewriter(markdown, "dendron" if dendron.wrote(keys) else "")
-    markdown = _MARKS.sub(_rewritten_mark, "\n" + rewriter.rewrite())[1:]
-    lines, source_lines = [], []
-    for number, line in enumerate(markdown.split("\n"), 1):
+    prose, blocks = lift_blocks(rewriter.markdown[1:].split("\n"))
+    markdown = "".join(f"\n{line}" for _, line in prose)
+    rewriter.markdown = _PARAMETER.sub(lambda match: _parameter(keys, match[1]), markdown)
+    lines = []
+    for (number, _), line in zip(prose, _with_marks_rewritten(rewriter.rewrite()), strict=False):
         first, *added = line.split(_BREAK)
         margin = _MARGIN.findall(first)[0] if added else ""
-        lines += [first, *(margin + part.lstrip() for part in added)]
-        source_lines += [number] * (1 + len(added))
-    return Displayed("\n".join(lines), source_lines)
+        lines += [(number, first), *((number, margin + part.lstrip()) for part in added)]
+    lines = list(_with_blocks(lines, blocks))
+    return Displayed("\n".join(line for _, line in lines), [number for number, _ in lines])
+
+
+def _with_marks_rewritten(markdown: str) -> list[str]:
+    """Return the lines, with `_MARKS` rewritten in all but indented code."""
+    rewritten = _MARKS.sub(_rewritten_mark, "\n" + markdown)[1:].split("\n")
+    code = indented_code_bounds(markdown)
+    return [
+        old.replace(LITERAL_BRACKET, "<") if bisect_right(code, at) % 2 else new
+        for at, (old, new) in enumerate(zip(markdown.split("\n"), rewritten, strict=True))
+    ]
+
+
+def _with_blocks(lines: list[tuple[int, str]], blocks: list[Block]) -> Iterator[tuple[int, str]]:
+    """Put each block back, at the margin that its stand-in now has."""
+    code, in_html = indented_code_bounds("\n".join(line for _, line in lines)), False
+    for at, (number, line) in enumerate(lines):
+        if not (lifted := _LIFTED.search(line)):
+            text = line.lstrip(" \t>")
+            in_html = bool(text) and (in_html or text[0] == "<")
+            yield number, line
+            continue
+        block, first_margin = blocks[int(lifted[1])], line[: lifted.start()]
+        margin = margin_below(first_margin)
+        if bisect_right(code, at) % 2:  # indented code that shows a fence, or `$$`
+            yield from enumerate(block.written, number)
+            continue
+        if in_html:  # which would go on to the next blank line
+            in_html = False
+            yield number, margin
+        for index, (number, text) in enumerate(block.lines):
+            yield number, (margin if index else first_margin) + text
+        if after := line[lifted.end() :].strip():
+            yield number, margin + after
 
 
 class _DisplayRewriter(Rewriter):
@@ -121,10 +160,6 @@ def _rewritten_mark(match: re.Match[str]) -> str:
         )
     if match["quote"]:
         return match["quote"] + _callout_title(match["quote_kind"], match["quote_title"].strip())
-    if match["highlight"]:
-        return f'<span class="highlight">{match["highlight"]}</span>'
-    if match["block_id"]:
-        return f'<span id="{match["block_id"]}"></span>'
     if match["hidden"]:
         return ""
     return "&lt;" if match["bracket"] else match[0].replace(LITERAL_BRACKET, "<")

@@ -148,7 +148,12 @@ def labels_in(arguments: str, is_component: bool = True) -> list[str]:
 def argument_links(arguments: str, text: str, line: int) -> list[Link]:
     """The internal links that attributes or a shortcode's arguments make."""
     return [
-        make_link(value, text or " ".join(labels_in(arguments)[:1]), line, _LINK_KINDS[name])
+        make_link(
+            _ENTITY.sub(_unescaped, value),
+            text or " ".join(labels_in(arguments)[:1]),
+            line,
+            _LINK_KINDS[name],
+        )
         for name, value in _arguments(arguments)
         if name in _LINK_KINDS and is_internal(value)
     ]

@@ -1,6 +1,5 @@
 """The page that shows one record, the images in it, and its PDF."""
 
-import json
 import re
 import secrets
 from bisect import bisect_right
@@ -12,10 +11,11 @@ from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 from starlette.responses import FileResponse
 
-from ....schemas.parameters import Parameter, parameters_of
-from ....schemas.replies import Links, Shown
+from ....schemas.replies import Links, Matched, PageRef, Shown
 from ..requests import catalog_of, revision_of
-from .markdown import Heading, highlighted, render_markdown
+from .anchors import Heading
+from .definitions import Definition, definition_of
+from .markdown import render_markdown, render_properties
 from .sanitize import Sanitizer
 from .templating import content_policy, language_of, message, page
 from .urls import url
@@ -29,35 +29,50 @@ router = APIRouter()
 
 
 class Article(NamedTuple):
-    """A record, ready to show. An agent's or a tool's `html` is its JSON."""
+    """A record, ready to show."""
 
     record: Shown
-    html: Markup
-    # The words to mark, and the id of the element to open at.
+    # The words to mark.
     words: list[str]
-    opens_at: str | None
+    # The line to open at, and the first and last line of its passage. A skill counts as a line.
+    passage: tuple[int, int, int] | None
+    definition: Definition | None = None
+    html: Markup = Markup()
     headings: Sequence[Heading] = ()
+    properties: Sequence[tuple[str, Markup]] = ()
     remote_images: int = 0
-    description: str = ""
-    parameters: Sequence[Parameter] = ()
     # If it is a PDF: the page to open that at.
     pdf_page: int | None = None
 
 
+class _HitPlace(NamedTuple):
+    """Where a hit was found, as `urls.hit_url` writes it."""
+
+    line: str = ""
+    lines: str = ""
+    skill: str = ""
+    digest: str = ""
+
+
 @router.get("/page")
 def record_page(
-    request: Request, id: str, q: str = "", beside: str = "", images: str = ""
+    request: Request, id: str, q: str = "", beside: str = "", images: str = "", link_to: str = ""
 ) -> Response:
-    """Show a record with the matches of `q` marked, and the page `beside` next to it."""
+    """Show a record with the matches of `q` marked, and the page `beside` next to it.
+
+    It opens at the hit that the address names, at the best match, or at its link to `link_to`.
+    """
     catalog, revision = catalog_of(request), revision_of(request)
     consented = images == _CONSENT
+    place = _HitPlace(*(request.query_params.get(name, "") for name in _HitPlace._fields))
     record = catalog.show(id)
     links = catalog.links(record.id)
-    articles = [_article(request, record, links, q, "s-", consented)]
+    articles = [_article(request, record, links, q, place, "s-", consented)]
     if beside:
         other = catalog.show(beside)
         its_links = catalog.links(other.id, neighbors=False)
-        articles.append(_article(request, other, its_links, q, "t-", consented))
+        articles.append(_article(request, other, its_links, q, _HitPlace(), "t-", consented))
+    here = {"id": record.id, "q": q, **place._asdict()}
     response = page(
         request,
         "reading.html",
@@ -65,7 +80,10 @@ def record_page(
         articles=articles,
         links=links,
         q=q,
-        with_images=url("/page", id=record.id, q=q, beside=beside, images=_CONSENT),
+        here=here,
+        link_to=link_to,
+        translations=_translations(record, links),
+        with_images=url("/page", **here, beside=beside, images=_CONSENT),
     )
     response.headers["Content-Security-Policy"] = content_policy(remote_images=consented)
     return response
@@ -89,41 +107,62 @@ def pdf(request: Request, id: str) -> Response:
     return Response(catalog_of(request).pdf(id), media_type="application/pdf", headers=headers)
 
 
+def _translations(record: Shown, links: Links) -> list[PageRef]:
+    """Choose for each other language the page whose path is most like this one's."""
+    folders = set(re.split("[:/]", record.id))
+    likest_last = sorted(links.translations, key=lambda t: len(folders & {*re.split("[:/]", t.id)}))
+    by_language = {other.lang: other for other in likest_last if other.lang != record.lang}
+    return [by_language[language] for language in sorted(by_language)]
+
+
+def _passage(record: Shown, place: _HitPlace, best: Matched) -> tuple[int, int, int] | None:
+    """Return the hit's own passage or, if there is none or the record has changed, the best one."""
+    for key, wanted in (("id", place.skill), ("name", best.section)):
+        for number, skill in enumerate(record.skills or (), 1):
+            if wanted and skill[key] == wanted:
+                return number, number, number
+    stated = re.fullmatch(r"(\d{1,9}) (\d{1,9})-(\d{1,9})", f"{place.line} {place.lines}")
+    if stated and record.kind == "page" and record.digest.startswith(place.digest):
+        return int(stated[1]), int(stated[2]), int(stated[3])
+    return (best.line, best.line, best.line) if best.line else None
+
+
 def _article(
-    request: Request, record: Shown, links: Links, query: str, prefix: str, consented: bool
+    request: Request,
+    record: Shown,
+    links: Links,
+    query: str,
+    place: _HitPlace,
+    prefix: str,
+    consented: bool,
 ) -> Article:
     """Render a record. `prefix` keeps the ids of two articles on one page apart."""
-    catalog = catalog_of(request)
-    matched = catalog.matches(record.id, query) if query else None
-    words, line = (matched.words, matched.line or 0) if matched else ([], 0)
+    catalog, language = catalog_of(request), language_of(request)
+    matched = catalog.matches(record.id, query) if query else Matched([], None, None)
+    passage = _passage(record, place, matched)
     if record.kind != "page":
-        definition = json.loads(record.text)
-        if isinstance(definition.get("function"), dict):  # a tool as OpenAI's API writes it
-            definition = definition["function"]
-        return Article(
-            record,
-            Markup(highlighted(record.text, "json")),
-            words,
-            f"skill-{line}" if record.skills and line else None,
-            description=definition.get("description") or "",
-            parameters=parameters_of(record.input_schema or {}),
-        )
+        return Article(record, matched.words, passage, definition_of(record))
     displayed = catalog.display(record.id)
     html, headings = render_markdown(displayed, record.title)
     broken = {link.target for link in links.broken}
     sanitizer = Sanitizer(record.id, links.targets, broken, prefix, consented)
-    safe = sanitizer.clean(html, message(language_of(request), "task"))
-    heading = next((h for h in reversed(headings) if h.line <= line), None)
-    article = Article(
-        record, safe, words, heading and prefix + heading.anchor, headings, sanitizer.remote_images
+    safe, pdf_page = sanitizer.clean(html, message(language, "task")), None
+    values = render_properties(record)
+    properties = [(key, sanitizer.clean(html, "")) for key, html in values.items()]
+    if displayed.page_starts:
+        if record.properties.get("format") == ["pdf"]:
+            pdf_page = bisect_right(displayed.page_starts, passage[0] if passage else 0) or 1
+        safe = _with_page_labels(safe, record.id if pdf_page else None, language)
+    return Article(
+        record,
+        matched.words,
+        passage,
+        html=safe,
+        headings=headings,
+        properties=properties,
+        remote_images=sanitizer.remote_images,
+        pdf_page=pdf_page,
     )
-    if not (starts := displayed.page_starts):
-        return article
-    number, is_pdf = bisect_right(starts, line), record.properties.get("format") == ["pdf"]
-    if number and not (heading and heading.line >= starts[number - 1]):
-        article = article._replace(opens_at=f"{prefix}page{number}")
-    html = _with_page_labels(safe, record.id if is_pdf else None, language_of(request))
-    return article._replace(html=html, pdf_page=(number or 1) if is_pdf else None)
 
 
 def _with_page_labels(html: Markup, pdf_id: str | None, language: str) -> Markup:

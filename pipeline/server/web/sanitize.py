@@ -7,24 +7,27 @@ from urllib.parse import quote, unquote
 import nh3
 from markupsafe import Markup
 
+from ...formats.addresses import folder_page_name
+from .anchors import anchor_name
 from .urls import url
 
 WIKILINK_SCHEME = "wikilink"
 _MATH_TAGS = {
     *("math", "menclose", "mfrac", "mi", "mn", "mo", "mover", "mpadded", "mphantom", "mroot"),
     *("mrow", "mspace", "msqrt", "mstyle", "msub", "msubsup", "msup", "mtable", "mtd", "mtext"),
-    *("mtr", "munder", "munderover"),
+    *("mtr", "munder", "munderover", "mmultiscripts", "mprescripts", "merror"),
 }
 _MATH_ATTRIBUTES = {
-    *("accent", "columnalign", "display", "displaystyle", "fence", "form", "linethickness"),
-    *("mathvariant", "maxsize", "minsize", "movablelimits", "stretchy", "width"),
+    *("accent", "accentunder", "data-style", "depth", "display", "displaystyle", "form", "height"),
+    *("largeop", "linethickness", "lspace", "mathcolor", "mathvariant", "maxsize", "minsize"),
+    *("movablelimits", "notation", "rspace", "scriptlevel", "stretchy", "symmetric", "width"),
 }
 # Without the landmarks, which would pass for parts of the interface.
 _LANDMARKS = {"article", "aside", "footer", "header", "nav"}
 TAGS = nh3.ALLOWED_TAGS - _LANDMARKS - {"area", "map"} | _MATH_TAGS | {"input", "tfoot"}
 _ATTRIBUTES = {
-    "*": {"class", "id", "lang", "title"},
-    "a": {"href"},
+    "*": {"class", "data-line", "id", "lang", "title"},
+    "a": {"href", "name"},
     "details": {"open"},
     "div": {"align", "data-kind"},
     "img": {"alt", "height", "src", "width"},
@@ -34,15 +37,13 @@ _ATTRIBUTES = {
     **{cell: {"align", "colspan", "rowspan"} for cell in ("td", "th")},
     **dict.fromkeys(_MATH_TAGS, _MATH_ATTRIBUTES),
 }
-_OWN_CLASS = re.compile(r"hl-\w+|(?:callout|footnote|task-list)[\w-]*|highlight|math")
+_OWN_CLASS = re.compile(r"hl-\w+|(?:callout|footnote|task-list)[\w-]*|code-title|highlight|math")
 _WEB_ADDRESS = re.compile(r"(?:https?:)?//", re.I)
+# Of the apps' addresses, only those that show something. Others can write files.
+_APP_ADDRESS = re.compile(r"mailto:|obsidian://(?:open|search)\?|zotero://(?:select|open-pdf)/")
+_SCHEMES = {"http", "https", "mailto", "obsidian", "zotero", "data", WIKILINK_SCHEME}
 _EMBEDDED_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp);")
 _NOT_LOADED = "/static/image.svg"
-
-
-def anchor_name(heading: str) -> str:
-    """Return what a heading and every generator's link to it have in common: letters and digits."""
-    return re.sub(r"[\W_]+", "", heading.casefold())
 
 
 class Sanitizer:
@@ -74,7 +75,7 @@ class Sanitizer:
                 tags=TAGS,
                 attributes=_ATTRIBUTES,
                 attribute_filter=self._filter,
-                url_schemes={"http", "https", "mailto", "data", WIKILINK_SCHEME},
+                url_schemes=_SCHEMES,
                 set_tag_attribute_values={
                     "img": {"loading": "lazy"},
                     "input": {"type": "checkbox", "disabled": "", "aria-label": task_label},
@@ -87,24 +88,25 @@ class Sanitizer:
     def _filter(self, tag: str, attribute: str, value: str) -> str | None:
         if attribute == "class":
             return " ".join(filter(_OWN_CLASS.fullmatch, value.split())) or None
-        if attribute == "id":
+        if attribute in ("id", "name"):
             return self._prefix + anchor_name(value)
         if attribute == "href":
             return self._link(value.strip())
         return self._image(value.strip()) if attribute == "src" else value
 
     def _link(self, address: str) -> str | None:
-        if _WEB_ADDRESS.match(address) or address.startswith("mailto:"):
+        if _WEB_ADDRESS.match(address) or _APP_ADDRESS.match(address):
             return address
         target = _as_written(address)
         name, _, heading = target.partition("#")
-        anchor = quote(anchor_name(heading.rpartition("#")[2]))
+        # Obsidian writes `Page#Section#Subsection`, but the sign in `C#` starts nothing.
+        anchor = quote(anchor_name(re.split(r"#(?=[\w^])", heading)[-1]))
         if not name:
             return f"#{self._prefix}{anchor}"
         if id := self._targets.get(unquote(target)) or self._targets.get(target):
             return url("/page", id=id) + (f"#s-{anchor}" if anchor else "")
         if self._broken & {target, unquote(target)}:
-            return url("/", q=name.rstrip("/").rpartition("/")[2].removesuffix(".md"), broken=1)
+            return url("/", q=_words_of(name, address.startswith(WIKILINK_SCHEME)), broken=1)
         return None
 
     def _image(self, address: str) -> str:
@@ -116,6 +118,16 @@ class Sanitizer:
             return address
         self.remote_images += 1
         return _NOT_LOADED
+
+
+def _words_of(target: str, is_wikilink: bool) -> str:
+    """Return what to search for in place of a missing page, with nothing that is an operator."""
+    *folders, name = target.rstrip("/").split("/")
+    if folders and folder_page_name(name):
+        name = folders[-1]
+    elif is_wikilink:  # whose slash may be a part of the name, as in `TCP/IP`
+        name = target
+    return " ".join(re.sub(r'\.(?:mdx?|html?)$|[:："“”]|(?<!\S)-+', " ", name).split())
 
 
 def _as_written(address: str) -> str:

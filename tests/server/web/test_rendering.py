@@ -2,12 +2,15 @@
 
 import re
 import tomllib
+from html import unescape
 from urllib.parse import unquote
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from markupsafe import Markup
 from mulu.pipeline.formats.markdown.display import displayed
+from mulu.pipeline.formats.markdown.parser import parse_markdown
 from mulu.pipeline.server.web.markdown import render_markdown
 from mulu.pipeline.server.web.sanitize import Sanitizer
 from mulu.pipeline.server.web.search_state import SearchState
@@ -15,11 +18,29 @@ from starlette.datastructures import QueryParams
 from support import ROOT
 
 TARGETS = {"Backups#How to": "w:b.md", "../a%20b.md": "w:a b.md", "gone": None, "a.pdf": None}
+GONE = {
+    "ops/old/index.md": "old",
+    "ops/rate-limit/README.md": "rate-limit",
+    "ops/page.mdx": "page",
+    "TCP/IP": "TCP/IP",
+    "-draft idea": "draft idea",
+    "tag:foo": "tag foo",
+}
+
+
+def numbered_html_of(text):
+    html, _ = render_markdown(displayed(text), "Title")
+    return Sanitizer("w:p.md", TARGETS, {"gone", *GONE}, "s-", False).clean(html, "Task")
 
 
 def html_of(text):
-    html, _ = render_markdown(displayed(text), "Title")
-    return Sanitizer("w:p.md", TARGETS, {"gone"}, "s-", False).clean(html, "Task")
+    numbers = r'<span data-line="\d+"></span>| data-line="\d+"'
+    return Markup(re.sub(numbers, "", numbered_html_of(text)))
+
+
+def code_of(text):
+    blocks = re.findall(r"<pre[^>]*>(.*?)</pre>", html_of(text), re.S)
+    return [unescape(re.sub("<[^>]*>", "", block)) for block in blocks]
 
 
 def words_of(text):
@@ -45,7 +66,15 @@ def words_of(text):
         ('<a href="../a%20b.md">x</a>', 'href="/page?id=w:a%20b.md"'),
         ('[x]({{< relref "../a b.md" >}})', 'href="/page?id=w:a%20b.md"'),
         ("[[gone]]", 'href="/?q=gone&amp;broken=1"'),
-        ("## Set-up {#first}\n[x](#first)", '<h2 id="s-first">Set-up</h2>\n<p><a href="#s-first"'),
+        ("## Set-up {#first}", '<h2 id="s-first"><a id="s-setup"'),
+        ("![alt|200](a.png)", 'alt="alt" width="200"'),
+        ("![2024](a.png)", 'alt="2024" loading'),
+        ("a ==**b** c== d", 'a <span class="highlight"><strong>b</strong> c</span> d'),
+        ("``a `b` ==c==``", "<code>a `b` ==c==</code>"),
+        ('```py title="a.py"\nx\n```', '<div class="code-title">a.py</div><pre'),
+        ("[x](zotero://select/items/1)", 'href="zotero://select/items/1"'),
+        ("[x](obsidian://open?vault=v)", 'href="obsidian://open?vault=v"'),
+        ("[x](obsidian://new?file=a&overwrite)", '<a rel="noopener noreferrer">x'),
         ("![[图 1.png|300]]", 'target=%E5%9B%BE%201.png" alt="图 1.png" width="300"'),
         ('{{< figure src="a.png" >}}', 'src="/image?id=w:p.md&amp;target=a.png"'),
         ("![x](//other.invalid/a.png)", 'src="/static/image.svg"'),
@@ -110,10 +139,148 @@ def test_the_reader_sees_the_text_and_no_litter(text, words):
     assert words_of(text) == (words or text)
 
 
-def test_headings_keep_their_lines_and_get_anchors_of_their_own():
-    text = "---\na: b\n---\n# Title\n:::note\nx\n:::\n## Same\n## Same"
-    _, headings = render_markdown(displayed(text), "Title")
-    assert [(h.anchor, h.line) for h in headings] == [("same", 8), ("same1", 9)]
+CODE = """
+spec:
+    a ==b== c ^block1
+\t# {{< x >}} {{% param v %}} %%c%% <Tip> <!-- $$
+
+        :::note
+!!! tip
+""".replace("\\t", "\t")
+
+
+def indented(text, margin):
+    return "\n".join(margin + line for line in text.split("\n"))
+
+
+FENCED = f"```yaml{CODE}```"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FENCED,
+        f"<Tabs>\n<TabItem value='a'>\n\n{FENCED}\n\n</TabItem>\n</Tabs>",
+        f"<Tabs>\n  <TabItem value='a'>\n{indented(FENCED, '    ')}\n  </TabItem>\n</Tabs>",
+        f'=== "A"\n\n{indented(FENCED, "    ")}',
+        f"1. Step\n\n{indented(FENCED, '   ')}\n2. Step",
+        f"- {indented(FENCED, '  ')[2:]}",
+        f"> [!note]\n{indented(FENCED, '> ')}",
+        f"<details><summary>More</summary>\n{FENCED}\n</details>",
+        f"{{{{% tab A %}}}}\n{FENCED} {{{{% /tab %}}}}",
+        f"{{{{< highlight yaml >}}}}{CODE}{{{{< /highlight >}}}}",
+        f'{{{{< tab header="A" lang="yaml" >}}}}{CODE}{{{{< /tab >}}}}',
+        f"{{% highlight yaml linenos %}}{CODE}{{% endhighlight %}}",
+    ],
+    ids=lambda text: text[:12],
+)
+def test_code_is_shown_as_it_is_written(text):
+    assert code_of(f"Before\n\n{text}\n\nAfter") == [CODE[1:]]
+    assert words_of(f"{text}\n\nAfter").endswith("!!! tip" + " Step" * ("Step" in text) + " After")
+
+
+@pytest.mark.parametrize(
+    "code", ["if a ==b== c: ^block1", "{{< x >}}\n:::note\n<!-- a", "$$\nx\n$$", "a\n```\nb\n```"]
+)
+def test_indented_code_is_shown_as_it_is_written(code):
+    assert code_of(f"Before\n\n{indented(code, '    ')}\n\nAfter") == [f"{code}\n"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["<Tabs>\n\n```\n{}\n```\n\n</Tabs>", "{{{{< highlight yaml >}}}}\n{}\n{{{{< /highlight >}}}}"],
+)
+def test_the_index_has_such_code_as_it_is_written_too(text):
+    parsed = parse_markdown(text.format("a:\n    __b__: 1\n# c"))
+    assert "\n    __b__: 1" in parsed.body and parsed.sections == []
+
+
+@pytest.mark.parametrize(
+    ("text", "mathml"),
+    [
+        (r"$\arg\max_x f$", "<mi>arg</mi>"),
+        (r"$\R \bm{x} \mathbf y$", "<mi>ℝ</mi><mi>𝒙</mi><mi>𝐲</mi>"),
+        (r"$\cancel{y}$", '<menclose notation="updiagonalstrike">'),
+        (r"$\color{red}{y}$", 'mathcolor="#FF0000"'),
+        (r"$\sum_{\substack{a \\ b}} \mbox{c}$", "</mtr><mtr>"),
+        (r"$$a \label{e} \tag{7}$$", "<mtext>(7)</mtext>"),
+        ("$$\\begin{equation} a \\end{equation}$$\n" * 2, "<mtext>(2)</mtext>"),
+        (r"$$a \\ b$$", "</mtr><mtr>"),
+        (r"$$\begin{split} a &= 1 \\ &= 2 \end{split}$$", 'data-style="text-align: right'),
+        ("Text\n$$\ny\n=\na\n+ b\n\n- c ^2345\n$$\nmore", "<mi>b</mi><mo>−</mo><msup><mi>c</mi>"),
+        ("> $$\n> x\n> $$", '<math display="block"><mi>x</mi></math>'),
+        ("A $$\nx\n$$\n\nprose\n\nB $$\ny\n$$", "<p>prose</p>"),
+        (r"So \(x^2\).", "<msup>"),
+        ("\\[\nx\n\\]", '<math display="block">'),
+        ("```math\nx\n```", '<math display="block">'),
+    ],
+)
+def test_common_maths_becomes_mathml(text, mathml):
+    html = html_of(text)
+    assert mathml in html and not re.search(r"\\|\$|<code|<li|<h\d", html)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (r"file\(s\), \[1\] and \(default=1\)", "file(s), [1] and (default=1)"),
+        ("$$ is the shell's id\n\nso run echo $$", "$$ is the shell's id so run echo $$"),
+        (r"$\def\a{{\a}}\a$", r"\def\a{{\a}}\a"),
+    ],
+)
+def test_what_is_no_formula_or_defines_a_macro_stays_text(text, words):
+    assert words_of(text) == words
+
+
+def test_what_starts_a_line_has_its_number():
+    text = (
+        "---\na: b\n---\n# Title\n:::note\nL6\nL7\n:::\n## L9\n\n```py\nL12\n\nL14\n```\n"
+        "- L16\n  - L17\n\n|L19|\n|-|\n|L21|\n\n<table>\n<tr><td>L24</td></tr>\n</table>\n\n"
+        "    L27\n    L28\n\nL30[^n]\n\n[^n]: L32"
+    )
+    found = re.findall(r'data-line="(\d+)"(?:(?!data-line).)*?L(\d+)', numbered_html_of(text), re.S)
+    assert found == [(line, line) for line in re.findall(r"L(\d+)", text)]
+
+
+HEADINGS = """
+## C++
+## C
+## C#
+## Version 1.10
+## Version 11.0
+## Notes
+## Notes
+## Custom title {#custom-id}
+<a name="old-anchor"></a>
+
+<h2>In HTML</h2>
+"""
+
+
+@pytest.mark.parametrize(
+    ("link", "line"),
+    [
+        *(("[[#C++]]", 2), ("[[#C]]", 3), ("[x](#c-1)", 3), ("[[#C#]]", 4), ("[x](#c-2)", 4)),
+        *(("[x](#version-110)", 5), ("[[#Version 11.0]]", 6), ("[[#Notes]]", 7)),
+        *(("[x](#notes-1)", 8), ("[[#Custom title]]", 9), ("[x](#custom-id)", 9)),
+        *(("[x](#old-anchor)", 10), ("[[#Notes#In HTML]]", 12)),
+    ],
+)
+def test_a_link_reaches_its_own_heading(link, line):
+    html = unescape(numbered_html_of(f"{HEADINGS}\n{link}"))
+    (name,) = map(unquote, re.findall('href="#([^"]*)"', html))
+    (target,) = re.finditer(f'(?:id|name)="{re.escape(name)}"', html)
+    assert re.findall(r'data-line="(\d+)"', html[: target.start()])[-1] == str(line)
+
+
+@pytest.mark.parametrize(("target", "words"), GONE.items())
+def test_a_broken_link_searches_for_the_name_of_its_page(target, words):
+    link = f"[x]({target})" if "." in target else f"[[{target}]]"
+    assert f'href="/?q={words}&' in unquote(html_of(link))
+
+
+def test_an_html_links_target_is_read_without_its_escapes():
+    assert parse_markdown('<a href="Q&amp;A.md">x</a>').links[0].target == "Q&A.md"
 
 
 @pytest.mark.parametrize("text", ["a" * 1_000_001, "<div>" * 10_001], ids=["long", "tags"])
@@ -131,6 +298,7 @@ PIECES = [
     *("[[", "]]", "![", "](", ")", ":::", "!!! note", "[!tip]", "{{< tab ", ">}}", "<Tip>", '"'),
     *("</Tip>", "<script>", "</script>", "<img src=x onerror=a>", "<math>", "<svg>", "<!--", "-->"),
     *("<a href=javascript:a>", "javascript:a", "\\text{", "}", "<p style=a>", "\ufdd0", "\ufdd1"),
+    *("\ufdd50", "==", " ^abcd", "\\[", "\\]", "<h2>", "</h2>", "\n$$\n", "\n```\n"),
 ]
 
 

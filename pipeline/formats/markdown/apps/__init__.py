@@ -5,11 +5,11 @@ A rule that rewrites a page keeps its lines, and leaves its code alone. `app` is
 """
 
 from .....analyzers.patterns import lazy_regex
-from . import admonitions, dendron, hexo, logseq, siyuan, yuque
+from . import admonitions, code_tags, dendron, hexo, logseq, siyuan, yuque
 from .rewriting import AppPage
 
 # Each search starts with one literal character, which is the quickest way through a page.
-_BRACE = lazy_regex(r"\{(?::|\{\{|%-? *+post_|\{embed )")
+_BRACE = lazy_regex(rf"\{{(?::|\{{\{{|%-? *+post_|\{{embed |{code_tags.AFTER_BRACE})")
 _IN_BRACKETS = lazy_regex(r"\((?:\([0-9a-f]{8}|\[\[|siyuan:)")
 _LOGSEQ_LINE = lazy_regex(r":(?::(?<=id::) |LOGBOOK:)")
 _LOGSEQ_BLOCK = lazy_regex(r"\+(?<=#\+)(?:BEGIN|begin)_")
@@ -22,6 +22,8 @@ def rewrite_apps(text: str, app: str) -> AppPage:
     if ("`" in text or "~" in text) and _FENCE.search(text):
         admonitions.rewrite(page)
     has_marks = ("{" in text and _BRACE.search(text)) or _IN_BRACKETS.search(text)
+    if has_marks:
+        code_tags.rewrite(page)
     has_blocks = "+" in text and _LOGSEQ_BLOCK.search(text)
     if app == "logseq" or has_marks or has_blocks or _LOGSEQ_LINE.search(text):
         logseq.rewrite(page, app == "logseq")

@@ -2,7 +2,10 @@
 
 import { mark } from "./marks.js";
 import "./page.js"; // first, so that it sees the view as the server sent it
+import { holdInView, reveal, showPassage } from "./passage.js";
+import { alignTranslations } from "./translations.js";
 
+/** Finish the view that the server sent, and return the element or range to open at, if any. */
 function prepare() {
   for (const article of document.querySelectorAll("article")) {
     const words = JSON.parse(article.dataset.words);
@@ -11,17 +14,7 @@ function prepare() {
   }
   alignTranslations();
   followOutline();
-}
-
-/** Scroll to the section that matched, or on to its first match if that would be out of sight. */
-function openAtMatch() {
-  const article = document.querySelector("article");
-  const section = article && document.getElementById(article.dataset.opensAt);
-  if (!section) return;
-  const top = (element) => element.getBoundingClientRect().top;
-  const match = [...article.querySelectorAll("mark")].find((each) => top(each) >= top(section));
-  if (match && top(match) - top(section) > innerHeight * 0.7) match.scrollIntoView({ block: "center" });
-  else if (top(match ?? section) > innerHeight * 0.6) section.scrollIntoView();
+  return showPassage(document.querySelector("article"));
 }
 
 function addCopyButtons(article) {
@@ -29,7 +22,7 @@ function addCopyButtons(article) {
   for (const code of article.querySelectorAll("pre > code")) {
     const button = Object.assign(document.createElement("button"), { textContent: copy });
     button.addEventListener("click", async () => {
-      await navigator.clipboard.writeText(code.textContent.trimEnd());
+      await navigator.clipboard.writeText(code.textContent.replace(/\n$/, ""));
       button.textContent = copied;
       setTimeout(() => (button.textContent = copy), 1500);
     });
@@ -37,22 +30,6 @@ function addCopyButtons(article) {
     code.parentElement.replaceWith(frame);
     frame.append(code.parentElement, button);
   }
-}
-
-/** Put each section level with its translation, if the two pages have the same sections. */
-function alignTranslations() {
-  const articles = [...document.querySelectorAll(".side-by-side article")];
-  if (articles.length !== 2) return;
-  const starts = (selector) => articles.map((article) => [...article.querySelectorAll(selector)]);
-  const [left, right] = [".prose, .prose > :is(h2, h3)", ".prose, .prose > h2", ".prose"]
-    .map(starts)
-    .find(([one, other]) => one.length === other.length);
-  for (const start of [...left, ...right]) start.style.paddingTop = "";
-  if (articles[0].offsetTop !== articles[1].offsetTop) return; // one is above the other
-  left.forEach((start, at) => {
-    const gap = start.getBoundingClientRect().top - right[at].getBoundingClientRect().top;
-    (gap > 0 ? right[at] : start).style.paddingTop = `${Math.abs(gap)}px`;
-  });
 }
 
 /** Point out in the outline the section that is being read. */
@@ -67,7 +44,13 @@ function followOutline() {
 
 document.addEventListener("viewchange", prepare);
 addEventListener("scroll", followOutline, { passive: true });
-for (const event of ["load", "resize"]) addEventListener(event, alignTranslations);
-prepare();
-// After Back or a reload, the browser returns to where the reader was.
-if (!location.hash && performance.getEntriesByType("navigation")[0]?.type === "navigate") openAtMatch();
+addEventListener("resize", alignTranslations);
+// An image that loads or a fold that opens moves the headings. Neither event bubbles.
+for (const event of ["load", "toggle"]) document.addEventListener(event, alignTranslations, true);
+const match = prepare();
+// After Back or a reload, the reader returns to where they were.
+if (performance.getEntriesByType("navigation")[0]?.type === "navigate") {
+  const target = document.querySelector("article :target");
+  if (target) holdInView(target, () => target.scrollIntoView());
+  else if (match && !location.hash) holdInView(match, reveal(match));
+}
