@@ -42,7 +42,9 @@ class Clues(dict[int, float]):
     Look a mask up to get the sum of its words' weights, each in its best form.
     """
 
-    def __init__(self, record: Record, wordings: Sequence[WordingMatch]) -> None:
+    def __init__(self, record: Record, wordings: Sequence[WordingMatch], effort: int) -> None:
+        """`effort` is about how many occurrences of each wording are located, the rarest first."""
+        self._effort = effort
         self._clues: list[_Clue] = []
         # The mask of each line of the body that has any.
         self.by_line: dict[int, int] = {}
@@ -60,7 +62,11 @@ class Clues(dict[int, float]):
         ends, body_start = terms.line_ends(), terms.summary_end
         in_title = {form.word_index for form in matches.in_name}
         found, lines_by_word = [], dict[int, set[int]]()
-        for form, count in matches.counts.items():
+        left = self._effort
+        for form, count in sorted(matches.counts.items(), key=lambda row: row[1] / row[0].weight):
+            if count > left and found:
+                continue
+            left -= int(count)
             positions = matches.positions.get(form, [])
             if marks := form.form.marks:
                 text = record.text.lower() if record.kind == "page" else ""

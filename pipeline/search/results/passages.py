@@ -9,6 +9,7 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from operator import mul
 from typing import NamedTuple
@@ -63,6 +64,8 @@ WEIGHTS = Features(
 # How many matching lines are scored ahead of the piece that is given out.
 _LOOK_AHEAD = 2
 _COMPARED_IN_A_LINE = 6
+# How many occurrences of the query's words are located in the first hit, and in late ones.
+_MOST_LOCATED, _FEWEST_LOCATED = 1_000, 30
 _LINES_BEFORE = 5
 _SHORTEST_PROSE = 20
 _OPENING_WITHIN = 50
@@ -76,12 +79,12 @@ _ASKS_FOR_A_NUMBER = lazy_regex(
 class PassageScorer:
     """Scores the pieces of one hit."""
 
-    def __init__(self, pieces: Pieces, wordings: Sequence[WordingMatch]) -> None:
+    def __init__(self, pieces: Pieces, wordings: Sequence[WordingMatch], rank: int) -> None:
         self.pieces, self._wordings = pieces, wordings
         self._record = record = pieces.record
-        self._clues = Clues(record, wordings)
+        self._clues = Clues(record, wordings, max(_MOST_LOCATED // rank**2, _FEWEST_LOCATED))
         self._scores: dict[Piece, float] = {}
-        self._asks_for_a_number = bool(_ASKS_FOR_A_NUMBER.search(wordings[0].plan.text.lower()))
+        self._asks_for_a_number = _asks_for_a_number(wordings[0].plan.text)
         self._grams = [
             (gram, weight / len(wordings))
             for wording in wordings
@@ -267,11 +270,16 @@ class PassageScorer:
         return written
 
 
+@lru_cache(maxsize=8)  # it is asked for each hit
+def _asks_for_a_number(query: str) -> bool:
+    return bool(_ASKS_FOR_A_NUMBER.search(query.lower()))
+
+
 def _grams(wording: WordingMatch) -> Iterator[tuple[str, float]]:
     """Weigh the query's Han characters and its bigrams across words, by rarity in the page."""
     candidate, plan, weights = wording
     if han := candidate.matches.han:
         words = " ".join([word.key for word in plan.words])
         for gram, idf in weights.grams.items():
-            if (not gram[1:] or gram not in words) and (count := han.count(gram)):
-                yield gram, idf / weights.total / (1 + count / 10)
+            if (not gram[1:] or gram not in words) and gram[0] in han and (n := han.count(gram)):
+                yield gram, idf / weights.total / (1 + n / 10)

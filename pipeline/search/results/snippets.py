@@ -37,12 +37,12 @@ class SnippetFinder:
     ) -> None:
         self._pieces, self._record = pieces, pieces.record
         self.wordings, self._analyzer = wordings, analyzer
-        self._matches = max(_MOST_MATCHES // rank, _FEWEST_MATCHES)
+        self._rank, self._matches = rank, max(_MOST_MATCHES // rank, _FEWEST_MATCHES)
 
     @cached_property
     def passages(self) -> PassageScorer:
         """What scores the hit's passages."""
-        return PassageScorer(self._pieces, self.wordings)
+        return PassageScorer(self._pieces, self.wordings, self._rank)
 
     @cached_property
     def highlighter(self) -> Highlighter:
