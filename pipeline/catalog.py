@@ -92,8 +92,8 @@ class Catalog:
         Args:
             folder: Where to write the file. It is made if it is missing.
             wiki: Folders or files of Markdown pages.
-            cards: Folders or files of A2A Agent Cards.
-            tools: Folders or files of MCP tool lists.
+            cards: Folders or files of A2A Agent Cards, or the URLs of live agents.
+            tools: Folders or files of MCP tool lists, or the URLs of live servers.
             servers: Files in which a client, such as Hermes or Claude Code, lists its MCP servers.
 
         Raises:
@@ -760,41 +760,42 @@ class Catalog:
         *,
         digest: str | None = None,
         timeout: float | None = None,
+        rest: str | None = None,
         budget: int | None = None,
         tokenizer: str | None = None,
+        render: Callable[["CallResult"], str] | None = None,
         caller: str | None = None,
         purpose: str | None = None,
     ) -> "CallResult":
-        """Call a tool of a live MCP server, once, and log the attempt.
+        """Call a tool of a live MCP server, or a live A2A agent, once, and log the attempt.
 
-        The connection stays open until it is idle or the catalog is closed. A tool's own failure
-        is a result with `is_error`, not an error.
+        A server's connection stays open until it is idle or the catalog is closed. A tool's or an
+        agent's own failure is a result with `is_error`, not an error. An agent's question, and a
+        task that outlasts the timeout, are results too: see their `state`.
 
         Args:
-            id: The tool's id.
-            arguments: A JSON object, or its text.
-            digest: The digest that the caller was shown. The tool must still have it.
-            timeout: Seconds to wait for the result. The default is the server's own setting.
+            id: Its id, or its whole name if no other agent or tool has that.
+            arguments: A JSON object, or its text. An agent takes `message`, `data`, `task_id`,
+                `context_id` and `cancel`.
+            digest: The digest that the caller was shown. The record must still have it.
+            timeout: Seconds to wait for the result. The default is the source's own setting.
+            rest: That of a result which was cut. Its next part is returned, and nothing is called.
             budget, tokenizer: Cut the whole result to this many tokens, counted as for `context`.
+            render: How you will write the result for a model. The budget then counts that text.
             caller, purpose: As for `search`.
 
         Raises:
-            DeniedError: The policy does not grant `invoke`, there is no such live tool, or its
-                server now lists it differently.
-            UsageError: The arguments do not fit the tool's schema.
+            DeniedError: The policy does not grant `invoke`, there is no such live record, it now
+                describes itself differently, or the task is not this caller's.
+            NotFoundError: The name fits several records, or this caller has no such `rest`.
+            UsageError: The arguments do not fit.
             CallError: The server failed, or did not answer in time.
         """
         from ..schemas.calls import CallRequest
-        from .context.budget import check_budget
-        from .context.results import fit_result
-        from .context.tokens import load_tokenizer
 
-        counter = load_tokenizer(tokenizer)
-        if budget is not None:
-            check_budget(budget)
-        gateway, call = self._call(CallRequest(id, arguments, digest, timeout, caller, purpose))
-        result = gateway.loop.run(call)
-        return result if budget is None else fit_result(result, budget, counter)
+        request = CallRequest(id, arguments, digest, timeout, caller, purpose)
+        gateway, call = self._call(request, rest, budget, tokenizer, render)
+        return gateway.loop.run(call)
 
     async def call_async(
         self,
@@ -803,37 +804,71 @@ class Catalog:
         *,
         digest: str | None = None,
         timeout: float | None = None,
+        rest: str | None = None,
+        budget: int | None = None,
+        tokenizer: str | None = None,
+        render: Callable[["CallResult"], str] | None = None,
         caller: str | None = None,
         purpose: str | None = None,
     ) -> "CallResult":
-        """Do as `call` does, for asyncio and with no budget. A cancellation reaches the server."""
+        """Do as `call` does, for asyncio. A cancellation reaches the server or the agent."""
         from asyncio import wrap_future
 
         from ..schemas.calls import CallRequest
 
-        gateway, call = self._call(CallRequest(id, arguments, digest, timeout, caller, purpose))
+        request = CallRequest(id, arguments, digest, timeout, caller, purpose)
+        gateway, call = self._call(request, rest, budget, tokenizer, render)
         return await wrap_future(gateway.loop.submit(call))
 
-    def _call(self, request: "CallRequest") -> tuple["Gateway", Coroutine[Any, Any, "CallResult"]]:
-        from .gateway.call import Gateway
+    def _call(
+        self,
+        request: "CallRequest",
+        rest: str | None,
+        budget: int | None,
+        tokenizer: str | None,
+        render: Callable[["CallResult"], str] | None,
+    ) -> tuple["Gateway", Coroutine[Any, Any, "CallResult"]]:
+        """Return the gateway, and the call or the reading on that is to run in its loop."""
+        from asyncio import to_thread
 
+        from .context.budget import check_budget
+        from .context.rest import CutResults
+        from .context.results import Measure, counted_text
+        from .context.tokens import load_tokenizer
+        from .gateway.call import Gateway, permitted_record
+
+        settings, counter, measure = self._settings(), load_tokenizer(tokenizer), None
+        if budget is not None:
+            check_budget(budget)
+            measure = Measure(budget, counter, render or counted_text)
+        results = CutResults(settings.state, request.caller)
         with self._gateway_lock:
             gateway = self._gateway = self._gateway or Gateway()
-        return gateway, gateway.call(
-            request, self._settings(), lambda: self._searcher(request.caller, request.purpose)
-        )
+
+        def searcher() -> "Searcher":
+            return self._searcher(request.caller, request.purpose)
+
+        async def answer() -> "CallResult":
+            # A large result takes a while to cut, so a thread does that.
+            if rest is not None:
+                record = permitted_record(searcher(), request)
+                return await to_thread(results.read_on, record.id, rest, measure)
+            result = await gateway.call(request, settings, searcher)
+            return await to_thread(results.cut, result, measure) if measure else result
+
+        return gateway, answer()
 
     def calls(self, *, since: Moment = None) -> "CallLog":
-        """Return every attempt to call a tool, oldest first. `since` is as for `runs`."""
+        """Return every attempt to call, oldest first. `since` is as for `runs`."""
         from .gateway.call_log import read_calls
 
         return read_calls(self._settings(), since)
 
     def approve(self, *ids: str, digest: str | None = None) -> "Review":
-        """Approve held tools of pinned sources, and return those that are still held.
+        """Approve held tools and cards of pinned sources, and return those that are still held.
 
         Args:
-            ids: Tools, or servers such as `mcp:github`. With none, nothing changes.
+            ids: Tools, agents, or servers such as `mcp:github`. With none, nothing changes.
             digest: Approve the one tool only if it still has this digest.
 
         Raises:

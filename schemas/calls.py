@@ -18,17 +18,29 @@ class CallRequest(NamedTuple):
 
 @dataclass
 class CallResult:
-    """What a tool answered. All of it is the server's own, untrusted data."""
+    """What a tool or an agent answered. All of it is the server's own, untrusted data."""
 
     id: str
     digest: str
     # MCP content blocks as JSON, such as `{"type": "text", "text": …}` or an image.
     content: list[dict[str, Any]]
     structured_content: Any
-    # Whether the tool says that it failed.
+    # Whether it says that it failed.
     is_error: bool
     # Whether its text was cut to the budget.
     truncated: bool = False
+    # If it was cut: what to give `call` as `rest`, to read on.
+    rest: str | None = None
+    # For an agent: `completed`, `failed`, `rejected` or `canceled`; `input_required` or
+    # `auth_required`, if it asks for something; or `submitted` or `working`, if it goes on.
+    state: str | None = None
+    task_id: str | None = None
+    context_id: str | None = None
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether an agent's task goes on, and can be asked after."""
+        return self.state in ("submitted", "working")
 
 
 @dataclass
@@ -39,7 +51,7 @@ class Attempt:
     caller: str | None
     purpose: str | None
     id: str
-    # None if the call was refused before the tool was looked up.
+    # None if the call was refused before its record was looked up.
     digest: str | None = None
     # `ok`, `tool_error`, `denied`, `invalid`, `failed`, `timeout` or `cancelled`.
     # `unfinished` is a call that is under way, or during which mulu was killed.
@@ -49,7 +61,7 @@ class Attempt:
 
 @dataclass
 class CallLog:
-    """The attempts to call a tool, oldest first."""
+    """The attempts to call, oldest first."""
 
     calls: list[Attempt]
     warnings: list[str]
@@ -57,7 +69,7 @@ class CallLog:
 
 @dataclass
 class ToolChange:
-    """How a pinned tool differs from what was approved. `change` is `new` or `changed`."""
+    """How a pinned tool or card differs from what was approved. `change` is `new` or `changed`."""
 
     id: str
     change: str
@@ -69,7 +81,7 @@ class ToolChange:
 
 @dataclass
 class Review:
-    """The tools that were just approved, and those that are still held."""
+    """The tools and cards that were just approved, and those that are still held."""
 
     approved: list[ToolChange]
     held: list[ToolChange]

@@ -61,7 +61,7 @@ ORIGINAL_PATH = EngineField("twin_path")
 # For a file that is reached through a symlink: the path and the id that it has where it really is.
 TARGET_PATH = EngineField("target_path")
 TARGET_ID = EngineField("target_id")
-# A tool's id and its digest.
+# An agent's or a tool's id, and its digest.
 VERSION = EngineField("version")
 
 # Each URL in the record, and the id of each paper that one names. See `index.documents.url_keys`.

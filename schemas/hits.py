@@ -61,6 +61,8 @@ class Hit:
     page: int | None = None
     # For a page: the first and last line of the passage that the snippet is from.
     lines: tuple[int, int] | None = None
+    # For an agent or a tool: whether `call` would send it this caller's call.
+    may_call: bool | None = None
     # The absolute path of its file, if that is on this machine. A server's clients get none.
     file: str | None = None
 

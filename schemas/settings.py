@@ -35,6 +35,13 @@ class Pattern:
 
 Text = Annotated[str, Pattern(r"[^\0]+", "must not be empty or hold a NUL character")]
 Url = Annotated[Text, Pattern(r"https?://[^\s/]\S*", "write an http:// or https:// address")]
+Origin = Annotated[
+    str,
+    Pattern(
+        r"https?://(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]{1,5})?/?",
+        "write only a scheme, a host and any port, such as https://agents.example.com",
+    ),
+]
 # A backslash escapes in a glob, so a Windows path would silently match nothing.
 Glob = Annotated[Text, Pattern(r"(?s:(?!.*\\(?:\w|\*[*.])).*)", "separate folders with `/`")]
 SourceName = Annotated[str, Pattern("[a-z0-9_-]+", "use only a-z, 0-9, `_` and `-`")]
@@ -81,7 +88,7 @@ class Source(Table):
     command: list[Text] | None = field(default=None, metadata={"min_length": 1})
     # The file in which an MCP client lists its servers.
     servers: Text | None = None
-    # Whether a new or changed tool is held until the owner approves it. See `is_pinned`.
+    # Whether a new or changed tool or card is held until the owner approves it. See `is_pinned`.
     pin: bool | None = None
     exclude: list[Glob] = field(default_factory=list)
     gitignore: bool = False
@@ -100,13 +107,15 @@ class Source(Table):
     token_env: Text | None = None
     headers_env: dict[Text, Text] = field(default_factory=dict)
     env: list[Text] = field(default_factory=list)
+    # The origins, beside that of `url`, at which a card's agent may be called.
+    endpoints: list[Origin] = field(default_factory=list)
     # None stands for the default of a server list's client, or else DEFAULT_TIMEOUT_S.
     timeout_s: float | None = limited(None, gt=0, le=3600)
 
     @property
     def is_pinned(self) -> bool:
-        """Whether its tools are pinned, as live ones are by default."""
-        return self.kind == "tools" and self.path is None if self.pin is None else self.pin
+        """Whether its tools or cards are pinned, as live ones are by default."""
+        return self.path is None if self.pin is None else self.pin
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """`call`, `calls` and `approve`."""
 
 import json
+import shlex
 import sys
 from datetime import datetime
 from typing import Any
@@ -10,7 +11,7 @@ import click
 from ...schemas.calls import CallResult, ToolChange
 from ...schemas.errors import InputError, UsageError
 from ..context.quoting import escape_invisible
-from ..context.results import text_of
+from ..context.results import task_fields, text_of
 from ..files.decoding import decode
 from .options import caller_options, json_option, open_catalog, tokenizer_option, with_defaults
 from .output import plain, print_json, print_table, styled, warn, warn_each
@@ -21,17 +22,23 @@ _DIFF_COLOURS = {"+": "green", "-": "red"}
 @click.command()
 @click.argument("id")
 @click.option("--args", "arguments", metavar="JSON", help="An object, or - to read it from stdin.")
-@click.option("--digest", help="Refuse unless the tool still has this digest.")
+@click.option("--digest", help="Refuse unless it still has this digest.")
 @click.option("--timeout", type=float, metavar="S", help="Default: the server's own setting.")
 @click.option("--budget", type=int, metavar="N", help="Cut the result to this many tokens.")
+@click.option("--rest", help="Read on in a result that was cut. Nothing is called.")
 @tokenizer_option
 @caller_options
 @json_option
 @with_defaults()
 def call(id: str, arguments: str | None, as_json: bool, **options: Any) -> int:
-    """Call a tool of a live MCP server. Exits 1 if the tool says that it failed.
+    """Call a live tool or agent, by its id or name. Exits 1 if it says that it failed.
 
-    Example: mulu call 'mcp:time#get_current_time' --args '{"timezone": "UTC"}' --caller me
+    An agent takes `message`. Add `task_id` to answer its question. `task_id` alone asks after a
+    task, and with "cancel": true cancels it.
+
+    \b
+    Examples: mulu call get_current_time --args '{"timezone": "UTC"}' --caller me
+              mulu call Billing --args '{"message": "Refund order 7"}' --caller me
     """
     if arguments == "-":
         try:
@@ -53,16 +60,30 @@ def _print_result(result: CallResult) -> None:
     if result.structured_content is not None and not result.content:
         click.echo(escape_invisible(json.dumps(result.structured_content, ensure_ascii=False)))
     if result.truncated:
-        warn("The result was cut to the budget.")
+        read_on = f" To read on within an hour, add --rest {result.rest}" if result.rest else ""
+        warn(f"The result was cut to the budget.{read_on}")
+    if fields := task_fields(result):
+        click.echo(plain(" · ".join(f"{key} {value}" for key, value in fields.items())), err=True)
+    if result.is_unfinished:
+        asking, cancelling = _args(result), _args(result, cancel=True)
+        warn(f"The task goes on. Ask after it with {asking}, or stop it with {cancelling}", "note")
+    elif result.state in ("input_required", "auth_required"):
+        warn(f"The agent waits for an answer. Give it with {_args(result, message='…')}", "note")
     if result.is_error:
-        warn("The tool says that it failed.", label="error")
+        warn("The call ended in an error.", label="error")
+
+
+def _args(result: CallResult, **more: object) -> str:
+    """Return the option that goes on with a task, quoted for a shell."""
+    arguments = json.dumps({"task_id": result.task_id, **more}, ensure_ascii=False)
+    return f"--args {shlex.quote(arguments)}"
 
 
 @click.command()
 @click.option("--since", metavar="WHEN", help="Only calls since a date, a time, 7d or yesterday.")
 @json_option
 def calls(since: str | None, as_json: bool) -> None:
-    """List every attempt to call a tool, refused ones too."""
+    """List every attempt to call a tool or an agent, refused ones too."""
     log = open_catalog().calls(since=since)
     if as_json:
         print_json(log)
@@ -77,17 +98,17 @@ def calls(since: str | None, as_json: bool) -> None:
         for attempt in log.calls
     ]
     if rows:
-        print_table(["started", "caller", "tool", "digest", "outcome", "wall s"], rows, left=5)
+        print_table(["started", "caller", "id", "digest", "outcome", "wall s"], rows, left=5)
     else:
         click.echo("No calls.", err=True)
 
 
 @click.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--digest", help="Approve the tool only if it still has this digest.")
+@click.option("--digest", help="Approve it only if it still has this digest.")
 @json_option
 def approve(ids: tuple[str, ...], digest: str | None, as_json: bool) -> None:
-    """Approve held tools of a pinned source, or with no ID show how each has changed.
+    """Approve held tools and cards of a pinned source, or with no ID show how each has changed.
 
     A server's id, such as mcp:github, stands for all of its held tools.
     """
@@ -100,7 +121,7 @@ def approve(ids: tuple[str, ...], digest: str | None, as_json: bool) -> None:
     else:
         for tool in review.held:
             _print_change(tool)
-        click.echo("Approve one with: mulu approve ID" if review.held else "No tool is held.")
+        click.echo("Approve one with: mulu approve ID" if review.held else "Nothing is held.")
 
 
 def _print_change(tool: ToolChange) -> None:

@@ -92,8 +92,10 @@ def _check_source(place: str, source: Source) -> None:
     if len(given) != 1 or given[0] not in _ORIGINS[source.kind]:
         choices = ", ".join(f"`{key}`" for key in _ORIGINS[source.kind])
         raise InputError(f"`{place}`: a {source.kind} source needs exactly one of {choices}")
-    if source.pin and source.kind != "tools":
-        raise InputError(f"`{place}.pin`: only a tools source can be pinned")
+    if source.pin and source.kind == "wiki":
+        raise InputError(f"`{place}.pin`: only tools and cards can be pinned")
+    if source.endpoints and not (source.kind == "cards" and source.url):
+        raise InputError(f"`{place}.endpoints`: only a cards source with a `url` is called there")
     if source.documents and source.kind != "wiki":
         raise InputError(f"`{place}.documents`: only a wiki reads documents; remove it")
     _check_globs(f"{place}.exclude", source.exclude)

@@ -36,6 +36,7 @@ class _Entry:
 
     def __init__(self, hit: Found) -> None:
         self.record, self.stale = hit.record, hit.stale
+        self._rights = {} if hit.may_call is None else {"may_call": hit.may_call}
         self._summary = summarize(hit.record, hit.snippets)
         self._lines: dict[int, str] = {}
         self._whole_from = math.inf  # the least size at which nothing was cut
@@ -49,7 +50,9 @@ class _Entry:
         if size not in self._lines:
             shown = {"id": self.record.id, **self._summary(size), "stale": self.stale}
             shown["cut"] = shown.pop("cut")
-            self._lines[size] = quote({key: value for key, value in shown.items() if value})
+            self._lines[size] = quote(
+                {key: value for key, value in shown.items() if value} | self._rights
+            )
             if not shown["cut"]:
                 self._whole_from = size
         return self._lines[size]

@@ -1,11 +1,13 @@
-"""A tool's whole result within a budget: text, links, files, images and structured content."""
+"""A call's whole result within a budget: text, links, files, images and structured content."""
 
 import json
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 from ...schemas.calls import CallResult
+from ...schemas.errors import UsageError
 from .budget import largest_fitting
 from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
@@ -68,41 +70,64 @@ def counted_text(result: CallResult) -> str:
     return "\n".join([*lead, *map(_encode, [*blocks, *structured])])
 
 
-def fit_result(
-    result: CallResult,
-    budget: int,
-    tokenizer: Tokenizer,
-    render: Callable[[CallResult], str] = counted_text,
-) -> CallResult:
-    """Cut a result until what `render` makes of it, with its binary data, fits the budget.
+class Measure(NamedTuple):
+    """A budget, and how a result is counted against it."""
+
+    budget: int
+    tokenizer: Tokenizer
+    # It gives all that a reader is shown of a result, but for its binary data.
+    render: Callable[[CallResult], str] = counted_text
+
+    def tokens(self, result: CallResult) -> int:
+        """Count a result. One that is far over the budget is only estimated."""
+        text, binary = self.render(result), sum(map(_binary_tokens, result.content))
+        if len(text) > self.budget * MAX_CHARS_PER_TOKEN:
+            return binary + max(len(text) // 4, self.budget + 1)
+        return binary + self.tokenizer.count(text)
+
+
+class Place(NamedTuple):
+    """A place in a list of blocks: the index of one, and that of a character in its text."""
+
+    block: int
+    char: int
+
+
+def task_fields(result: CallResult) -> dict[str, str]:
+    """Return those of an agent's `state`, `task_id` and `context_id` that a result has."""
+    fields = {"state": result.state, "task_id": result.task_id, "context_id": result.context_id}
+    return {name: value for name, value in fields.items() if value}
+
+
+def fit_result(result: CallResult, measure: Measure, rest: str) -> tuple[CallResult, list[Block]]:
+    """Cut a result to its budget, with room for `rest`. Also return the blocks that were left out.
 
     Binary blocks stay whole while they leave a quarter of the budget, and then structured content
     while it leaves half of the rest. The other blocks are cut from the end.
     """
-
-    def tokens(draft: CallResult) -> int:
-        text, binary = render(draft), sum(map(_binary_tokens, draft.content))
-        is_huge = len(text) > budget * MAX_CHARS_PER_TOKEN
-        return binary + (max(len(text) // 4, budget + 1) if is_huge else tokenizer.count(text))
-
+    budget, tokens = measure.budget, measure.tokens
     if tokens(result) <= budget:
-        return result
+        return result, []
     structured = without_repeat(result).structured_content
     # What stays however short the rest is cut.
-    whole = replace(result, content=[], structured_content=None, truncated=True)
+    whole = replace(result, content=[], structured_content=None, truncated=True, rest=rest)
     blocks: list[Block] = []
-    left_out: list[int] = []
+    if task_fields(whole) and tokens(whole) > budget:  # as text, the ids can be read in parts
+        blocks.append({"type": "text", "text": _encode(task_fields(whole))})
+        whole = replace(whole, state=None, task_id=None, context_id=None)
+    left_out: list[Block] = []
     for block in (without(block, *_EXTRAS) for block in result.content):
-        if not (price := _binary_tokens(block)):
+        if not _binary_tokens(block):
             blocks.append(block)
             continue
         draft = replace(whole, content=[*whole.content, block])
         if not left_out and tokens(draft) <= budget * 3 / 4:
             whole = draft
         else:
-            left_out.append(price)
+            left_out.append(block)
     if left_out:
-        note = f"[Images, sounds or files left out: {len(left_out)}, of {sum(left_out)} tokens.]"
+        price = sum(map(_binary_tokens, left_out))
+        note = f"[Images, sounds or files left out: {len(left_out)}, of {price} tokens.]"
         blocks.insert(0, {"type": "text", "text": note})
     if structured is not None:
         draft = replace(whole, structured_content=structured)
@@ -111,11 +136,68 @@ def fit_result(
         else:
             blocks.append({"type": "text", "text": _encode(structured)})
 
-    def cut(size: int) -> CallResult:
-        return replace(whole, content=[*_first_chars(blocks, size), *whole.content])
+    def showing(first: list[Block]) -> CallResult:
+        return replace(whole, content=[*first, *whole.content])
 
+    first = _first_fitting(blocks, lambda first: tokens(showing(first)), budget)
+    return showing(first), _from(blocks, _after(blocks, first, Place(0, 0))) + left_out
+
+
+def next_part(
+    result: CallResult, start: Place, measure: Measure | None, name: Callable[[Place], str]
+) -> CallResult:
+    """Return as many of a result's blocks from `start` on as fit. `name` makes its `rest`.
+
+    Raises UsageError if none of the next block fits.
+    """
+    blocks = _from(result.content, start)
+    last = replace(result, content=blocks, truncated=False, rest=None)
+    if measure is None or measure.tokens(last) <= measure.budget:
+        return last
+
+    def showing(first: list[Block]) -> CallResult:
+        return replace(last, content=first, truncated=True, rest=name(_after(blocks, first, start)))
+
+    def tokens(first: list[Block]) -> int:
+        return measure.tokens(showing(first))
+
+    if texts := list(takewhile(lambda block: not _binary_tokens(block), blocks)):
+        first = _first_fitting(texts, tokens, measure.budget)
+    else:
+        first = blocks[
+            : largest_fitting(0, len(blocks), lambda n: tokens(blocks[:n]), measure.budget)
+        ]
+    if not first:
+        raise UsageError(
+            f"Rest `{name(Place(start.block + 1, 0))}` skips the next part, which needs a budget "
+            f"of {tokens(blocks[:1])}."
+        )
+    return showing(first)
+
+
+def _first_fitting(
+    blocks: list[Block], tokens: Callable[[list[Block]], int], budget: int
+) -> list[Block]:
     most = min(sum(len(_encode(block)) for block in blocks), budget * MAX_CHARS_PER_TOKEN)
-    return cut(largest_fitting(0, most, lambda size: tokens(cut(size)), budget))
+    size = largest_fitting(0, most, lambda size: tokens(_first_chars(blocks, size)), budget)
+    return _first_chars(blocks, size)
+
+
+def _after(blocks: list[Block], first: list[Block], start: Place) -> Place:
+    """Return where the `first` of some blocks end. The blocks themselves begin at `start`."""
+    if not first:
+        return start
+    index = len(first) - 1
+    if (shown := len(_text(first[index]))) == len(_text(blocks[index])):
+        return Place(start.block + len(first), 0)
+    return Place(start.block + index, shown + (0 if index else start.char))
+
+
+def _from(blocks: list[Block], start: Place) -> list[Block]:
+    rest = blocks[start.block :]
+    if rest and start.char:
+        rest[0] = _with_text(rest[0], _text(rest[0])[start.char :])
+    return rest
 
 
 def _binary_tokens(block: Block) -> int:
@@ -130,14 +212,26 @@ def _first_chars(blocks: list[Block], size: int) -> list[Block]:
     """Return the first blocks, with `size` characters in their texts and addresses together."""
     kept = []
     for block in blocks:
-        fields = block.get("resource", block)
-        key = "text" if "text" in fields else "description"
-        text = fields.get(key, "")
-        size -= sum(len(str(value)) for name, value in fields.items() if name not in (key, "type"))
-        if size <= 0:
+        fields, text = block.get("resource", block), _text(block)
+        uncut = (value for name, value in fields.items() if name not in (_key(fields), "type"))
+        if (size := size - sum(len(str(value)) for value in uncut)) <= 0:
             break
-        if len(text) > size:
-            fields = fields | {key: text[:size]}
-        kept.append(block | {"resource": fields} if "resource" in block else fields)
+        kept.append(_with_text(block, text[:size]) if len(text) > size else block)
         size -= max(len(text), 1)
     return kept
+
+
+def _key(fields: Block) -> str:
+    """Name the field that can be cut: a text, or a link's description."""
+    return "text" if "text" in fields else "description"
+
+
+def _text(block: Block) -> str:
+    fields = block.get("resource", block)
+    return str(fields.get(_key(fields), ""))
+
+
+def _with_text(block: Block, text: str) -> Block:
+    fields = block.get("resource", block)
+    fields = fields | {_key(fields): text}
+    return block | {"resource": fields} if "resource" in block else fields

@@ -1,1 +1,1 @@
-"""Calling the tools of live servers, and approving pinned ones."""
+"""Calling live agents and tools, and approving pinned ones."""

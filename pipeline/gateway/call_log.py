@@ -1,4 +1,4 @@
-"""The log of attempts to call a tool: checksummed lines, which any process may append.
+"""The log of attempts to call an agent or a tool: checksummed lines, which any process may append.
 
 A call has a line before it is sent and another at its end, so even a kill leaves it on record.
 
@@ -28,13 +28,15 @@ class LogEntry:
         self._path, self._key = settings.state / _NAME, os.urandom(8).hex()
         self._request, self._clock = request, time.monotonic()
         self._started = datetime.now(UTC).isoformat(timespec="milliseconds")
+        # These are set once the record has been found.
+        self.id = request.id
         self.digest: str | None = None
 
     def write(self, outcome: str) -> None:
         """Append the attempt as it stands. Raises WriteError."""
         request, wall_s = self._request, round(time.monotonic() - self._clock, 4)
         caller, purpose = (text and text[:_MAX_CHARS] for text in (request.caller, request.purpose))
-        id = request.id[:_MAX_CHARS]
+        id = self.id[:_MAX_CHARS]
         attempt = Attempt(self._started, caller, purpose, id, self.digest, outcome, wall_s)
         try:
             make_state_folder(self._path.parent)  # a cluster's reader never syncs
@@ -42,7 +44,7 @@ class LogEntry:
                 file.write(with_checksum([self._key, vars(attempt)]))
         except OSError as error:
             raise WriteError(
-                f"{self._path} cannot be written ({error.strerror}), so the tool was not called. "
+                f"{self._path} cannot be written ({error.strerror}), so nothing was called. "
                 "Check free space and permissions."
             ) from None
 

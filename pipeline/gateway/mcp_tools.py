@@ -4,7 +4,6 @@ The SDK is slow to import, so it is loaded only once a call has been permitted.
 """
 
 import json
-import math
 import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -17,6 +16,7 @@ from ...schemas.record import Record
 from ...schemas.settings import Settings
 from ..files.json_files import canonical, parse_values
 from .arguments import SchemaChecker
+from .failures import FAILED, call_error, timed_out
 from .pool import Pool
 
 if TYPE_CHECKING:
@@ -93,11 +93,9 @@ class McpTool:
             said = f"The server answered with error {error.number}: {error.said}"
             sent = {"content": [_text(said)], "isError": True}
         except Late as error:
-            waited = timeout_s or self._timeout_s
-            summary = f"The call timed out after {waited:g} s, and may have had its effect"
-            raise CallTimeoutError(summary, error) from None
+            raise CallTimeoutError(timed_out(timeout_s or self._timeout_s), error) from None
         except InputError as error:
-            raise _call_error("The call failed, and may have had its effect", error) from None
+            raise _call_error(FAILED, error) from None
         return _result(record, sent)
 
 
@@ -106,16 +104,12 @@ def _name_of(record: Record) -> str:
 
 
 def _call_error(summary: str, error: InputError) -> CallError:
-    """Return the error of a failed request. Any caller sees its summary, which has no secret."""
     from ..remote.mcp import Failed, Late
 
     http = error.http if isinstance(error, Failed) else None
-    if http and http.status == 429:
-        wait = f"{math.ceil(http.wait_s)} s" if 0 < http.wait_s < math.inf else "a minute or so"
-        summary = f"Wait {wait}, then call again. The server refused the call for its rate limit"
-    elif http:
-        summary += f" (HTTP {http.status})"
-    return (CallTimeoutError if isinstance(error, Late) else CallError)(summary, error)
+    return call_error(
+        summary, error, http, CallTimeoutError if isinstance(error, Late) else CallError
+    )
 
 
 def _result(record: Record, sent: dict[str, Any]) -> CallResult:
@@ -125,7 +119,7 @@ def _result(record: Record, sent: dict[str, Any]) -> CallResult:
         raise CallError("The tool did not finish, since it asks the user or model for input", cause)
     if kind != "complete":
         cause = InputError("its result is of a type that mulu does not know")
-        raise CallError("The call failed, and may have had its effect", cause)
+        raise CallError(FAILED, cause)
     blocks = sent.get("content") or []
     content = [_valid(block) for block in (blocks if isinstance(blocks, list) else [blocks])]
     structured, is_error = sent.get("structuredContent"), sent.get("isError") in (True, "true")

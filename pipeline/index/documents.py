@@ -135,7 +135,7 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
         texts[fields.TARGET_PATH.name] = [target]
         _, mark, inner_name = record.id.partition("#")
         texts[fields.TARGET_ID.name] = [record_id(record.source, target) + mark + inner_name]
-    if record.kind == "tool":
+    if record.kind != "page":
         texts[fields.VERSION.name] = [f"{record.id}{SEPARATOR}{record.digest}"]
     if page:
         texts[fields.COLLAPSE.name] = [translation_key, copy_key(record.source, record.digest)]

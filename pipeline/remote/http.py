@@ -3,7 +3,7 @@
 import ssl
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import aclosing, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -59,6 +59,36 @@ class Reply(NamedTuple):
             return loads(self.content)
         except (ValueError, RecursionError):
             raise InputError("its reply is not JSON") from None
+
+
+class StatusError(InputError):
+    """A server answered one request with an error status."""
+
+    def __init__(self, response: httpx2.Response, why: str = "", remedy: str = "") -> None:
+        self.status = response.status_code
+        self.problem = Reply(self.status, response.headers, b"").problem
+        # How long the server asks us to wait, or 0 if it does not say.
+        self.wait_s = pause_after(self.status, response.headers, 0) or 0
+        super().__init__(f"{self.problem}: {why}" if why else self.problem, remedy=remedy)
+
+
+class Bounded(httpx2.AsyncByteStream):
+    """A response's body, which raises `error` once it is over a size."""
+
+    def __init__(
+        self, stream: httpx2.AsyncByteStream, max_bytes: int, error: type[InputError] = InputError
+    ) -> None:
+        self._stream, self._max_bytes, self._error = stream, max_bytes, error
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > self._max_bytes:
+                raise self._error(f"its reply is over {self._max_bytes:,} bytes")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 class _Dropped(InputError):

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from http.client import responses
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,7 +15,7 @@ from ...schemas.errors import InputError
 from ...schemas.runs import Cost
 from ...schemas.server import ServerConfig
 from .credentials import is_loopback, tls_context
-from .http import Limits, pause_after
+from .http import Bounded, Limits, StatusError, pause_after
 
 _GOODBYE_S = 2
 # Anything shorter is no real token, and blanking it out would damage ordinary text.
@@ -27,15 +26,8 @@ class RequestFailed(InputError, PerRequestError):
     """One request failed. The SDK raises this for that request alone, and stays connected."""
 
 
-class HttpStatusError(RequestFailed):
+class HttpStatusError(StatusError, RequestFailed):
     """The server answered one request with an error status."""
-
-    def __init__(self, response: httpx2.Response, why: str = "", remedy: str = "") -> None:
-        self.status = response.status_code
-        self.problem = f"HTTP {self.status} {responses.get(self.status, '')}".rstrip()
-        # How long the server asks us to wait, or 0 if it does not say.
-        self.wait_s = pause_after(self.status, response.headers, 0) or 0
-        super().__init__(f"{self.problem}: {why}" if why else self.problem, remedy=remedy)
 
 
 class HttpClient(httpx2.AsyncClient):
@@ -165,19 +157,4 @@ class HttpClient(httpx2.AsyncClient):
             raise RequestFailed("its reply is compressed, though it was asked not to be")
         is_events = response.headers.get("content-type", "").startswith("text/event-stream")
         if not is_events and isinstance(response.stream, httpx2.AsyncByteStream):
-            response.stream = _Bounded(response.stream, self._max_bytes)
-
-
-class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, max_bytes: int) -> None:
-        self._stream, self._max_bytes = stream, max_bytes
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            if (size := size + len(chunk)) > self._max_bytes:
-                raise RequestFailed(f"its reply is over {self._max_bytes:,} bytes")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+            response.stream = Bounded(response.stream, self._max_bytes, RequestFailed)

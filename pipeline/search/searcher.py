@@ -247,11 +247,27 @@ class Searcher:
     def found(self, result: SearchResult) -> list[Found]:
         """Read the record of each hit."""
         cut = self.index.shown_pieces([group.shown.record.key for group in result.groups])
-        found = []
+        found, may_call = [], self._may_call([pieces.record for pieces in cut])
         for rank, (group, pieces) in enumerate(zip(result.groups, cut, strict=True), 1):
             snippets = SnippetFinder(pieces, result.matches_of(group), self.index.analyzer, rank)
-            found.append(Found(group, pieces.record, snippets, self.is_stale(pieces.record)))
+            stale = self.is_stale(record := pieces.record)
+            found.append(Found(group, record, snippets, stale, may_call.get(record.id)))
         return found
+
+    def _may_call(self, records: list[Record]) -> dict[str, bool]:
+        """Tell which agents and tools `call` would call. With no policy, this is empty."""
+        if not self.access.restricted or not (others := [r for r in records if r.kind != "page"]):
+            return {}
+        from ..access.endpoints import is_callable
+
+        live = [record.id for record in others if is_callable(self.settings, record)]
+        granted = dict(zip(live, self._may_invoke(live), strict=True)) if live else {}
+        return {record.id: granted.get(record.id, False) for record in others}
+
+    def _may_invoke(self, ids: list[str]) -> list[bool]:
+        """Tell on which of these records the policy grants `invoke`."""
+        allowed = self.index.visibility.allowed(self.settings, self.access, "invoke")
+        return list(map(bool, self.reader.count(list(map(_id_node, ids)), allowed)))
 
     def listed(self, records: list[RecordTerms]) -> SearchResult:
         """Make some records the hits of an empty query."""
@@ -300,10 +316,9 @@ class Searcher:
         if not self.access.restricted:
             raise DeniedError("There is no policy to grant `invoke`. Name one in mulu.toml.")
         if (record := self.record(id)) is None:
-            hint = " A pinned tool that has changed is hidden until `mulu approve`."
+            hint = " A pinned tool or card that has changed is hidden until `mulu approve`."
             raise DeniedError(NO_SUCH_RECORD + hint * self.settings.has_pins)
-        may_invoke = self.index.visibility.allowed(self.settings, self.access, "invoke")
-        if not self.reader.count([_id_node(id)], may_invoke)[0]:
+        if not self._may_invoke([id])[0]:
             raise DeniedError("The policy does not grant `invoke` on this record.")
         if digest is not None and digest != record.digest:
             raise DeniedError("The record's digest has changed. Read it again first.")

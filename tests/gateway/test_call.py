@@ -7,7 +7,7 @@ import psutil
 import pytest
 from mulu.pipeline.context.estimate import estimate_tokens
 from mulu.pipeline.gateway import pool
-from mulu.schemas.errors import CallError, CallTimeoutError, DeniedError, UsageError
+from mulu.schemas.errors import AmbiguousError, CallError, CallTimeoutError, DeniedError, UsageError
 from support import until
 from tool_servers import INVOKE, PIXEL, add_servers, on_stdio, tool
 
@@ -63,6 +63,43 @@ def test_a_hidden_tool_is_refused_like_a_missing_one(kb, call):
     for name in ("echo", "absent"):
         with pytest.raises(DeniedError, match=r"^There is no such record\. Search for it"):
             call(name, "not JSON")
+
+
+def test_a_name_is_called_only_if_it_is_whole_and_fits_one_visible_tool(kb, live):
+    live.tools.append(tool("mcp:s#gone"))
+    add_servers(kb, {"s": live.entry, "t": live.entry})
+    kb.write("tools/saved.json", [tool("echo")])
+    kb.index({"echo.md": "# echo"})
+    with pytest.raises(AmbiguousError, match=r"fits 2 records.*mcp:s#echo.*mcp:t#echo"):
+        kb.catalog.call("echo", **ANA)
+    kb.write("policy.toml", INVOKE + '[[rule]]\neffect = "deny"\npaths = ["t"]')
+    assert [kb.catalog.call(name, **ANA).id for name in ("echo", "ECHO")] == ["mcp:s#echo"] * 2
+    for name in ("ech", "e-cho", "s", "", "mcp:s#gone"):
+        with pytest.raises(DeniedError, match="no such record"):
+            kb.catalog.call(name, **ANA)
+    assert live.received == ["echo"] * 2
+    logged = [(attempt.id, attempt.outcome) for attempt in kb.catalog.calls().calls]
+    assert logged[:3] == [("echo", "invalid"), ("mcp:s#echo", "ok"), ("mcp:s#echo", "ok")]
+
+
+def test_hits_and_candidates_say_what_the_caller_may_call(kb, call):
+    kb.write("tools/saved.json", [tool("echo")])
+    kb.index({"a.md": "common"})
+    rule = (
+        '[[rule]]\neffect = "deny"\nactions = ["invoke"]\nids = ["mcp:s#fail"]\ncallers = ["ana"]'
+    )
+    kb.write("policy.toml", f"[caller.bob]\n{INVOKE}{rule}")
+    for caller in ("ana", "bob"):
+        expected = {"mcp:s#echo": True, "mcp:s#fail": caller == "bob"}
+        expected |= {"tools:saved.json#echo": False, "wiki:a.md": None}
+        found = kb.catalog.search("common", no_collapse=True, caller=caller)
+        for hits in (found.hits, kb.catalog.list(caller=caller).hits):
+            assert {hit.id: hit.may_call for hit in hits}.items() >= expected.items()
+        context = json.loads(
+            kb.catalog.context("common", 999, no_collapse=True, caller=caller).text
+        )
+        shown = {each["id"]: each.get("may_call") for each in context["candidates"]}
+        assert shown.items() >= expected.items()
 
 
 def test_a_tool_that_the_server_now_lists_differently_is_refused(kb, live, call):

@@ -98,15 +98,14 @@ def test_calls_the_published_time_server(kb):
     assert id == "mcp:time#convert_time" and "T09:30:00+08:00" in text
 
 
-def test_a_tool_is_called_by_name_only_with_its_digest(kb, live):
+def test_a_tool_is_called_by_name_and_the_reply_gives_its_id(kb, live):
     add_servers(kb, {"s": live.entry})
     kb.catalog.sync()
 
     async def talk():
         async with over_stdio(kb.folder, "--caller", "ana", "--allow-calls") as client:
-            assert "mcp:s#echo" in (await call(client, "call", id="echo"))["message"]
-            (record,) = (await call(client, "read", id="echo"))["record"]
-            await call(client, "call", id="echo", digest=record["digest"])
+            assert (await call(client, "call", id="echo"))["id"] == "mcp:s#echo"
+            assert (await call(client, "call", id="echo", digest="other"))["error"] == "denied"
 
     asyncio.run(talk())
     assert live.received == ["echo"]

@@ -37,7 +37,7 @@ def test_syncs_from_the_a2a_sdk_at_either_path(kb, path, requests):
             skills=[AgentSkill(id="ocr", name="发票识别", description="识别发票", tags=["ocr"])],
         )
         with asgi_server(Starlette(routes=create_agent_card_routes(card, card_url=path))) as url:
-            add_source(kb, "cards", url=url)
+            add_source(kb, "cards", url=url, pin=False)
             first = kb.catalog.sync()
             assert (first.outcome, first.added, first.cost.requests) == ("ok", 1, requests)
             (hit,) = kb.catalog.search("发票").hits

@@ -79,13 +79,18 @@ def find_record(searcher: Searcher, name: str) -> tuple[Record, str | None]:
     if not found:
         raise NotFoundError(NO_SUCH_RECORD)
     if len(found) > 1:
-        choices = [PageRef(r.id, r.title, r.lang) for r in sorted(found, key=lambda r: r.id)]
-        listed = "; ".join(f"{each.id} ({each.title})" for each in choices[:_LISTED_CHOICES])
-        more = f"; and {n:,} more" if (n := len(choices) - _LISTED_CHOICES) > 0 else ""
-        raise AmbiguousError(
-            f"`{name}` fits {len(found):,} records. Use an id: {listed}{more}.", choices
-        )
+        raise ambiguous(name, found)
     return found[0], heading
+
+
+def ambiguous(name: str, found: list[Record]) -> AmbiguousError:
+    """Return the error for a name that fits several records, which lists them."""
+    choices = [PageRef(r.id, r.title, r.lang) for r in sorted(found, key=lambda r: r.id)]
+    listed = "; ".join(f"{each.id} ({each.title})" for each in choices[:_LISTED_CHOICES])
+    more = f"; and {n:,} more" if (n := len(choices) - _LISTED_CHOICES) > 0 else ""
+    return AmbiguousError(
+        f"`{name}` fits {len(found):,} records. Use an id: {listed}{more}.", choices
+    )
 
 
 def _readings(searcher: Searcher, name: str) -> Iterator[list[Record]]:

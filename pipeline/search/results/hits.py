@@ -61,6 +61,8 @@ class Found(NamedTuple):
     record: Record
     snippets: SnippetFinder
     stale: bool
+    # None for a page, and where there is no policy, under which nothing can be called.
+    may_call: bool | None = None
 
     def hit(self, explain: bool, with_idf: bool) -> Hit:
         """Build the hit that a reply shows."""
@@ -90,6 +92,7 @@ class Found(NamedTuple):
             updated=record.updated,
             tags=record.tags,
             translated=_is_translated(candidate),
+            may_call=None if record.kind == "page" else bool(self.may_call),
         )
 
 

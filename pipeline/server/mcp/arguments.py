@@ -143,4 +143,5 @@ class Call(Arguments):
         None, validation_alias=AliasChoices("arguments", "args")
     )
     digest: str | None = Field(None, description="As read gave it")
-    budget: int | None = Field(None, ge=MIN_BUDGET, description="Most tokens of text")
+    rest: str | None = Field(None, description="From a cut result: reads on, and runs nothing")
+    budget: int | None = _BUDGET

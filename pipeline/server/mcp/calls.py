@@ -4,18 +4,15 @@ import re
 from functools import partial
 from typing import Any
 
-import anyio
 from mcp import types
 from pydantic import ValidationError
 
 from ....schemas.calls import CallResult
 from ....schemas.errors import UsageError
 from ...context.quoting import quote
-from ...context.results import Block, data_of, fit_result, without, without_repeat
-from ...context.tokens import Tokenizer
+from ...context.results import Block, data_of, task_fields, without, without_repeat
 from ..identity import Identity
 from .arguments import Call
-from .names import id_of
 from .replies import Replies
 from .server import CallAnswerer
 
@@ -35,17 +32,16 @@ async def _answer(
     budget = replies.allowance(given.get("budget"))
     try:
         call = Call.model_validate(given)
-        catalog, id = replies.catalog_for(identity), call.id
-        if ":" not in id and (meant := await anyio.to_thread.run_sync(id_of, catalog, id)):
-            # Without the digest, a name could come to mean another server's tool.
-            if not call.digest:
-                raise UsageError(f"Send the id `{meant}`, or the `digest` with the name.")
-            id = meant
-        result = await catalog.call_async(id, call.arguments, digest=call.digest)
-        # In a thread, since a large result takes a while to cut.
-        return await anyio.to_thread.run_sync(
-            _reply, result, replies.allowance(call.budget), replies.tokenizer
+        result = await replies.catalog_for(identity).call_async(
+            call.id,
+            call.arguments,
+            digest=call.digest,
+            rest=call.rest,
+            budget=replies.allowance(call.budget),
+            tokenizer=replies.tokenizer.name,
+            render=partial(_quoted, call.id),
         )
+        return _reply(call.id, result)
     except Exception as error:
         if isinstance(error, ValidationError):
             error = Call.mistake(error)
@@ -53,20 +49,22 @@ async def _answer(
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
 
-def _reply(result: CallResult, budget: int, tokenizer: Tokenizer) -> types.CallToolResult:
+def _reply(asked: str, result: CallResult) -> types.CallToolResult:
     """Write a result with no `structuredContent`, which some clients show in place of the text."""
-    result = fit_result(without_repeat(result), budget, tokenizer, _quoted)
     binary = [block for block in result.content if data_of(block) is not None]
     attached = [_attachment(block, number) for number, block in enumerate(binary, 1)]
-    content = [{"type": "text", "text": _quoted(result)}, *attached]
+    content = [{"type": "text", "text": _quoted(asked, result)}, *attached]
     return types.CallToolResult.model_validate({"content": content, "isError": result.is_error})
 
 
-def _quoted(result: CallResult) -> str:
-    reply = {"notice": _NOTICE, "result": [_described(block) for block in result.content]}
-    if result.structured_content is not None:
-        reply["structured"] = result.structured_content
-    return quote(reply | ({"cut": True} if result.truncated else {}))
+def _quoted(asked: str, result: CallResult) -> str:
+    """Write the text of a reply. It has the record's id if that was `asked` for by name."""
+    reply: dict[str, Any] = {"notice": _NOTICE} | ({} if asked == result.id else {"id": result.id})
+    reply |= task_fields(result) | {"result": [_described(block) for block in result.content]}
+    if (structured := without_repeat(result).structured_content) is not None:
+        reply["structured"] = structured
+    more = {"cut": result.truncated, "rest": result.rest}
+    return quote(reply | {key: value for key, value in more.items() if value})
 
 
 def _described(block: Block) -> Any:
