@@ -74,10 +74,10 @@ _source_options = together(
         "--wiki", multiple=True, type=click.Path(), metavar="DIR", help="Notes and documents."
     ),
     click.option(
-        "--cards", multiple=True, type=click.Path(), help="A2A Agent Cards: a file or folder."
+        "--cards", multiple=True, type=click.Path(), help="Agent Cards, or an agent's URL."
     ),
     click.option(
-        "--tools", multiple=True, type=click.Path(), help="MCP tool lists: a file or folder."
+        "--tools", multiple=True, type=click.Path(), help="MCP tool lists, or a server's URL."
     ),
     click.option(
         "--servers",

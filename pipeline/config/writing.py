@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import tomli_w
 
@@ -99,19 +100,26 @@ def add_sources(folder: Path, paths_by_kind: Mapping[str, Sequence[str]]) -> lis
 def _new_sources(
     folder: Path, paths_by_kind: Mapping[str, Sequence[str]], existing: Collection[Source]
 ) -> list[dict[str, Any]]:
-    """Return a `[[source]]` table for each path."""
+    """Return a `[[source]]` table for each path or address."""
     names = {source.name for source in existing}
     read_by: dict[tuple[str, str], str] = {
         (s.kind, _target(folder, s.path)): s.name for s in existing if s.path
     }
     read_by |= {("servers", _target(folder, s.servers)): s.name for s in existing if s.servers}
+    read_by |= {(s.kind, s.url.rstrip("/")): s.name for s in existing if s.url}
     sources: list[dict[str, Any]] = []
     for kind, paths in paths_by_kind.items():
         for path in paths:
             if not path:
                 raise UsageError(f"The --{kind} path is empty. Give a folder or a file.")
-            if re.match("https?://", path):
-                raise UsageError(f"--{kind} takes a path. Set `url` in {CONFIG_NAME} afterwards.")
+            if "://" in path:
+                url, host = _live_address(kind, path)
+                if other := read_by.get((kind, url.rstrip("/"))):
+                    raise UsageError(f"That address is already the source `{other}`. Leave it out.")
+                names.add(name := _free_name(kind, host.replace(".", "-"), names))
+                read_by[kind, url.rstrip("/")] = name
+                sources.append({"name": name, "kind": kind, "url": url})
+                continue
             if not os.path.exists(target := _target(folder, path)):
                 raise UsageError(f"{target} does not exist. Check the --{kind} path.")
             if other := read_by.get((kind, target)):
@@ -127,8 +135,21 @@ def _new_sources(
     return sources
 
 
+def _live_address(kind: str, typed: str) -> tuple[str, str]:
+    """Return a live source's address and its host. No message quotes it, as it may hold a key."""
+    if kind not in ("cards", "tools"):
+        raise UsageError(f"--{kind} takes a path. Only --cards and --tools take a URL.")
+    scheme, _, rest = typed.strip().partition("://")
+    url = f"{scheme.lower()}://{rest}"
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if re.fullmatch(r"https?://\S+", url) and parts.hostname and parts.port != 0:
+            return url, parts.hostname
+    raise UsageError(f"The --{kind} address is not valid. Give an http:// or https:// URL.")
+
+
 def _free_name(kind: str, target: str, taken: Collection[str]) -> str:
-    """Name the first source of a kind after the kind, and a later one after its folder or file."""
+    """Name the first source of a kind after the kind, and others after a folder, file or host."""
     stem = _FIRST_NAMES[kind]
     if stem in taken and kind != "servers":  # a client's file is called `config` or `settings`
         own = _as_name(Path(target).name if os.path.isdir(target) else Path(target).stem)

@@ -31,6 +31,8 @@ def test_defaults_however_the_file_was_saved(tmp_path, encoding):
         (SOURCE + SOURCE, "two sources are named `wiki`"),
         (SOURCE.replace('"wiki"', '"My Wiki"', 1), "`source[1].name`: use only a-z"),
         (SOURCE + 'url = "https://a.example"', "needs exactly one of `path`"),
+        (SOURCE + 'endpoints = ["https://a.example"]', "only a cards source with a `url`"),
+        (SOURCE + 'endpoints = ["https://a.example/a2a"]', "only a scheme, a host and any port"),
         ('[[source]]\nname = "a"\nkind = "cards"\nurl = "a.example"', "http:// or https://"),
         (SOURCE + 'tenant = "acme"', "needs a `policy`"),
         (SOURCE + 'exclude = ["[z-a]"]', "not a valid glob"),
@@ -101,12 +103,29 @@ def test_init_names_sources_and_keeps_paths_as_given(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"), [("nowhere", "does not exist"), ("", "empty"), ("https://a.example", "url")]
+    ("path", "cause"), [("nowhere", "does not exist"), ("", "empty"), ("ftp://a.example", "URL")]
 )
 def test_a_failed_init_writes_nothing(tmp_path, path, cause):
     with pytest.raises(UsageError, match=cause):
         Catalog.init(tmp_path, cards=path)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_address_becomes_a_live_source(tmp_path):
+    catalog = Catalog.init(tmp_path, cards="HTTPS://a.example/", tools="http://[::1]:81/mcp")
+    assert catalog.add(cards="https://billing.example/a2a") == ["billing-example"]
+    for given, cause in (
+        ({"cards": "https://a.example"}, "already the source `cards`"),
+        ({"wiki": "https://a.example"}, "--wiki takes a path"),
+        *(({"tools": url}, "not valid") for url in ("http://", "http://a:b", "http://a b")),
+    ):
+        with pytest.raises(UsageError, match=cause):
+            catalog.add(**given)
+    assert [(s.kind, s.url, s.is_pinned) for s in load_settings(tmp_path).sources.values()] == [
+        ("cards", "https://a.example/", True),
+        ("tools", "http://[::1]:81/mcp", True),
+        ("cards", "https://billing.example/a2a", True),
+    ]
 
 
 def test_init_never_overwrites(tmp_path):
