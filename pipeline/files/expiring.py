@@ -10,9 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...schemas.record import digest_of
-from .state_folder import make_state_folder
-
-FOLDER_NAME = "expiring"
+from .state_folder import EXPIRING_NAME, make_state_folder
 
 
 class ExpiringFiles:
@@ -24,7 +22,7 @@ class ExpiringFiles:
     def write(self, key: tuple[str, ...], content: bytes, seconds: float) -> None:
         """Keep some bytes for so long. Raises OSError."""
         make_state_folder(self._state)
-        (self._state / FOLDER_NAME).mkdir(mode=0o700, exist_ok=True)
+        (self._state / EXPIRING_NAME).mkdir(mode=0o700, exist_ok=True)
         path, expiry = self._path(key), time.time() + seconds
         try:
             with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -51,7 +49,7 @@ class ExpiringFiles:
             total += info.st_size
 
     def _path(self, key: tuple[str, ...]) -> Path:
-        return self._state / FOLDER_NAME / (self._prefix + digest_of(ascii(key)))
+        return self._state / EXPIRING_NAME / (self._prefix + digest_of(ascii(key)))
 
 
 def delete_expired(state: Path) -> None:
@@ -67,7 +65,7 @@ def delete_expired(state: Path) -> None:
 def _files(state: Path) -> list[tuple[Path, os.stat_result]]:
     files = []
     with suppress(OSError):
-        for path in (state / FOLDER_NAME).iterdir():
+        for path in (state / EXPIRING_NAME).iterdir():
             with suppress(OSError):  # another process has just deleted it
                 files.append((path, path.stat()))
     return files

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+# The subfolder of `expiring.py`, which a sync loads only if there is one.
+EXPIRING_NAME = "expiring"
 _IGNORE_ALL = b"# mulu's index holds the text of every source. Do not commit it.\n*\n"
 
 

@@ -22,7 +22,7 @@ from ...schemas.validation import StrictModel, describe
 from ..access.endpoints import endpoint_of
 from ..files.expiring import ExpiringFiles
 from ..remote.a2a import Conversation, Refused, user_message
-from ..remote.credentials import secret_headers
+from ..remote.credentials import secret_headers, without_secrets
 from ..remote.http import StatusError
 from ..sources.live_cards import fetch_card
 from ..sources.reader import read_records
@@ -134,6 +134,9 @@ class A2aAgent:
             result.content.insert(0, {"type": "text", "text": failure})
             result.state = result.state if talk.has_answered else None
         result.is_error = bool(failure) or (result.is_error and not asked.cancel)
+        secrets = [value.removeprefix("Bearer ") for value in self._headers.values()]
+        result.content = without_secrets(result.content, secrets)
+        result.structured_content = without_secrets(result.structured_content, secrets)
         self._note_ids(result)
         return result
 

@@ -3,12 +3,16 @@
 import ipaddress
 import os
 import ssl
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
+from typing import Any
 from urllib.parse import urlsplit
 
 from ...schemas.errors import InputError
 from ...schemas.settings import Source
+
+# Anything shorter is no real token, and blanking it out would damage ordinary text.
+_SHORTEST_SECRET = 8
 
 
 def secret(variable: str, in_header: bool = True) -> str:
@@ -30,6 +34,17 @@ def secret_headers(source: Source) -> dict[str, str]:
     if source.token_env:
         headers["Authorization"] = f"Bearer {secret(source.token_env)}"
     return headers
+
+
+def without_secrets(value: Any, secrets: Collection[str]) -> Any:
+    """Return JSON or text with some secrets blanked out, since a server may repeat them."""
+    if isinstance(value, dict):
+        return {without_secrets(k, secrets): without_secrets(v, secrets) for k, v in value.items()}
+    if isinstance(value, list):
+        return [without_secrets(item, secrets) for item in value]
+    for each in secrets if isinstance(value, str) else ():
+        value = value.replace(each, "***") if len(each) >= _SHORTEST_SECRET else value
+    return value
 
 
 def public_address(url: str) -> str:

@@ -14,12 +14,10 @@ from mcp.shared._per_request_error import PerRequestError
 from ...schemas.errors import InputError
 from ...schemas.runs import Cost
 from ...schemas.server import ServerConfig
-from .credentials import is_loopback, tls_context
+from .credentials import is_loopback, tls_context, without_secrets
 from .http import Bounded, Limits, StatusError, pause_after
 
 _GOODBYE_S = 2
-# Anything shorter is no real token, and blanking it out would damage ordinary text.
-_SHORTEST_TOKEN = 8
 
 
 class RequestFailed(InputError, PerRequestError):
@@ -70,15 +68,7 @@ class HttpClient(httpx2.AsyncClient):
 
     def without_tokens(self, value: Any) -> Any:
         """Return JSON or text with the login's tokens blanked out, as a server may repeat them."""
-        if not self._tokens:
-            return value
-        if isinstance(value, dict):
-            return {self.without_tokens(k): self.without_tokens(v) for k, v in value.items()}
-        if isinstance(value, list):
-            return list(map(self.without_tokens, value))
-        for token in self._tokens if isinstance(value, str) else ():
-            value = value.replace(token, "***")
-        return value
+        return without_secrets(value, self._tokens) if self._tokens else value
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         """Send a request. If a posted message fails, the connection stays open for the others.
@@ -148,7 +138,7 @@ class HttpClient(httpx2.AsyncClient):
 
     async def _note_token(self, request: httpx2.Request) -> None:
         token = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if self._server.login and len(token) >= _SHORTEST_TOKEN:
+        if self._server.login:
             self._tokens.add(token)
 
     async def _inspect(self, response: httpx2.Response) -> None:

@@ -13,6 +13,7 @@ from ...schemas.runs import Problem, Run
 from ...schemas.settings import IndexAnalysis, Settings
 from ..config.analysis import configured_analysis
 from ..config.loading import read_bytes, remember_validation
+from ..files.state_folder import EXPIRING_NAME
 from ..formats.table import is_document_file
 from ..index.engines import erase_local_index, open_store
 from ..index.store import NO_FILE, IndexWriter, Store, StoredIndex
@@ -164,6 +165,10 @@ def _run_stages(
         compile_for(run.records)
         run.problems = run.problems + store.remove_leftovers(with_parts=True)
         run.problems += _remove_unused_text(settings, recording, updates)
+        if run.paths is None and (settings.state / EXPIRING_NAME).exists():
+            from ..files.expiring import delete_expired
+
+            delete_expired(settings.state)
     if settings.embedding and not options.local_only:
         from .embedding import embed_missing
 

@@ -36,7 +36,7 @@ def connect(kb, monkeypatch):
     """Adds a live source with a token, syncs it, and gives a function that calls its agent."""
 
     def connect(url, **keys):
-        monkeypatch.setenv("BILLING_TOKEN", "s3cret")
+        monkeypatch.setenv("BILLING_TOKEN", "s3cret-token")
         add_source(kb, "cards", url=url, token_env="BILLING_TOKEN", timeout_s=120, **keys)
         kb.configure('policy = "policy.toml"')
         kb.write("policy.toml", "[caller.bob]\n" + INVOKE)
@@ -110,7 +110,7 @@ def test_a_whole_conversation(kb, agent, connect, version, streaming, path, sent
     assert (stopped.state, stopped.is_error, agent.received[-1]) == ("canceled", False, "cancelled")
     agent.may_finish = True
     assert said(call(task_id=slow.task_id)) == "Done: slow"
-    assert {seen.headers["authorization"] for seen in agent.requests} == {"Bearer s3cret"}
+    assert {seen.headers["authorization"] for seen in agent.requests} == {"Bearer s3cret-token"}
 
 
 def test_data_files_and_the_agents_own_errors(agent, connect):
@@ -125,6 +125,7 @@ def test_data_files_and_the_agents_own_errors(agent, connect):
     assert "/bill.pdf" not in [seen.path for seen in agent.requests]
     late = call(task_id=result.task_id, cancel=True)
     assert late.is_error and "The agent answered with an error" in said(late)
+    assert said(call(message="repeat s3cret-token")) == "Done: repeat ***"
     assert call(data={"order": 7}).state == "completed"
     assert call(message="crash").is_error and agent.received.count("crash") == 1
 
@@ -239,7 +240,7 @@ def test_a_failed_request_is_not_repeated_and_reaches_no_other_origin(agent, con
             with pytest.raises(CallError, match=message) as failure:
                 call(message="hello")
             assert replies == ["unused"]
-            assert "s3cret" not in str(failure.value) and "hidden" not in str(failure.value)
+            assert "s3cret-token" not in str(failure.value) and "hidden" not in str(failure.value)
         assert agent.requests == []
 
         started = (200, {"result": {"task": {"id": "t1", "status": working}}}, json_type)

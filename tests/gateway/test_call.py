@@ -160,6 +160,22 @@ def test_a_damaged_line_of_the_log_costs_only_itself(kb, call):
     assert outcomes(kb) == ["ok", "denied"] and kb.catalog.calls().warnings
 
 
+def test_the_log_of_format_2_is_read_and_added_to(kb, call):
+    line = (
+        '{"crc32":"3892dbf4","data":["8da18f54abb6b266",{"started":"2026-12-30T02:36:46.911+00:00",'
+        '"caller":"me","purpose":null,"id":"t:#echo","digest":"e74485aedf4b976e1a154afc1b86e304",'
+        '"outcome":"ok","wall_s":6.9904}]}\n'
+    )
+    kb.write(".mulu/calls.jsonl", line)
+    call("fail")
+    log = kb.catalog.calls()
+    assert {(a.id, a.outcome) for a in log.calls} == {
+        ("t:#echo", "ok"),
+        ("mcp:s#fail", "tool_error"),
+    }
+    assert log.warnings == []
+
+
 def test_a_stdio_server_is_kept_open_restarted_and_closed_when_idle(kb, monkeypatch):
     tools = [tool("echo"), tool("crash"), tool("other")]
     add_servers(kb, {"s": on_stdio(kb.write("listed.json", tools), announces=True)})

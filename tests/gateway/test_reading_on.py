@@ -44,7 +44,8 @@ def test_an_image_that_was_left_out_is_read_with_a_larger_budget_or_skipped(scri
     assert (first.content, scripted.call(rest=first.rest).content) == ([IMAGE], [other])
 
 
-def test_only_its_caller_reads_on_and_only_for_a_while(kb, scripted, monkeypatch):
+@pytest.mark.parametrize("then", ["call", "sync"])
+def test_only_its_caller_reads_on_and_only_for_a_while(kb, scripted, monkeypatch, then):
     assert scripted.call(answering(text("short")), budget=200).rest is None
     cut = scripted.call(answering(text(WORDS)), budget=200)
     (file,) = (kb.state / "expiring").iterdir()
@@ -62,7 +63,7 @@ def test_only_its_caller_reads_on_and_only_for_a_while(kb, scripted, monkeypatch
     monkeypatch.setattr(time, "time", lambda: later)
     with pytest.raises(NotFoundError):
         scripted.call(rest=cut.rest)
-    scripted.call(answering(text("short")))
+    scripted.call(answering(text("short"))) if then == "call" else kb.catalog.sync()
     assert not file.exists()
 
 

@@ -26,7 +26,7 @@ def test_a_dead_agent_fails_the_run_and_marks_the_wiki_only_if_it_is_needed(kb, 
     assert [problem.source for problem in run.new_problems] == ["agent"]
     assert [hit.stale for hit in kb.catalog.search("weather").hits] == [True]
     ask = answerer(Replies(kb.catalog, ReplySettings()))
-    reply, _ = ask("search", {"query": "apple"}, Identity(None, None))
+    reply, *_ = ask("search", {"query": "apple"}, Identity(None, None))
     assert ("index_stale" in json.loads(reply)) is not optional
 
 

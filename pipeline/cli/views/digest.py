@@ -27,7 +27,8 @@ _TITLE = Wording("mulu: since {time}", "mulu：自 {time} 以来")
 _HEADINGS = {
     "failed_runs": Wording("Runs that fell short: {n:,}", "未完成的同步：{n:,}"),
     "held_tools": Wording(
-        "Tools that await mulu approve: {n:,}", "等待 mulu approve 批准的工具：{n:,}"
+        "Tools and agents that await mulu approve: {n:,}",
+        "等待 mulu approve 批准的工具和智能体：{n:,}",
     ),
     "added": Wording("Added: {n:,}", "新增：{n:,}"),
     "changed": Wording("Changed: {n:,}", "修改：{n:,}"),
