@@ -22,7 +22,7 @@ _LOOKALIKES = (
 HAN = "\u3007\u3400-\u9fff\u2e80-\u2fd5\uf900-\ufad9\U00020000-\U000323af"
 # Han among other things. It is ten times as quick to compile, so it tells if a pattern is needed.
 MAYBE_HAN = "[^\x00-\xff\u2000-\u206f\u3000-\u3006\u3008-\u303f\uff00-\uffef]"
-HAN_RUN = re.compile(f"([{HAN}]+)")
+HAN_RUN = lazy_regex(f"([{HAN}]+)")
 INVISIBLE = lazy_regex("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 _CACHED_CHARACTERS = 30_000
 _ASCII = bytes(range(128))
@@ -141,7 +141,7 @@ _SPACED_OUT = lazy_regex(
     f"(?:{_NEXT_ALONE}{{2,}}(?![{HAN}])|{_NEXT_ALONE}?(?= [，。、：；,:;]))"
 )
 _MAY_BE_SPACED_OUT = lazy_regex(
-    f" (?<={MAYBE_HAN} ) {{0,2}}{MAYBE_HAN}(?: {{1,3}}{MAYBE_HAN} | [，。、：；,:;])"
+    r" (?<=[^\0-\xff] ) {0,2}[^\0-\xff](?: {1,3}[^\0-\xff] | [，。、：；,:;])"
 )
 
 

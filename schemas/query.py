@@ -5,7 +5,7 @@ engine must refuse one that it does not know.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Union
+from typing import NamedTuple
 
 from .fields import PATH, EngineField
 from .quick_classes import dataclass
@@ -78,7 +78,7 @@ class Everything:
     """Every record."""
 
 
-Node = Union[Term, Phrase, OneOf, Prefix, PathGlob, Range, Scored, Combined, Everything]  # noqa: UP007
+Node = Term | Phrase | OneOf | Prefix | PathGlob | Range | Scored | Combined | Everything
 EVERYTHING = Everything()
 
 

@@ -37,11 +37,32 @@ BEHIND_CATALOG = ("pipeline.search", "pipeline.sync", "pipeline.index", "pipelin
 HEAVY = {"pydantic", "numpy", "httpx2", "yaml", "jieba", "rjieba", "mcp", "chardet", "rich"}
 FOR_DOCUMENTS = {"anydoc", "html_to_markdown", "pdf_inspector", "pypdfium2"}
 HEAVY |= FOR_DOCUMENTS
-NOT_FOR_A_LOOKUP = (
-    *("pipeline.sync", "pipeline.remote", "pipeline.models", "pipeline.gateway"),
-    *("pipeline.index.store", "pipeline.index.older", "pipeline.formats.page"),
-    *("schemas.runs", "schemas.replies", "analyzers.lexicon.build", "pipeline.usage"),
-)
+# Each of these takes a millisecond or more, of the hundred or so that a search process has.
+SLOW_TO_LOAD = {"hashlib", "logging", "pathspec", "pickle", "random", "shutil", "sqlite3"}
+SLOW_TO_LOAD |= {"decimal", "importlib.metadata", "subprocess", "tempfile", "tomllib"}
+# All that an ordinary search may load, by package. Import anything else where it is used.
+FOR_A_SEARCH = {
+    "analyzers": "analyzer cache chinese compact english folding garbage language patterns "
+    "query_segmenter signals version",
+    "analyzers.lexicon": "cedict glossary store table word_lists",
+    "pipeline": "catalog",
+    "pipeline.access": "left_out nodes policy visibility",
+    "pipeline.cli": "app lookups options output views.hits",
+    "pipeline.config": "analysis loading",
+    "pipeline.files": "checksums copies decoding globs",
+    "pipeline.formats": "markdown.syntax passage_text",
+    "pipeline.index": "engine engines record_terms stored_record summary",
+    "pipeline.index.tantivy": "generations packs queries reader schema search",
+    "pipeline.search": "open_index parameters searcher",
+    "pipeline.search.query": "demotion expand filters glossaries missing mistyping parse phrases "
+    "plan plausibility statistics",
+    "pipeline.search.ranking": "blend candidate matching names ranker retrieval scoring weights",
+    "pipeline.search.results": "attempt clues collapse fusion highlights hits passages pieces "
+    "snippets staleness weak",
+    "pipeline.sources": "local nesting",
+    "schemas": "errors fields hits limits passages query quick_classes record request sections "
+    "settings",
+}
 
 
 def imports_of(path):
@@ -151,17 +172,24 @@ def loaded_by(kb, *arguments):
     return done.stdout, loaded
 
 
+def loaded_by_python():
+    """The modules that this Python, its site and the libraries of a search load without us."""
+    command = [sys.executable, "-c", "import click, Stemmer, sys, tantivy; print(*sys.modules)"]
+    return set(subprocess.check_output(command, text=True).split())
+
+
 @pytest.mark.parametrize("query", ["backup", "数据库备份"])
-def test_a_lookup_loads_no_heavy_library(kb, query):
+def test_a_search_loads_only_what_it_needs(kb, query):
     kb.write("glossary.txt", "\ufeff云枢 = Skyhub\r\n")
     kb.configure(after='[analysis]\nglossary = "glossary.txt"')
     kb.index({"a.md": "数据库备份 backup"})
     compile_for(records=10**6)
     printed, loaded = loaded_by(kb, "search", query)
     assert "wiki:a.md" in printed
-    assert not loaded & (HEAVY | {"pathspec", "sqlite3", "shutil", "tempfile", "subprocess"})
-    ours = [name.removeprefix("mulu.") for name in loaded if name.startswith("mulu.")]
-    assert [name for name in ours if is_in(name, *NOT_FOR_A_LOOKUP)] == []
+    assert not loaded & (HEAVY | SLOW_TO_LOAD) - loaded_by_python()
+    allowed = {f"mulu.{p}.{name}" for p, names in FOR_A_SEARCH.items() for name in names.split()}
+    ours = [import_module(name) for name in loaded if name.startswith("mulu.")]
+    assert {each.__name__ for each in ours if not hasattr(each, "__path__")} - allowed == set()
     assert slow_dataclasses(loaded) == []
 
 

@@ -41,7 +41,7 @@ def parse_query(text: str, analyzer: Analyzer) -> QueryPlan:
         sequence=words,
         phrases=phrases,
         name=name_key(text),
-        runs=HAN_RUN.findall(folded),
+        runs=[] if folded.isascii() else HAN_RUN.findall(folded),
         quotes_are_optional=is_question_or_pasted,
         has_several_sentences=several,
         is_question=not (phrases or several) and (is_a_sentence or bool(_QUESTION.search(folded))),

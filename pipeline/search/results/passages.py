@@ -14,7 +14,6 @@ from itertools import islice
 from operator import mul
 from typing import NamedTuple
 
-from ....analyzers.patterns import lazy_regex
 from .clues import Clues, WordingMatch
 from .pieces import Piece, Pieces
 
@@ -70,8 +69,8 @@ _LINES_BEFORE = 5
 _SHORTEST_PROSE = 20
 _OPENING_WITHIN = 50
 _DIGIT = re.compile(r"\d")
-_ASKS_FOR_A_NUMBER = lazy_regex(
-    r"多[少久大长長高快]|[几幾]|端口|[数數]量|版本|默[认認]|預設"
+_ASKS_FOR_A_NUMBER = re.compile(
+    r"多少|多久|多大|多长|多長|多高|多快|几|幾|端口|数量|數量|版本|默认|默認|預設"
     r"|\b(?:how (?:many|much|long|fast|often|big|large|soon)|when|port|version|default)\b"
 )
 
