@@ -36,7 +36,7 @@ SHELLS = ("pipeline.cli", "pipeline.server")
 BEHIND_CATALOG = ("pipeline.search", "pipeline.sync", "pipeline.index", "pipeline.sources")
 HEAVY = {"pydantic", "numpy", "httpx2", "yaml", "jieba", "rjieba", "mcp", "chardet", "rich"}
 FOR_DOCUMENTS = {"anydoc", "html_to_markdown", "pdf_inspector", "pypdfium2"}
-HEAVY |= FOR_DOCUMENTS
+HEAVY |= FOR_DOCUMENTS | {"a2a", "google.protobuf"}
 # Each of these takes a millisecond or more, of the hundred or so that a search process has.
 SLOW_TO_LOAD = {"hashlib", "logging", "pathspec", "pickle", "random", "shutil", "sqlite3"}
 SLOW_TO_LOAD |= {"decimal", "importlib.metadata", "subprocess", "tempfile", "tomllib"}
