@@ -16,7 +16,7 @@ from ...schemas.settings import CONFIG_NAME
 from ..catalog import Catalog
 from ..config.loading import find_folder, load_settings
 from .options import json_option, open_catalog, together
-from .output import plain, print_json, styled
+from .output import plain, print_json, say, styled
 from .views.hits import print_reply
 from .views.runs import describe_run
 
@@ -103,7 +103,8 @@ def init(as_json: bool, **sources: tuple[str, ...]) -> None:
         print_json({"config": str(config), "ignored": ignored})
     else:
         print_ignored(ignored)
-        click.echo(f"Wrote {plain(config)}. Next: mulu sync")
+        en, zh = "Wrote {file}. Next: mulu sync", "已写入 {file}。下一步：mulu sync"
+        click.echo(say(en, zh, file=plain(config)))
 
 
 @click.command()
@@ -123,7 +124,9 @@ def add(as_json: bool, **sources: tuple[str, ...]) -> None:
         print_json({"config": str(config), "added": names, "ignored": ignored})
     else:
         print_ignored(ignored)
-        click.echo(f"Added {', '.join(names)} to {plain(config)}. Next: mulu sync")
+        en = "Added {names} to {file}. Next: mulu sync"
+        zh = "已把 {names} 加入 {file}。下一步：mulu sync"
+        click.echo(say(en, zh, names=", ".join(names), file=plain(config)))
 
 
 def _seen_from(folder: Path, path: str) -> str:
@@ -150,18 +153,23 @@ def catalog_of_wiki(wiki: Path, elsewhere: Sequence[Path] = ()) -> Catalog:
             f"Run `mulu add --wiki {shlex.quote(str(wiki))}` first, or start in another folder."
         )
     catalog = Catalog.init(Path.cwd(), wiki=wiki)
-    click.echo(f"Wrote {plain(catalog.folder / CONFIG_NAME)}.", err=True)
-    print_ignored({name: paths for name, paths in catalog.ignored().items() if paths}, err=True)
+    config = plain(catalog.folder / CONFIG_NAME)
+    click.echo(say("Wrote {file}.", "已写入 {file}。", file=config), err=True)
+    print_ignored(catalog.ignored(), err=True)
     return catalog
 
 
 def print_ignored(ignored: dict[str, list[str]], err: bool = False) -> None:
     """Say which files a .gitignore keeps out of the index."""
+    en = (
+        "{name}: `gitignore = true` leaves out the files that a .gitignore names: "
+        "{n:,} now ({examples}). Set it to false to index them."
+    )
+    zh = (
+        "{name}：`gitignore = true` 会略过 .gitignore 列出的文件，"
+        "目前有 {n:,} 个（{examples}）。设为 false 即可索引它们。"
+    )
     for name, paths in ignored.items():
-        examples = ", ".join(paths[:_EXAMPLES]) + ", …" * (len(paths) > _EXAMPLES)
-        now = f"{len(paths):,} now ({examples}). Set it to false to index them" if paths else ""
-        click.echo(
-            f"{name}: `gitignore = true` leaves out the files that a .gitignore names: "
-            f"{plain(now) or 'none now'}.",
-            err=err,
-        )
+        if paths:
+            examples = plain(", ".join(paths[:_EXAMPLES]) + ", …" * (len(paths) > _EXAMPLES))
+            click.echo(say(en, zh, name=name, n=len(paths), examples=examples), err=err)

@@ -9,6 +9,7 @@ import click
 
 from ...schemas.request import FILTER_HELP, SORTS
 from ...schemas.settings import Settings
+from .output import say
 
 # The option that each `name:` means, with the names that Obsidian, GitHub and Google use.
 _OPTIONS = {name: name for name in (*FILTER_HELP, "sort")}
@@ -30,9 +31,8 @@ def operator_hints(query: str, found: str) -> list[str]:
         if match.lastgroup and match[0].lower() not in found.lower():
             option, value = _OPTIONS[(match["name"] or "without").lower()], match[match.lastgroup]
             if value in (_CHOICES[option] or [value]):
-                way = f"`--{option} {_typed(value)}`"
-                aim = "filter by it" if match["name"] else "leave it out"
-                hints.append(f"`{match[0]}` is searched for as text. To {aim}, use {way}.")
+                en, zh = "`{text}` is searched for as text. ", "`{text}` 被当作普通文字搜索。"
+                hints.append(say(en, zh, text=match[0]) + _use(option, value))
     return list(dict.fromkeys(hints))[:_MOST_HINTS]
 
 
@@ -51,10 +51,9 @@ def option_hint(error: click.UsageError, words: list[str]) -> str | None:
         word = next((each for each in short if each[1] == "k"), None) if is_about_k else None
     if not word:
         return None
-    hint = f"No such option `{word}`. To search for it, give the options, `--` and then the query."
-    if _OPERATOR.fullmatch(word):
-        hint += f" To leave it out, use `--without {_typed(word[1:])}`."
-    return hint
+    en = "No such option `{word}`. To search for it, give the options, `--` and then the query."
+    hint = say(en, "没有 `{word}` 这个选项。要搜索它，请依次写选项、`--` 和查询。", word=word)
+    return f"{hint} {_use('without', word[1:])}" if _OPERATOR.fullmatch(word) else hint
 
 
 def path_hints(settings: Settings, globs: Iterable[str]) -> Iterator[str]:
@@ -68,7 +67,17 @@ def path_hints(settings: Settings, globs: Iterable[str]) -> Iterator[str]:
                 way = [f"--source {name}"] if len(folders) > 1 or inner == "." else []
                 way += [f"--path {_typed(inner)}"] if inner != "." else []
                 if not os.path.exists(folder / glob.strip("/")):
-                    yield f"`--path` starts from a source's own folder. Use `{' '.join(way)}`."
+                    en = "`--path` starts from a source's own folder. Use `{way}`."
+                    yield say(
+                        en, "`--path` 从来源自己的文件夹算起。请使用 `{way}`。", way=" ".join(way)
+                    )
+
+
+def _use(option: str, value: str) -> str:
+    way = f"`--{option} {_typed(value)}`"
+    if option == "without":
+        return say("To leave it out, use {way}.", "要排除它，请使用 {way}。", way=way)
+    return say("As an option, it is {way}.", "对应的选项是 {way}。", way=way)
 
 
 def _typed(value: str) -> str:

@@ -23,8 +23,15 @@ from .options import (
     tokenizer_option,
     with_defaults,
 )
-from .output import plain, print_json, print_paged, warn, warn_each
-from .views.hits import add_hints, file_links, print_for_programs, print_notes, print_reply
+from .output import plain, print_json, print_paged, say, warn, warn_each
+from .views.hits import (
+    add_hints,
+    file_links,
+    no_match,
+    print_for_programs,
+    print_notes,
+    print_reply,
+)
 
 _query_options = together(
     click.argument("query", nargs=-1, required=True),
@@ -105,7 +112,8 @@ def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
         counts = ", ".join(f"{len(getattr(reply, fate))} {fate}" for fate in fates)
         click.echo(f"{reply.tokens} tokens ({plain(reply.tokenizer)}); {counts}", err=True)
     else:
-        click.echo("Nothing fitted. Raise --budget." if reply.omitted else "No match.", err=True)
+        too_small = say("Nothing fitted. Raise --budget.", "预算放不下任何内容。请调大 --budget。")
+        click.echo(too_small if reply.omitted else no_match(), err=True)
 
 
 @click.command()
@@ -144,7 +152,7 @@ def show(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
     if shown.truncated:
         warn(f"cut by the budget at line {shown.lines[1]} of {shown.total_lines}", label="note")
     if shown.stale:
-        warn("this record is stale. Run `mulu sync`.")
+        warn(say("this record is stale. Run `mulu sync`.", "这条记录已过时。请运行 `mulu sync`。"))
 
 
 @click.command()

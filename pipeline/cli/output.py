@@ -13,6 +13,8 @@ import click
 
 from ...analyzers.patterns import lazy_regex
 
+_LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
+_CHINESE_LABELS = {"error": "错误：", "warning": "警告：", "note": "提示："}
 _UNSAFE = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -34,10 +36,25 @@ def styled(text: object, **style: Any) -> str:
     return plain(text) if no_color() else click.style(plain(text), **style)
 
 
+def _is_chinese() -> bool:
+    """Tell whether the locale asks for Chinese. Any other is spared the import."""
+    if not any("zh" in os.environ.get(name, "").lower() for name in _LOCALE_VARIABLES):
+        return False
+    from ..files.wording import language_or_locale
+
+    return language_or_locale() == "zh"
+
+
+def say(en: str, zh: str, /, **values: object) -> str:
+    """Fill in the `{fields}` of a message, in the locale's language."""
+    return (zh if _is_chinese() else en).format_map(values)
+
+
 def warn(message: str, label: str = "warning") -> None:
     """Print one line to stderr, after a coloured label."""
     colour = "red" if label == "error" else "yellow"
-    click.echo(f"{styled(label + ':', fg=colour)} {plain(message)}", err=True)
+    start = styled(say(f"{label}:", _CHINESE_LABELS[label]), fg=colour)
+    click.echo(f"{start}{say(' ', '')}{plain(message)}", err=True)
 
 
 def warn_each(messages: Iterable[str]) -> None:
@@ -48,7 +65,7 @@ def warn_each(messages: Iterable[str]) -> None:
 
 def and_more(count: int) -> str:
     """Return the end of a list that leaves out `count` items, if it leaves out any."""
-    return f" and {count:,} more" if count > 0 else ""
+    return say(" and {n:,} more", "，另有 {n:,} 个", n=count) if count > 0 else ""
 
 
 def print_json(reply: Any) -> None:
@@ -115,7 +132,8 @@ def progress_bar(wanted: bool) -> Iterator[Callable[[int, int], None] | None]:
             from rich.console import Console
             from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
-            columns = ("Indexing", BarColumn(), MofNCompleteColumn(), "files")
+            doing, unit = say("Indexing", "正在索引"), say("files", "个文件")
+            columns = (doing, BarColumn(), MofNCompleteColumn(), unit)
             bar = Progress(*columns, console=Console(stderr=True), transient=True)
             return partial(bar.update, stack.enter_context(bar).add_task(""))
 

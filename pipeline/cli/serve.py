@@ -90,28 +90,38 @@ _server_options = together(
 @click.command()
 @click.option("--http", is_flag=True, help="Serve HTTP, not stdio: /mcp, /api and the web page.")
 @_server_options
-@with_defaults("http", "new_token")
-def serve(http: bool, **options: Any) -> None:
+def serve(wiki: Path | None, **options: Any) -> None:
     """Offer the wiki and its tools to an agent over MCP, kept fresh as it is edited.
 
     Example: mulu serve --caller ana --tokenizer o200k_base
     """
-    _serve(http, open_browser=False, **options)
+    _set_up(wiki)
+    _serve(open_browser=False, **options)
 
 
 @click.command()
 @click.option("--no-open", is_flag=True, help="Do not open a browser.")
 @_server_options
-def web(no_open: bool, **options: Any) -> None:
+def web(wiki: Path | None, no_open: bool, **options: Any) -> None:
     """Search and read the wiki in a browser, kept fresh as it is edited.
 
     It is the server of `mulu serve --http`, and also opens a browser.
 
     Example: mulu web --wiki ~/notes
     """
+    _set_up(wiki)
     _serve(http=True, open_browser=not no_open, **options)
 
 
+def _set_up(wiki: Path | None) -> None:
+    """See to it that the nearest mulu.toml has this wiki, if one is named."""
+    if wiki:
+        from .getting_started import catalog_of_wiki
+
+        catalog_of_wiki(wiki)
+
+
+@with_defaults("http", "new_token")
 def _serve(http: bool, open_browser: bool, as_json: bool, **options: Any) -> None:
     if options["new_token"]:
         _print_new_token(options["caller"], as_json)
@@ -119,13 +129,7 @@ def _serve(http: bool, open_browser: bool, as_json: bool, **options: Any) -> Non
     from ..server.identity import Identity
     from ..server.mcp.replies import ReplySettings
 
-    if options["wiki"]:
-        from .getting_started import catalog_of_wiki
-
-        catalog = catalog_of_wiki(options["wiki"])
-    else:
-        catalog = open_catalog()
-    identity = Identity(options["caller"], options["purpose"])
+    catalog, identity = open_catalog(), Identity(options["caller"], options["purpose"])
     settings = ReplySettings(*(options[name] for name in ReplySettings._fields))
     if not http:
         from ..server.stdio import serve_stdio

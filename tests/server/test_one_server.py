@@ -4,6 +4,7 @@ import os
 
 import click
 import httpx2
+from click.testing import CliRunner
 from mulu.pipeline.cli.app import cli
 from mulu.pipeline.server.freshness import with_repair
 from mulu.pipeline.server.refresh import refreshing
@@ -16,6 +17,15 @@ def test_both_commands_take_the_same_options():
     commands = (cli.get_command(click.Context(cli), name) for name in ("web", "serve"))
     web, serve = ({option.opts[0] for option in command.params} for command in commands)
     assert web ^ serve == {"--no-open", "--http"}
+
+
+def test_a_stdio_server_can_also_start_from_a_bare_folder(tmp_path, monkeypatch):
+    (tmp_path / "notes").mkdir()
+    monkeypatch.chdir(tmp_path)
+    served = []
+    monkeypatch.setattr("mulu.pipeline.server.stdio.serve_stdio", lambda c, *_: served.append(c))
+    CliRunner().invoke(cli, ["serve", "--wiki", "notes"], catch_exceptions=False)
+    assert [catalog.folder for catalog in served] == [tmp_path]
 
 
 def largest_file(kb):

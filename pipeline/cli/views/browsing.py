@@ -7,8 +7,8 @@ from typing import TypeVar
 import click
 
 from ....schemas.replies import BrokenLink, Links, Listing, PageRef, WikiLinks
-from ..output import and_more, plain, styled
-from .hits import IdStyle, local_day
+from ..output import and_more, plain, say, styled
+from .hits import IdStyle, at_line, labelled, local_day, no_match, stale_mark
 
 _FACET_VALUES = 10
 _PLACES = 3
@@ -19,17 +19,19 @@ def print_listing(listing: Listing, style_id: IdStyle, offset: int) -> None:
     """Print a line for each record, and then the counts."""
     for hit in listing.hits:
         day = styled(f"{local_day(hit.updated) if hit.updated else '':10}", dim=True)
-        stale = " " + styled("[stale]", fg="yellow") if hit.stale else ""
-        click.echo(f"{day}  {styled(hit.title, bold=True)}  {style_id(hit.id)}{stale}")
+        click.echo(f"{day}  {styled(hit.title, bold=True)}  {style_id(hit.id)}{stale_mark(hit)}")
     if not listing.hits:
-        click.echo(f"There are only {listing.total:,}." if listing.total else "No match.", err=True)
+        too_few = say("There are only {n:,}.", "总共只有 {n:,} 条。", n=listing.total)
+        click.echo(too_few if listing.total else no_match(), err=True)
         return
     end = offset + len(listing.hits)
-    more = f" For more, add --offset {end}." if end < listing.total else ""
-    click.echo(f"\n{offset + 1:,} to {end:,} of {listing.total:,}.{more}")
+    en, zh = "{first:,} to {last:,} of {n:,}.", "第 {first:,} 至 {last:,} 条，共 {n:,} 条。"
+    span = say(en, zh, first=offset + 1, last=end, n=listing.total)
+    more = say(" For more, add --offset {n}.", "加上 --offset {n} 可查看更多。", n=end)
+    click.echo(f"\n{span}{more * (end < listing.total)}")
     for name, counts in listing.facets.items():
         if len(counts) > 1 or (counts and name == "tag"):  # one source or kind tells nothing
-            click.echo(styled(f"{name}: {_commonest(counts)}", dim=True))
+            click.echo(labelled(name, _commonest(counts)))
 
 
 def _commonest(counts: dict[str, int]) -> str:
@@ -40,13 +42,14 @@ def _commonest(counts: dict[str, int]) -> str:
 def print_links(links: Links, style_id: IdStyle, k: int) -> None:
     """Print one page's lists."""
     click.echo(f"{styled(links.title, bold=True)}  {style_id(links.id)}")
-    lists = {"Links": links.links, "Backlinks": links.backlinks, "Related": links.related}
-    lists |= {"Translations": links.translations} if links.translations else {}
+    lists = {say("Links", "链接"): links.links, say("Backlinks", "反向链接"): links.backlinks}
+    lists |= {say("Related", "相关页面"): links.related} if links.related else {}
+    lists |= {say("Translations", "译文"): links.translations} if links.translations else {}
     for heading, refs in lists.items():
         _print_list(f"\n{heading} ({len(refs):,})", refs, k, lambda ref: _page(ref, style_id))
     if broken := links.broken:
-        heading = f"\nBroken ({len(broken):,})"
-        _print_list(heading, broken, k, lambda link: plain(f"{link.target}  line {link.line}"))
+        heading = say("\nBroken ({n:,})", "\n失效链接 ({n:,})", n=len(broken))
+        _print_list(heading, broken, k, lambda link: plain(f"{link.target}  {at_line(link.line)}"))
 
 
 def print_wiki_links(wiki: WikiLinks, style_id: IdStyle, k: int) -> None:
@@ -57,18 +60,24 @@ def print_wiki_links(wiki: WikiLinks, style_id: IdStyle, k: int) -> None:
 
     def target_line(target: str) -> str:
         links = by_target[target]
-        places = [f"{style_id(link.id)} line {link.line}" for link in links[:_PLACES]]
+        places = [f"{style_id(link.id)} {at_line(link.line)}" for link in links[:_PLACES]]
         return "\n    ".join([plain(target), *places]) + and_more(len(links) - _PLACES)
 
     targets = sorted(by_target, key=lambda target: -len(by_target[target]))
-    heading = f"Broken links ({len(wiki.broken):,}), by what they lack"
+    en, zh = "Broken links ({n:,}), by what they lack", "失效链接 ({n:,})，按缺失的目标分组"
+    heading = say(en, zh, n=len(wiki.broken))
     _print_list(heading, targets, k, target_line)
-    heading = f"\nOrphans ({len(wiki.orphans):,}), which no other page links to"
+    en, zh = (
+        "Orphans ({n:,}), which no other page links to",
+        "孤立页面 ({n:,})，没有其他页面链接到它们",
+    )
+    heading = "\n" + say(en, zh, n=len(wiki.orphans))
     if len(wiki.orphans) <= k:
         _print_list(heading, wiki.orphans, k, lambda ref: _page(ref, style_id))
     else:  # so many are most likely in a menu
         folders = _commonest(dict(Counter(map(_folder, wiki.orphans)).most_common()))
-        lines = [f"by folder: {folders}", f"To list them, add -k {len(wiki.orphans)}."]
+        how = say("To list them, add -k {n}.", "加上 -k {n} 可全部列出。", n=len(wiki.orphans))
+        lines = [say("by folder: ", "按文件夹：") + folders, how]
         _print_list(heading, lines, len(lines), lambda line: styled(line, dim=True))
 
 
@@ -85,4 +94,8 @@ def _print_list(heading: str, items: Sequence[_Item], k: int, line: Callable[[_I
     for item in items[:k]:
         click.echo(f"  {line(item)}")
     if len(items) > k:
-        click.echo(styled(f"  and {len(items) - k:,} more. Raise -k, or use --json.", dim=True))
+        en, zh = (
+            "and {n:,} more. Raise -k, or use --json.",
+            "另有 {n:,} 个。请调大 -k，或使用 --json。",
+        )
+        click.echo(styled(f"  {say(en, zh, n=len(items) - k)}", dim=True))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from ....schemas.hits import Hit
-from ..output import plain, warn
+from ..output import plain, say, warn
 
 
 def print_files(hits: list[Hit], null: bool) -> None:
@@ -35,10 +35,13 @@ def _with_files(hits: list[Hit], null: bool) -> Iterator[tuple[str, Hit]]:
     """Yield the hits whose file can be printed, and tell of the others."""
     for hit in hits:
         if hit.file is None:
-            warn(f"{hit.id} is left out, since it has no file here.", label="note")
+            en, zh = "{id} is left out, since it has no file here.", "{id} 在本机没有文件，未列出。"
+            warn(say(en, zh, id=hit.id), label="note")
         elif not null and any(c < " " or "\x7f" <= c <= "\x9f" for c in hit.file):
             # A line break in a name would pass for a second file.
-            warn(f"{hit.id} is left out for a control character in its name. Use --files --null.")
+            en = "{id} is left out for a control character in its name. Use --files --null."
+            zh = "{id} 的文件名含有控制字符，未列出。请使用 --files --null。"
+            warn(say(en, zh, id=hit.id), label="note")
         else:
             yield hit.file, hit
 

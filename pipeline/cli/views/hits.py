@@ -11,12 +11,15 @@ import click
 from ....schemas.hits import Hit, SearchReply, Share
 from ...catalog import Catalog
 from ...config.loading import load_settings
-from ..output import and_more, hyperlink, no_color, plain, styled, warn, warn_each
+from ..output import and_more, hyperlink, no_color, plain, say, styled, warn, warn_each
 
 if TYPE_CHECKING:
     from ....schemas.replies import Context, Listing
 
 _LISTED = 3
+_CHINESE = {"agent": "智能体", "tool": "工具", "copies": "副本", "translations": "译文"}
+_CHINESE |= {"skill": "技能", "endpoint": "地址", "binding": "协议", "tenant": "租户"}
+_CHINESE |= {"tag": "标签", "source": "来源", "kind": "类型", "lang": "语言"}
 # Styles a record's id.
 IdStyle = Callable[[str], str]
 
@@ -40,6 +43,26 @@ def file_links(catalog: Catalog, options: dict[str, Any]) -> IdStyle:
 def local_day(updated: str) -> str:
     """Return the day of a hit's date or time, in the local time zone."""
     return str(datetime.fromisoformat(updated).astimezone().date()) if "T" in updated else updated
+
+
+def no_match() -> str:
+    """Say that nothing was found."""
+    return say("No match.", "没有匹配的结果。")
+
+
+def at_line(number: int) -> str:
+    """Name a line."""
+    return say("line {n}", "第 {n} 行", n=number)
+
+
+def stale_mark(hit: Hit) -> str:
+    """Return what follows the title of a hit whose file has changed."""
+    return " " + styled(say("[stale]", "[待同步]"), fg="yellow") if hit.stale else ""
+
+
+def labelled(key: str, text: str) -> str:
+    """Return a dim line with one of a reply's keys, and its value."""
+    return styled(say(f"{key}: ", f"{_CHINESE[key]}：") + text, dim=True)
 
 
 def add_hints(
@@ -81,44 +104,49 @@ def print_notes(reply: "SearchReply | Context") -> None:
     """Print to stderr what the reader should know of a search."""
     warn_each(reply.warnings)
     for typed, meant in reply.substitutions.items():
-        warn(f"nothing has {typed}, so this is for {meant}", label="note")
+        en, zh = (
+            "nothing has {typed}, so this is for {meant}",
+            "没有找到 {typed}，已改为搜索 {meant}",
+        )
+        warn(say(en, zh, typed=typed, meant=meant), label="note")
     if reply.missing_words and reply.status != "no_match":
-        warn(f"nothing has: {', '.join(reply.missing_words)}", label="note")
+        words = ", ".join(reply.missing_words)
+        warn(say("nothing has: {words}", "没有记录包含：{words}", words=words), label="note")
     if reply.weak:
-        warn("weak match: the best hit lacks too much of the query to be trusted", label="note")
+        en = "weak match: the best hit lacks too much of the query to be trusted"
+        warn(say(en, "匹配较弱：最靠前的结果也缺少查询的不少内容，未必可靠"), label="note")
 
 
 def print_reply(reply: SearchReply, style_id: IdStyle = _coloured, offset: int = 0) -> None:
     """Print a search's notes and its hits, numbered from an offset."""
     print_notes(reply)
     if not reply.hits:
-        click.echo("No more hits." if offset else "No match.", err=True)
+        click.echo(say("No more hits.", "没有更多结果。") if offset else no_match(), err=True)
     for rank, hit in enumerate(reply.hits, offset + 1):
         click.echo("\n" * (rank > offset + 1) + "\n".join(_lines(rank, hit, style_id)))
 
 
 def _lines(rank: int, hit: Hit, style_id: IdStyle) -> list[str]:
     section = f" › {plain(hit.section)}" if hit.section and hit.section != hit.title else ""
-    stale = " " + styled("[stale]", fg="yellow") if hit.stale else ""
-    facts = [hit.kind] if hit.kind != "page" else []
+    facts = [say(hit.kind, _CHINESE[hit.kind])] if hit.kind != "page" else []
     facts += [hit.lang] if hit.lang != "und" else []
     facts += [local_day(hit.updated)] if hit.updated else []
-    facts += [f"score {hit.score:.2f}"] if hit.explain is not None else []
+    facts += [say("score {n:.2f}", "得分 {n:.2f}", n=hit.score)] if hit.explain is not None else []
     if hit.explain is not None or round(hit.coverage, 2) < 1:
-        facts.append(f"coverage {hit.coverage:.0%}")
+        facts.append(say("coverage {n:.0%}", "覆盖率 {n:.0%}", n=hit.coverage))
     if hit.line:
-        facts.insert(0, f"p. {hit.page}" if hit.page else f"line {hit.line}")
+        facts.insert(0, say("p. {n}", "第 {n} 页", n=hit.page) if hit.page else at_line(hit.line))
     details = [style_id(hit.id) + f"  {styled(' · '.join(facts), dim=True)}" * bool(facts)]
     details += [_highlighted(hit)] if hit.snippet else []
     for label in ("skill", "endpoint", "binding", "tenant"):
         value = getattr(hit, label)
-        details += [styled(f"{label}: {value}", dim=True)] if value else []
+        details += [labelled(label, value)] if value else []
     for label, ids in (("copies", hit.copies), ("translations", hit.translations)):
         more = and_more(len(ids) - _LISTED)
-        details += [styled(f"{label}: {', '.join(ids[:_LISTED])}{more}", dim=True)] if ids else []
+        details += [labelled(label, ", ".join(ids[:_LISTED]) + more)] if ids else []
     details += map(_share_line, hit.explain or ())
     return [
-        f"{rank}. {styled(hit.title, bold=True)}{section}{stale}",
+        f"{rank}. {styled(hit.title, bold=True)}{section}{stale_mark(hit)}",
         *(f"   {d}" for d in details),
     ]
 

@@ -10,7 +10,7 @@ from ....schemas.runs import Run
 from ....schemas.settings import Settings
 from ...server.auth import Authenticator
 from ...server.refresh import Refresher
-from ..output import plain, print_json, progress_bar, warn
+from ..output import plain, print_json, progress_bar, say, warn
 from .runs import describe_run, print_problems
 
 
@@ -22,8 +22,10 @@ def follow_syncs(settings: Settings, refresher: Refresher) -> None:
     if first:
         _print_run(first)
     left = [f"`{name}`" for name, source in settings.sources.items() if source.path is None]
-    if left := left + ["the vectors"] * bool(settings.embedding):
-        warn(f"this server syncs local files only. `mulu sync` updates {', '.join(left)}.", "note")
+    if left := left + [say("the vectors", "向量")] * bool(settings.embedding):
+        en = "this server syncs local files only. `mulu sync` updates {left}."
+        zh = "服务器只同步本地文件。{left} 由 `mulu sync` 更新。"
+        warn(say(en, zh, left=", ".join(left)), label="note")
 
 
 def _print_run(run: Run) -> None:
@@ -46,11 +48,16 @@ def announce(
         print_json(urls | {"token_file": token_file and str(token_file)})
         sys.stdout.flush()
     else:
-        click.echo(f"Serving {url} (MCP at {mcp_url}). Ctrl-C stops it.", err=True)
+        en = "Serving {url} (MCP at {mcp}). Ctrl-C stops it."
+        zh = "服务地址：{url} （MCP：{mcp} ）。按 Ctrl-C 停止。"
+        click.echo(say(en, zh, url=url, mcp=mcp_url), err=True)
         if token_file:
-            click.echo(f"The token that it asks for is in {plain(token_file)}.", err=True)
+            en, zh = "The token that it asks for is in {file}.", "登录所需的令牌在 {file} 中。"
+            click.echo(say(en, zh, file=plain(token_file)), err=True)
         if token_file and sys.stderr.isatty():  # never into a log
-            link = sign_in_link()
-            click.echo(f"This link signs one browser in, within ten minutes: {link}", err=True)
+            en = "This link signs one browser in, within ten minutes: "
+            click.echo(
+                say(en, "此链接可让一个浏览器登录，十分钟内有效：") + sign_in_link(), err=True
+            )
     if open_browser:  # in a thread, since a browser in the terminal would not return
         threading.Thread(target=webbrowser.open, args=[sign_in_link()], daemon=True).start()
