@@ -14,6 +14,7 @@ from ...schemas.runs import Problem, Run
 from ...schemas.settings import CONFIG_NAME, Settings
 from ..access.approvals import load_approvals
 from ..files.dates import parse_moment
+from ..files.translating import in_language
 from ..index.engines import open_reader, open_store
 from ..sources.local import is_indexable
 from ..sync.permissions import held_tools, is_about_held_tools
@@ -66,6 +67,8 @@ def make_digest(
         digest.held_tools = _section(tools, audience)
         digest.failed_runs = _failed_runs(runs, audience)
         digest.recovery, digest.vectors = _recovery_cost(runs), _vector_cost(runs)
+    for item in (*digest.problems.items, *digest.failed_runs.items):
+        item.message = item.message and in_language(item.message, language)
     memory.save()
     return digest
 
