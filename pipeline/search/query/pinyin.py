@@ -5,7 +5,13 @@ from functools import cache, cached_property
 from itertools import product
 
 from ....analyzers.folding import HAN_RUN
-from ....analyzers.lexicon.store import dictionary_words_in, sounds_of, words_with_sound
+from ....analyzers.lexicon.store import (
+    CEDICT,
+    dictionary_words_in,
+    equivalents_of,
+    sounds_of,
+    words_with_sound,
+)
 from ....schemas import fields
 from ....schemas.query import Node, Prefix, all_of
 from .mistyping import looks_like_pinyin
@@ -13,6 +19,7 @@ from .plan import QueryPlan, substring_node
 from .statistics import Statistics
 
 _MIN_LETTERS = 4
+_MIN_LETTERS_OF_A_TERM = 6
 _MIN_INITIALS = 3
 _MAX_LETTERS = 120
 _MAX_WORD_LETTERS = 24
@@ -58,6 +65,12 @@ class Pinyin:
         if words and context and " " not in words:
             return words
         return self._name_read_as(letters) or words or self._with_an_unlisted_word(letters)
+
+    def of_translated_term(self, letters: str) -> str | None:
+        """Read one word as a glossary's term, which the records may have only in English."""
+        words = _words_typed_as(letters) if len(letters) >= _MIN_LETTERS_OF_A_TERM else []
+        terms = (w for w in words if any(found.origin != CEDICT for found in equivalents_of(w)))
+        return next(terms, None)
 
     def of_initials(self, letters: str) -> str | None:
         """Find a name whose characters start with these letters."""

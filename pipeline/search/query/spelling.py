@@ -154,7 +154,9 @@ class Speller:
             return None
         if meant := self._pinyin.of_initials(typed) or self._as_letters_and_number(typed):
             return meant
-        return self._pinyin.of_part_of_a_name(typed) if len(self._plan.sequence) == 1 else None
+        if len(self._plan.sequence) > 1:
+            return None
+        return self._pinyin.of_part_of_a_name(typed) or self._pinyin.of_translated_term(typed)
 
     def _is_likely(self, word: Word, meant: str, guess: _Guess) -> bool:
         """Tell a slip from a short name that no record has: `saml` is one edit from `same`.
