@@ -62,6 +62,9 @@ class Status:
     last_full_build: Run | None
     # None without an `[embedding]` table, and for a caller from whom anything is hidden.
     embedded: Embedded | None = None
+    # As `source:path`: the gone or shrunken files whose records the guard against mass deletion
+    # keeps. Empty for a caller from whom anything is hidden.
+    kept_by_guard: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .jobs import AnalyzedFile
 from .scan import Changes
 
+WAY_OUT = "If that is intended, run `mulu sync --allow-mass-delete`"
 _GUARDED_FROM_RECORDS = 10
 _DISPLACED_FILES = 3
 
@@ -60,9 +61,15 @@ def judge(changes: Changes, results: dict[str, AnalyzedFile], had: int) -> Verdi
         return Verdict(displaced=displaced)
     message = (
         f"source `{changes.name}` would lose {losing} of its {had} records, so they are kept. "
-        "If that is intended, run again with --allow-mass-delete"
+        + WAY_OUT
     )
     return Verdict(frozenset(losses), message, displaced)
+
+
+def still_kept(changes: Changes) -> list[str]:
+    """Return the files whose records the guard has kept, less those that are back as they were."""
+    amiss = {*changes.gone, *changes.out_of_reach, *(job.file for job in changes.jobs)}
+    return sorted(f for f, entry in changes.before.items() if entry.kept_by_guard and f in amiss)
 
 
 def _losses(

@@ -12,7 +12,8 @@ from ..files.dates import parse_moment
 from ..index.engines import open_store
 from ..index.store import StoredIndex
 from ..index.summary import count_records
-from . import scan, stat_cache
+from ..sources.paths import tidy_path
+from . import guards, scan, stat_cache
 from .apply import file_problems
 from .permissions import is_about_permissions, permission_problems
 from .recording import last_full_scan
@@ -60,6 +61,8 @@ def status(settings: Settings, view: View | None = None) -> Status:
         raise IndexDamagedError(index.damage[0].path, index.damage[0].message)
     pending = Pending(rebuild=reason_to_rebuild(index, settings))
     problems: list[Problem] = []
+    # A live source is not scanned, so what the index says of it stands.
+    guarded = {name: [f for f in fs if fs[f].kept_by_guard] for name, fs in index.files.items()}
     for changes in scan.scan_everything(settings, scan_input, Cost(), live=False):
         changed, gone = [job.file for job in changes.jobs], changes.gone
         if view:
@@ -70,10 +73,17 @@ def status(settings: Settings, view: View | None = None) -> Status:
         pending.updated += len(changed) - new
         pending.removed += len(gone)
         problems += changes.problems
+        guarded[changes.name] = guards.still_kept(changes)
     past = store.ledger.read(has_lock=False)
     runs = past.every_run
     problems += past.damage + permission_problems(settings)
-    problems += [p for p in _standing_problems(runs) if not is_about_permissions(p, settings)]
+    problems += [_guard_problem(settings, name, len(fs)) for name, fs in guarded.items() if fs]
+    # Of the guard and the permissions, only what holds now counts.
+    problems += [
+        problem
+        for problem in _standing_problems(runs)
+        if not (is_about_permissions(problem, settings) or "--allow-mass-delete" in problem.message)
+    ]
     for name, files in index.files.items():
         problems += file_problems(name, files)
 
@@ -102,6 +112,7 @@ def status(settings: Settings, view: View | None = None) -> Status:
         last_good_age_s=_age_s(last_good) if last_good else None,
         last_full_build=next((r for r in reversed(runs) if r.full and r.outcome in FINISHED), None),
         embedded=embedded,
+        kept_by_guard=[f"{name}:{tidy_path(f)}" for name, files in guarded.items() for f in files],
     )
     return view.status(whole) if view else whole
 
@@ -141,6 +152,12 @@ def _readable(index: StoredIndex) -> StoredIndex:
     if index.refusal and not index.damage:
         raise index.refusal
     return index
+
+
+def _guard_problem(settings: Settings, name: str, files: int) -> Problem:
+    message = f"the guard against mass deletion keeps the records of {files:,} of its files"
+    source = settings.sources.get(name)
+    return Problem((source and source.path) or name, f"{message}. {guards.WAY_OUT}", name)
 
 
 def _standing_problems(runs: list[Run]) -> list[Problem]:
