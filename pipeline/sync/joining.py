@@ -43,7 +43,9 @@ def joinable(earlier: list[Run], run: Run) -> list[Run]:
 def joined(runs: list[Run]) -> Run:
     """Make one entry of several. It has the id and the time of the last, and the sums of all."""
     last = runs[-1]
-    changes = RecordChanges.of(*map(_union, zip(*(r.changes.whole() for r in runs), strict=True)))
+    # Each id stands where it was last saved, so that Health can show the latest saves first.
+    ids = zip(*(run.changes.whole() for run in reversed(runs)), strict=True)
+    changes = RecordChanges.of(*(_union(each[::-1] for each in lists)[::-1] for lists in ids))
     if changes.removed:
         from ...schemas.changes import keep_removals, net_changes
 

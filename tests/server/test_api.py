@@ -36,7 +36,7 @@ PAGES = {
 }
 BACKUP = "wiki:open/backup.md"
 ROUTES = [
-    *("/", "/results?q=backup", "/facets?q=backup", "/revision", "/status", f"/page?id={BACKUP}"),
+    *("/", "/results?q=backup", "/run?number=1", "/revision", "/status", f"/page?id={BACKUP}"),
     *(f"/image?id={BACKUP}&target=a.svg", "/static/base.css", "/openapi.json"),
     *("/metrics", "/api/search?q=backup", "/api/list", f"/api/show?id={BACKUP}", "/api/links"),
     *("/api/links?id=restore", "/api/status", "/api/runs", "/api/lint", "/lint"),

@@ -1,37 +1,47 @@
-"""The search page, and the two parts of it that are fetched as the reader types."""
+"""The search page, and its results alone, which are fetched as the reader types."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Request, Response
 from starlette.responses import PlainTextResponse
 
 from ....schemas.errors import UsageError
 from ....schemas.hits import SearchReply
+from ....schemas.limits import MAX_K
 from ....schemas.replies import Listing
+from ..identity import BoundCatalog
 from ..requests import catalog_of, revision_of
-from .search_state import SearchState
+from .marking import how_found
+from .search_state import AGES, SearchState
 from .templating import page
 
+# In the order in which they are shown.
+_FACETS = ("kind", "lang", "source", "tag")
+_LISTED_VALUES = 1_000
+
 router = APIRouter()
+
+
+class Facet(NamedTuple):
+    """A filter's commonest values with their numbers of records, and how many others it has."""
+
+    counts: list[tuple[str, int]]
+    unlisted: int
 
 
 @router.get("/")
 def search_page(request: Request) -> Response:
     """Give the whole page."""
-    revision = revision_of(request)
-    return page(request, "search.html", revision=revision, **_found(request, facets=True))
+    revision, found = revision_of(request), _found(request, is_whole=True)
+    facets = _facets(catalog_of(request), found["state"], found["reply"])
+    return page(request, "search.html", revision=revision, facets=facets, ages=AGES, **found)
 
 
 @router.get("/results")
 def results(request: Request) -> Response:
     """Give the results alone. Counting facets takes longer, so it waits for a pause in typing."""
-    return page(request, "results.html", **_found(request, facets=False))
-
-
-@router.get("/facets")
-def facets(request: Request) -> Response:
-    """Give the facets alone."""
-    return page(request, "facets.html", **_found(request, facets=True))
+    return page(request, "results.html", **_found(request, is_whole=False))
 
 
 @router.get("/revision")
@@ -40,31 +50,74 @@ def latest_revision(request: Request) -> Response:
     return PlainTextResponse(revision_of(request))
 
 
-def _found(request: Request, facets: bool) -> dict[str, Any]:
-    """Search, or with no query list the newest records, and return what the templates need."""
+def _found(request: Request, is_whole: bool) -> dict[str, Any]:
+    """Search, or with no query list the records, and return what the templates need."""
     state, catalog = SearchState.from_url(request.query_params), catalog_of(request)
-    query, filters = state.request()
+    query, filters = state.query, state.filters()
     orders = ("relevance", "updated", "title") if query else ("updated", "title")
     sort = state.sort if state.sort in orders else orders[0]
-    options: dict[str, Any] = filters | {"k": state.k, "sort": sort}
+    is_home = not (query or filters) and sort == "updated"
+    # One more tells whether there are more. It takes a deeper look, which a keystroke is spared.
+    k = min(state.k + is_whole, MAX_K)
     reply: SearchReply | Listing
+    left_out = 0
     try:
-        if query:
-            # Facets are asked for at a pause in typing, so no single keystroke is logged.
-            reply = catalog.search(query, facets=facets, log=facets, **options)
+        if not query:
+            reply = catalog.list(k, sort=sort, **filters)
         else:
-            reply = catalog.list(**options)
-            # A list of tools has one date, so a single change to it would crowd out every page.
-            if not filters and 0 < reply.facets.get("kind", {}).get("page", 0) < reply.total:
-                reply.hits = catalog.list(kind="page", **options).hits
+            is_sorted = sort != "relevance"
+            # The whole page is asked for at a pause in typing, so no single keystroke is logged.
+            log = is_whole and "mulu-refresh" not in request.headers
+            search = partial(catalog.search, query, k, sort=sort, explain=True, log=log)
+            reply = search(facets=is_whole or is_sorted, **filters)
+            if is_sorted:
+                left_out = (_counted(catalog, query, filters).total or 0) - (reply.total or 0)
+        # A list of tools has one date, so a single change to it would crowd out every page.
+        if is_home and (recent := catalog.list(k, kind="page", until="today")).total:
+            reply.hits, left_out = recent.hits, (reply.total or 0) - recent.total
     except UsageError as error:  # such as `kind:pa`, on the way to `kind:page`
         reply = Listing([], 0, {}, [str(error)])
+    substitutions = reply.substitutions if isinstance(reply, SearchReply) and reply.hits else {}
     return {
         "state": state,
         "query": query,
-        "filtered": bool(filters),
+        "is_home": is_home,
         "orders": orders,
         "sort": sort,
         "reply": reply,
+        "hits": [(hit, how_found(hit, query, substitutions)) for hit in reply.hits[: state.k]],
+        "substitutions": substitutions,
+        "has_more": len(reply.hits) == k and state.k < MAX_K,
+        "left_out": max(left_out, 0),
         "from_broken_link": "broken" in request.query_params,
     }
+
+
+def _counted(
+    catalog: BoundCatalog, query: str, filters: dict[str, Any], sort: str = "relevance"
+) -> SearchReply | Listing:
+    """Return a reply for its total and its facets."""
+    if query:
+        return catalog.search(query, 1, sort=sort, facets=True, log=False, **filters)
+    return catalog.list(1, **filters)
+
+
+def _facets(
+    catalog: BoundCatalog, state: SearchState, reply: SearchReply | Listing
+) -> dict[str, Facet]:
+    """Count each filter's values.
+
+    A second kind, language or source widens the search, so those are counted without their own
+    filter. A second tag narrows it.
+    """
+    facets, filters = {}, state.filters()
+    sort = state.sort if state.sort in ("updated", "title") else "relevance"
+    for name in _FACETS if reply.facets else ():
+        counted = reply
+        if name in filters and name != "tag":
+            others = {other: value for other, value in filters.items() if other != name}
+            counted = _counted(catalog, state.query, others, sort)
+        counts = list((counted.facets or {}).get(name, {}).items())
+        listed = counts[:_LISTED_VALUES]
+        facets[name] = Facet(listed, len(counts) - len(listed))
+    return facets

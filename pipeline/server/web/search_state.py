@@ -1,21 +1,24 @@
-"""The state of the search page, which its URL holds, and the operators of the search box."""
+"""The state of the search page, which its URL holds, and the filters that are typed in the box."""
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from starlette.datastructures import QueryParams
 
+from ....analyzers.folding import fold
 from ....schemas.limits import MAX_K
 from ....schemas.request import FILTER_HELP, SINGLE_FILTERS
 from .urls import url
 
 PAGE_SIZE = 10
-# `--force`, `-l` and `-1` are more often looked for than left out.
-_OPERATOR = re.compile(
-    r"(?<!\S)(?:(?P<name>tag|kind|source|lang|path)[:：]|-(?=[^\s\d-])(?![A-Za-z](?!\S)))"
-    r'(?:["“](?P<quoted>[^"“”]*+)["”]?|(?P<value>\S*+))'
-    r'|["“][^"“”]*+["”]'  # a phrase keeps what would be operators outside it
+# The spans of time that the page offers.
+AGES = ("7d", "30d", "365d")
+_TYPED_FILTER = re.compile(
+    rf"(?<!\S)(?P<name>{'|'.join(FILTER_HELP)})[:：]"
+    r'(?:["“](?P<quoted>[^"“”]++)["”]?|(?P<value>[^\s"“]\S*+))\s*+'
+    r'|["“][^"“”]*+["”]'  # a phrase keeps what would be filters outside it
 )
 
 
@@ -25,7 +28,6 @@ class SearchState:
 
     q: str
     chosen: dict[str, list[str]]
-    since: str
     sort: str
     k: int
 
@@ -35,41 +37,63 @@ class SearchState:
         k = parameters.get("k", "")
         return cls(
             q=parameters.get("q", ""),
-            chosen={name: parameters.getlist(name) for name in FILTER_HELP if name != "since"},
-            since=parameters.get("since", ""),
+            chosen={name: list(filter(None, parameters.getlist(name))) for name in FILTER_HELP},
             sort=parameters.get("sort", ""),
             k=min(int(k), MAX_K) if re.fullmatch("[1-9][0-9]{0,5}", k) else PAGE_SIZE,
         )
 
-    def request(self) -> tuple[str, dict[str, Any]]:
-        """Return the query without its operators, and all the filters as `Catalog` takes them."""
-        filters: dict[str, Any] = {
-            name: values[-1] if name in SINGLE_FILTERS else [*values]
-            for name, values in self.chosen.items()
-            if values
+    @property
+    def query(self) -> str:
+        """The text in the box, without the filters in it."""
+        return _TYPED_FILTER.sub(lambda match: "" if match["name"] else match[0], self.q).strip()
+
+    @cached_property
+    def active(self) -> list[tuple[str, str]]:
+        """The name and the value of each filter that applies, whether it was chosen or typed."""
+        chosen = [(name, value) for name, values in self.chosen.items() for value in values]
+        typed = [(m["name"], _value(m)) for m in _TYPED_FILTER.finditer(self.q) if m["name"]]
+        by_key = {
+            (name, "" if name in SINGLE_FILTERS else _key(name, value)): (name, value)
+            for name, value in chosen + typed
         }
+        return list(by_key.values())
 
-        def take(match: re.Match[str]) -> str:
-            if match.lastgroup is None:
-                return match[0]
-            if value := match[match.lastgroup]:
-                filters.setdefault(match["name"] or "without", []).append(value)
-            return ""
+    def filters(self) -> dict[str, Any]:
+        """Return the filters as `Catalog` takes them."""
+        filters: dict[str, Any] = {}
+        for name, value in self.active:
+            filters[name] = value if name in SINGLE_FILTERS else [*filters.get(name, ()), value]
+        if filters.get("since") in AGES:  # the past week does not have next year's pages
+            filters.setdefault("until", "today")
+        return filters
 
-        query = _OPERATOR.sub(take, self.q).strip()
-        return query, filters | ({"since": self.since} if self.since else {})
+    def has(self, name: str, value: str) -> bool:
+        """Tell whether a filter applies."""
+        return any(n == name and _key(n, v) == _key(n, value) for n, v in self.active)
 
     def url(self, **changes: Any) -> str:
         """Return the address of this state with some changes, and the first page of results."""
-        return url(
-            "/", **{"q": self.q, **self.chosen, "since": self.since, "sort": self.sort} | changes
-        )
+        return url("/", **{"q": self.q, **self.chosen, "sort": self.sort} | changes)
 
     def toggled(self, name: str, value: str) -> str:
-        """Return the address of this state with a facet's value chosen, or no longer chosen."""
-        others = [other for other in self.chosen[name] if other != value]
-        return self.url(**{name: others if value in self.chosen[name] else [*others, value]})
+        """Return the address of this state with a filter added, or taken off wherever it is."""
 
-    def more(self) -> str | None:
-        """Return the address with more results, unless that would pass the limit."""
-        return self.url(k=self.k + 2 * PAGE_SIZE) if self.k < MAX_K else None
+        def stays(other: str) -> bool:
+            return name not in SINGLE_FILTERS and _key(name, other) != _key(name, value)
+
+        q = _TYPED_FILTER.sub(lambda m: m[0] * (m["name"] != name or stays(_value(m))), self.q)
+        values = [*filter(stays, self.chosen[name]), *([] if self.has(name, value) else [value])]
+        return self.url(q=q if q == self.q else q.strip(), **{name: values})
+
+    def more(self) -> str:
+        """Return the address with more results."""
+        return self.url(k=self.k + 2 * PAGE_SIZE)
+
+
+def _value(typed: re.Match[str]) -> str:
+    return typed["quoted"] or typed["value"]
+
+
+def _key(name: str, value: str) -> str:
+    """Return what the spellings of one value share."""
+    return fold(value).removeprefix("#").rstrip("/") if name in ("tag", "lang") else value

@@ -1,5 +1,6 @@
 """Filling the templates, in the reader's language and theme."""
 
+import re
 import tomllib
 from datetime import datetime
 from functools import cache, partial
@@ -7,9 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from ...files.translating import in_language
+from ...files.wording import Wording
 from ..errors import status_of
 from ..public_errors import public_message
 from .marking import marked_snippet, marked_title
@@ -17,8 +21,7 @@ from .urls import hit_url, url
 
 _FOLDER = Path(__file__).parent
 STATIC = _FOLDER / "static"
-# In the order of each entry of messages.toml.
-_LANGUAGES = ("en", "zh")
+_LANGUAGES = Wording._fields
 _MESSAGES = tomllib.loads((_FOLDER / "messages.toml").read_text(encoding="utf-8"))
 _FOR_PROGRAMS = ("/api/", "/mcp", "/openapi.json", "/health", "/metrics")
 
@@ -45,13 +48,11 @@ def language_of(request: Request) -> str:
     return next((code for name in wanted if (code := name.strip()[:2]) in _LANGUAGES), "en")
 
 
-def message(language: str, key: str, /, **values: object) -> str:
-    """Return an entry of messages.toml. A key that it lacks, such as a tag, stands for itself."""
+def message(language: str, key: str, /, default: str | None = None, **values: object) -> str:
+    """Return an entry of messages.toml. For a key that it lacks, that is `default` or the key."""
     if key not in _MESSAGES:
-        return key
-    text: str = _MESSAGES[key][_LANGUAGES.index(language)]
-    singular, _, plural = text.partition("|")
-    return (plural if plural and values["n"] != 1 else singular).format(**values)
+        return key if default is None else default
+    return Wording(*_MESSAGES[key]).say(language, **values)
 
 
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
@@ -91,8 +92,16 @@ def _environment(language: str) -> Environment:
         "local_time": _local_time,
         "marked_snippet": marked_snippet,
         "marked_title": marked_title,
+        # For a problem, a warning or an error, which comes in English.
+        "said": lambda text: _with_code(in_language(text, language)),
+        "with_code": _with_code,
     }
     return environment
+
+
+def _with_code(text: str) -> Markup:
+    """Return a message as HTML, with what it has in backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _local_time(moment: str, pattern: str = "%Y-%m-%d") -> str:

@@ -158,11 +158,11 @@ def test_facets_sorting_operators_and_more(visit):
     page.get_by_role("link", name="Title", exact=True).click()
     expect(page).to_have_url(re.compile(r"\?kind=agent&sort=title$"))
     expect(hits).to_have_count(5)
-    page.get_by_role("link", name="Remove the filter Agent").click()
+    page.get_by_role("link", name="Remove the filter Kind: Agent").click()
     page.fill("#box", "tag:backup")
     expect(hits).to_have_text(["数据库备份"])
     expect(page.locator("#facets summary").first).to_contain_text("1 record")
-    page.fill("#box", "tag:backup -pg_dump")
+    page.fill("#box", "tag:backup without:pg_dump")
     expect(hits).to_have_count(0)
 
 

@@ -148,7 +148,7 @@ def test_a_broken_policy_clears_the_screen_until_it_is_put_right(tab, kb):
 
 def test_a_view_that_has_not_changed_is_left_alone(tab):
     page = tab("/", "ana-token")
-    with page.expect_response(re.compile("/facets")):
+    with page.expect_response(re.compile(r"/\?q=quokka")):
         page.fill("#box", "quokka")
     page.evaluate("document.querySelector('main').isTheSame = true")
     for _ in range(2):

@@ -1,6 +1,11 @@
-// Keys: `/` or Ctrl-K goes to the search box, and the arrows move through the results.
+// Keys: `/` or Ctrl-K goes to the search box, and the arrows move through the results or the filters.
 
 import { box } from "./page.js";
+import { hits, toFirstHit } from "./search.js";
+
+const visible = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
+const results = () => [box, ...hits(), ...visible("#more")];
+const filters = () => [box, ...visible(".toolbar a"), ...visible("#facets :is(a, summary)")];
 
 document.addEventListener("keydown", (event) => {
   // An input method uses the arrows and Escape itself. Safari tells of it only by this key code.
@@ -9,15 +14,21 @@ document.addEventListener("keydown", (event) => {
   const toBox = command ? event.key === "k" : ["/", "Escape"].includes(event.key) && event.target !== box;
   if (toBox) {
     event.preventDefault();
-    box.focus();
+    box.focus({ preventScroll: true });
     box.select();
     return;
   }
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  const stops = [box, ...document.querySelectorAll(".hits a, #more")];
-  const at = stops.indexOf(event.target);
-  if (step && !command && !event.altKey && at >= 0 && stops[at + step]) {
-    event.preventDefault();
-    stops[at + step].focus();
-  }
+  if (!step || command || event.altKey || location.pathname !== "/") return;
+  const stops = [results(), filters()].find((each) => each.includes(event.target));
+  if (!stops) return;
+  event.preventDefault();
+  if (event.target === box && step > 0) toFirstHit();
+  else stops[stops.indexOf(event.target) + step]?.focus();
+});
+
+document.getElementById("to-filters").addEventListener("click", () => {
+  const panel = document.getElementById("filters");
+  if (panel) panel.open = true;
+  (document.querySelector(".toolbar .chip") ?? panel?.querySelector("a"))?.focus();
 });

@@ -1,6 +1,6 @@
 // Keeps the screen to what the server would send now, to whoever is signed in now.
 
-import { get, isLoading, load, startAfresh, viewAge } from "./page.js";
+import { belongsToAddress, get, isLoading, load, startAfresh, viewAge } from "./page.js";
 
 const EVERY_MS = 1000;
 // Not every change shows in the revision: a run may change no record, and a file may just go.
@@ -15,16 +15,17 @@ let rights = rightsIn(shown);
 let timer;
 
 async function refresh() {
-  const response = await get("/revision");
-  const revision = response?.ok ? await response.text().catch(() => shown) : "";
+  const reply = await get("/revision");
+  const revision = reply?.response.ok ? reply.text : "";
   if (revision && rights && rightsIn(revision) !== rights) return startAfresh();
   rights ||= rightsIn(revision);
-  const isDue = revision && !document.hidden && viewAge() > WHOLE_VIEW_EVERY_MS;
-  if (response && (revision !== shown || isDue) && !isLoading()) {
-    if (await load(location.href)) shown = revision;
+  const isDue = !document.hidden && viewAge() > WHOLE_VIEW_EVERY_MS;
+  if (reply && (revision !== shown || isDue || !belongsToAddress()) && !isLoading()) {
+    // The header keeps a search that nobody made out of the search log.
+    if (await load({ headers: { "Mulu-Refresh": "1" } })) shown = revision;
   }
   clearTimeout(timer);
-  timer = setTimeout(refresh, response?.ok === false ? AFTER_FAILURE_MS : EVERY_MS);
+  timer = setTimeout(refresh, reply?.response.ok === false ? AFTER_FAILURE_MS : EVERY_MS);
 }
 
 timer = setTimeout(refresh, EVERY_MS);

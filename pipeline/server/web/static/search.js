@@ -1,55 +1,80 @@
-// Searching as the reader types, with the state kept in the URL.
+// Searching as the reader types and chooses filters, with the state kept in the address.
 
-import { box, fill, foldPanels, get, load } from "./page.js";
+import { goTo } from "./history.js";
+import { address, belongsToAddress, box, load } from "./page.js";
 
-// After this long without a keystroke, the facets are counted and the results are announced.
+// After this long without a keystroke, the filters are counted and the results are announced.
 const PAUSE_MS = 250;
-// The address of the view that is shown. A jump to a heading changes the URL, but not the view.
-let shown = location.pathname + location.search;
-// Whether the current entry of the history is one that typing made, and may go on changing.
+const SINGLE = ["q", "k", "sort", "since", "until"];
+// Whether the present entry of the history is one that typing made, and may go on changing.
 let typing = false;
 let searching = null;
+let isGoingToHit = false;
 let pause;
 
-function addressOfBox() {
-  const state = new URLSearchParams(location.pathname === "/" ? location.search : "");
+const parametersOf = (target) => new URL(target, location).searchParams;
+const addressOf = (state) => (state.size ? `/?${state}` : "/");
+export const hits = () => [...document.querySelectorAll(".hits h2 a")];
+
+/** Put the box's text in the address, and return whether that changed it. */
+function readBox() {
+  const isSearch = location.pathname === "/";
+  const state = new URLSearchParams(isSearch ? location.search : "");
+  const text = box.value.trim() ? box.value : "";
+  if (isSearch && text === (state.get("q") ?? "")) return false;
   for (const name of ["q", "k", "broken"]) state.delete(name);
-  if (box.value.trim()) state.set("q", box.value);
-  return state.size ? `/?${state}` : "/";
+  if (text) state.set("q", text);
+  goTo(addressOf(state), !typing);
+  return (typing = true);
 }
 
-/** Search for what is in the box. One request is out at a time, and the last has the last text. */
-function search() {
-  clearTimeout(pause);
+/** Show the results for the box, and return whether they came. One request is out at a time. */
+export function search() {
   searching ??= catchUp().finally(() => (searching = null));
   return searching;
 }
 
 async function catchUp() {
-  for (let address; (address = addressOfBox()) !== shown; ) {
-    const request = document.getElementById("results") && get(`/results${address.slice(1)}`);
-    history[typing ? "replaceState" : "pushState"](null, "", address); // while the server works
-    [shown, typing] = [address, true];
-    const response = await request;
-    const html = response?.ok && (await response.text());
-    if (shown !== address) return; // the reader went Back meanwhile
-    if (html) fill("results", html);
-    else await load(address);
+  let hasLoaded = false;
+  for (let tried; readBox() || !(belongsToAddress() || tried === address()); hasLoaded = true) {
+    clearTimeout(pause);
+    tried = address();
+    await load(document.getElementById("results") ? { source: `/results${location.search}` } : {});
+    if (location.pathname !== "/") return false; // the reader went Back meanwhile
   }
-  scrollTo(0, 0);
-  pause = setTimeout(afterPause, PAUSE_MS);
+  if (hasLoaded && belongsToAddress()) {
+    scrollTo(0, 0);
+    pause = setTimeout(loadAndAnnounce, PAUSE_MS);
+  }
+  return belongsToAddress();
 }
 
-async function afterPause() {
-  const address = shown;
-  const response = await get(`/facets${address.slice(1)}`);
-  const html = response?.ok && (await response.text());
-  if (!html || address !== shown) return;
-  fill("facets", html);
-  foldPanels();
-  document.title = box.value ? `${box.value} · mulu` : "mulu";
-  const announcement = document.querySelector("[data-announce]")?.dataset.announce;
-  document.getElementById("announcement").textContent = announcement ?? "";
+async function loadAndAnnounce() {
+  if (!(await load())) return false;
+  document.getElementById("announcement").textContent = document.getElementById("results")?.dataset.announce ?? "";
+  return true;
+}
+
+/** Go on to the first result, once the results are those of the box. Returns it, if it is there. */
+export async function toFirstHit() {
+  const text = box.value;
+  isGoingToHit = true;
+  const hit = (await search()) && text === box.value ? hits()[0] : null;
+  hit?.focus();
+  typing = isGoingToHit = false;
+  return hit;
+}
+
+/** Make the change that a link stands for. The state may have moved on since the link was made. */
+function stateAfter(link) {
+  const [before, after] = [link.closest("[data-address]").dataset.address, link.href].map(parametersOf);
+  const state = new URLSearchParams(location.search);
+  for (const [name, value] of before) if (!after.has(name, value)) state.delete(name, value);
+  for (const name of ["k", "broken"]) state.delete(name);
+  for (const [name, value] of after) {
+    if (!before.has(name, value) && !state.has(name, value)) state[SINGLE.includes(name) ? "set" : "append"](name, value);
+  }
+  return state;
 }
 
 // While an input method composes, the box holds its spelling and not yet the reader's words.
@@ -58,30 +83,24 @@ box.addEventListener("compositionend", search);
 
 box.form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  await search();
-  typing = false;
-  document.querySelector(".hits a")?.focus();
+  // After a ↓ that still waits for the results, Enter is meant for the first of them.
+  const opens = isGoingToHit;
+  const hit = await toFirstHit();
+  if (opens) hit?.click();
 });
 
 document.addEventListener("click", async (event) => {
-  if (event.target.id !== "more") return;
+  const link = event.target.closest("main.search a:is([href='/'], [href^='/?'])");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  const had = document.querySelectorAll(".hits a").length;
-  shown = event.target.getAttribute("href");
-  history.replaceState(null, "", shown);
-  await load(shown);
-  document.querySelectorAll(".hits a")[had]?.focus();
-});
-
-addEventListener("popstate", () => {
-  const address = location.pathname + location.search;
-  if (address === shown) return;
   clearTimeout(pause);
-  [shown, typing] = [address, false];
-  box.value = new URLSearchParams(location.search).get("q") ?? "";
-  load(address);
+  readBox();
+  const [state, isMore, had] = [stateAfter(link), link.id === "more", hits().length];
+  box.value = state.get("q") ?? "";
+  goTo(addressOf(state), !isMore);
+  typing = false;
+  if ((await loadAndAnnounce()) && isMore) (hits()[had] ?? hits().at(-1))?.focus();
 });
 
-// Back from a result: what is typed next is a new search.
-addEventListener("pageshow", () => (typing = false));
-if (box.autofocus) box.setSelectionRange(box.value.length, box.value.length);
+// After Back, what is typed next is a new search.
+for (const event of ["pageshow", "popstate"]) addEventListener(event, () => (typing = false));
