@@ -116,7 +116,9 @@ def _new_sources(
                 url, host = _live_address(kind, path)
                 if other := read_by.get((kind, url.rstrip("/"))):
                     raise UsageError(f"That address is already the source `{other}`. Leave it out.")
-                names.add(name := _free_name(kind, host.replace(".", "-"), names))
+                is_ip_address = re.fullmatch("[0-9.]+|.*:.*", host)
+                label = kind if is_ip_address else host.replace(".", "-")
+                names.add(name := _free_name(kind, label, names))
                 read_by[kind, url.rstrip("/")] = name
                 sources.append({"name": name, "kind": kind, "url": url})
                 continue

@@ -114,6 +114,7 @@ def test_a_failed_init_writes_nothing(tmp_path, path, cause):
 def test_an_address_becomes_a_live_source(tmp_path):
     catalog = Catalog.init(tmp_path, cards="HTTPS://a.example/", tools="http://[::1]:81/mcp")
     assert catalog.add(cards="https://billing.example/a2a") == ["billing-example"]
+    assert catalog.add(cards="http://127.0.0.1:81") == ["cards-2"]
     for given, cause in (
         ({"cards": "https://a.example"}, "already the source `cards`"),
         ({"wiki": "https://a.example"}, "--wiki takes a path"),
@@ -125,6 +126,7 @@ def test_an_address_becomes_a_live_source(tmp_path):
         ("cards", "https://a.example/", True),
         ("tools", "http://[::1]:81/mcp", True),
         ("cards", "https://billing.example/a2a", True),
+        ("cards", "http://127.0.0.1:81", True),
     ]
 
 
