@@ -66,6 +66,11 @@ def _block(part: types.Part) -> dict[str, Any]:
 
 def _data(part: types.Part) -> Any:
     try:
-        return MessageToDict(part.data)
+        return json.loads(json.dumps(MessageToDict(part.data)), parse_float=_number)
     except ValueError:
         return "[Data that is not valid JSON is left out.]"
+
+
+def _number(text: str) -> int | float:
+    """Read `7.0` as 7, since the SDK makes a float of every number."""
+    return int(text[:-2]) if text.endswith(".0") else float(text)

@@ -49,7 +49,7 @@ class Billing(AgentExecutor):
             await asyncio.sleep(0.02)
         if word == "files":
             data = types.Part()
-            ParseDict({"total": 7.5}, data.data)
+            ParseDict({"order": 7, "total": 7.5}, data.data)
             picture = types.Part(raw=b"png", media_type="image/png")
             await updater.add_artifact([data, picture, types.Part(url=rest, filename="bill.pdf")])
         elif word != "chatty":

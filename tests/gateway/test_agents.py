@@ -116,9 +116,9 @@ def test_a_whole_conversation(kb, agent, connect, version, streaming, path, sent
 def test_data_files_and_the_agents_own_errors(agent, connect):
     call = connect(agent.url)
     result = call(message=f"files {agent.url}/bill.pdf")
-    assert result.structured_content == {"total": 7.5}
+    assert result.structured_content == {"order": 7, "total": 7.5}
     assert result.content == [
-        {"type": "text", "text": '{"total": 7.5}'},
+        {"type": "text", "text": '{"order": 7, "total": 7.5}'},
         {"type": "image", "data": "cG5n", "mimeType": "image/png"},
         {"type": "resource_link", "uri": f"{agent.url}/bill.pdf", "name": "bill.pdf"},
     ]
