@@ -17,13 +17,19 @@ def _utf16(text):
 
 
 def _page_content(text):
-    """Draw each line below the last. One that starts with `# ` or `## ` is larger."""
-    commands, y = [], 780
+    """Draw each line below the last. One that starts with `# ` or `## ` is larger.
+
+    A tab on a line of its own starts the second column, from the page's second line.
+    """
+    commands, x, y = [], 72, 780
     for line in text.split("\n"):
+        if line == "\t":
+            x, y = 320, 747
+            continue
         size = 22 if line.startswith("# ") else 15 if line.startswith("## ") else 11
         line, y = line.lstrip("# "), y - size * 3 // 2
         font, codes = ("F1", line.encode().hex()) if line.isascii() else ("F2", _utf16(line))
-        commands += [f"BT /{font} {size} Tf 72 {y} Td <{codes}> Tj ET"] if line else []
+        commands += [f"BT /{font} {size} Tf {x} {y} Td <{codes}> Tj ET"] if line else []
     return "\n".join(commands)
 
 

@@ -1,5 +1,7 @@
 """What each reader makes of a document."""
 
+import textwrap
+
 import pytest
 import sample_pdf
 from document_files import docx, epub, notebook, pdf, pptx, xlsx, zipped
@@ -47,6 +49,20 @@ def test_a_word_split_at_a_line_end_is_whole_again():
     text = "The harbour master fol-\nlows every well-known boat and each well-\nknown net."
     markdown = extract("a.pdf", pdf(text)).markdown
     assert "follows" in markdown and markdown.count("well-known") == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "width", "space"),
+    [
+        (" ".join(f"boat {n} is moored by the north wall" for n in range(9)), 36, " "),
+        ("".join(f"第{n}条船每天傍晚停靠在北面的码头旁边" for n in "一二三四五六七八"), 18, ""),
+    ],
+)
+def test_short_columns_are_read_one_after_the_other(text, width, space):
+    lines = textwrap.wrap(text, width)
+    page = "\n".join(["# Harbour rules", *lines[:4], "\t", *lines[4:]])
+    title, _, rest = extract("a.pdf", pdf(page)).markdown.strip().partition("\n")
+    assert (title, space.join(rest.split())) == ("# Harbour rules", text)
 
 
 def test_radicals_are_shown_as_the_characters_that_they_look_like():

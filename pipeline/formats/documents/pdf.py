@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
+from itertools import pairwise
 
 import pdf_inspector
 import pypdfium2
@@ -10,6 +11,7 @@ import pypdfium2
 from ....schemas.errors import InputError
 from ..table import CUT_SHORT, NEEDS_PASSWORD, Extracted, NoTextError, Warn
 from .cleanup import (
+    LINK,
     from_pages,
     join_chinese,
     letters,
@@ -20,12 +22,15 @@ from .cleanup import (
 
 # With less than this share of the letters that PDFium finds, pdf-inspector has withheld text.
 _LEAST_SHARE = 0.7
+# A line with fewer bytes of letters may be a label or a table's cell, and so have any neighbour.
+_PROSE_LINE_BYTES = 20
 _PASSWORD_ERRORS = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 # PDFium writes U+FFFE for a hyphen at the end of a line, and pdf-inspector writes `fol- lows`.
 _SPLIT_BY_PDFIUM = re.compile(r"\b([^\W\d]++)\ufffe([^\W\d]++)")
 _SPLIT_BY_INSPECTOR = re.compile(r"\b([^\W\d]++)-[ \n]([^\W\d]++)")
 _STYLE = re.compile(r"</?(?:u|sup|sub)>|\*\*+")
 _MARKUP_AT_START = re.compile(r"(?=[#>|]|```|~~~|[-=]+$)")
+_BULLET = re.compile(r"^[•●▪■◦] *", re.M)
 _HEADING = re.compile(r"^(#{1,6}) +(.*)", re.M)
 _SENTENCE = re.compile(r".{150}|.*[。，；,;]$")
 _NUMBERING = r"(?:(?:[\dA-Z]{1,3}[. ]){1,5} ?|第.{1,5}[章节節] ?)?"
@@ -65,6 +70,8 @@ def extract(content: bytes, encoding: str | None, warn: Warn) -> Extracted:
         is_garbled = markdown.count("\ufffd") > text.count("\ufffd") and letters(text)
         if is_garbled or len(letters(markdown)) < _LEAST_SHARE * len(letters(text)):
             markdown = _SPLIT_BY_PDFIUM.sub(rejoined, _paragraphs(text))
+        elif _mixes_columns(markdown, text):
+            markdown = _SPLIT_BY_PDFIUM.sub(rejoined, _copy_headings(markdown, _paragraphs(text)))
         elif "\ufffe" in text:
             markdown = _SPLIT_BY_INSPECTOR.sub(rejoined, markdown)
         pages.append(plain_characters(markdown))
@@ -91,15 +98,43 @@ def _outline(document: pypdfium2.PdfDocument) -> dict[int, list[tuple[int, str]]
     return outline
 
 
+def _mixes_columns(markdown: str, text: str) -> bool:
+    """Tell whether pdf-inspector has read across columns, as it does if they are short or boxed.
+
+    PDFium's `text` is in the order in which the page is drawn, which is usually column by column.
+    Many of its lines of prose are then whole in `markdown`, but no longer followed by the next.
+    """
+    laid_out, kept, parted = letters(LINK.sub(r"\1", markdown)), 0, 0
+    for first, second in pairwise(map(letters, re.split("[\n\ufffe]", text))):
+        if min(len(first.encode()), len(second.encode())) < _PROSE_LINE_BYTES:
+            continue
+        if first + second in laid_out:
+            kept += 1
+        elif first in laid_out and second in laid_out:
+            parted += 1
+    return parted >= 3 and parted * 2 >= kept
+
+
 def _paragraphs(text: str) -> str:
-    """Make Markdown of plain lines. A line that is well short of the longest ends a paragraph."""
-    lines = [line.strip() for line in text.splitlines()]
-    full = 0.7 * max(map(len, lines), default=0)
-    return "".join(
+    """Make Markdown of plain lines. A line that is well short of a full one ends a paragraph."""
+    lines = list(filter(None, map(str.strip, text.splitlines())))
+    # Not the longest, which may run across several columns.
+    full = 0.7 * sorted(map(len, lines))[len(lines) * 3 // 4] if lines else 0
+    markdown = "".join(
         "\\" * bool(_MARKUP_AT_START.match(line)) + line + ("\n" if len(line) > full else "\n\n")
         for line in lines
-        if line
     )
+    return _BULLET.sub("- ", markdown)
+
+
+def _copy_headings(markdown: str, page: str) -> str:
+    """Give a page each heading of `markdown` that is whole lines of it, and so no mix of two."""
+    for marks, title in _HEADING.findall(markdown):
+        if words := "".join(title.split()):
+            lines = r"\s*".join(map(re.escape, words))
+            if found := re.search(f"^{lines}$", page, re.M):
+                page = f"{page[: found.start()]}\n{marks} {title}\n{page[found.end() :]}"
+    return page
 
 
 def _with_headings(pages: list[str], outline: dict[int, list[tuple[int, str]]]) -> list[str]:
