@@ -2,6 +2,7 @@
 
 import pytest
 from mulu.pipeline.formats import table
+from mulu.pipeline.sources import local
 from sync_support import records
 
 
@@ -23,7 +24,8 @@ def slides(monkeypatch):
     return install
 
 
-def test_a_file_of_another_format_is_a_page_within_its_own_limit(kb, slides):
+def test_a_file_of_another_format_is_a_page_within_its_own_limit(kb, slides, monkeypatch):
+    monkeypatch.setattr(local, "MAX_PAGE_BYTES", 2**10)
     slides(1)
     run = kb.index({"a.SLIDES": b"boats\n\nmoor"[::-1], "big.slides": b"x" * (2**20 + 1)})
     (record,) = records(kb.state)
