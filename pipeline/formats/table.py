@@ -45,6 +45,7 @@ class Format(NamedTuple):
     name: str
     # In lower case, with the dot.
     endings: tuple[str, ...]
+    # At least `MAX_PAGE_BYTES`, since a smaller file is read without a look at this table.
     max_bytes: int
     # Raise this when the same bytes would give other text. A sync then reads those files again.
     version: int
@@ -74,7 +75,7 @@ def _reader(module: str) -> Extract:
 MARKDOWN = Format("markdown", (".md", ".mdx", ".markdown"), MAX_PAGE_BYTES, 1, _extract_text)
 FORMATS = (
     MARKDOWN,
-    Format("pdf", (".pdf",), MAX_DOCUMENT_BYTES, 1, _reader("pdf"), True, False),
+    Format("pdf", (".pdf",), MAX_DOCUMENT_BYTES, 2, _reader("pdf"), True, False),
     Format("docx", (".docx",), MAX_DOCUMENT_BYTES, 1, _reader("office"), True, False),
     Format("pptx", (".pptx",), MAX_DOCUMENT_BYTES, 1, _reader("office"), True, False),
     Format("xlsx", (".xlsx",), MAX_DOCUMENT_BYTES, 1, _reader("office"), True, False),
