@@ -70,6 +70,16 @@ def test_words_of_asking_and_wrong_cuts_are_not_missing(kb, query):
     assert kb.catalog.search(query).missing_words == []
 
 
+@pytest.mark.parametrize(
+    ("query", "glued", "name"),
+    [("语雀这件事进网关了吗", "事进", "语雀"), ("美团的网关有多少幅画", "幅画", "美团")],
+)
+def test_characters_glued_by_a_guess_are_not_missing_but_a_name_is(kb, query, glued, name):
+    kb.index(WIKI)
+    missing = kb.catalog.search(query).missing_words
+    assert name in missing and glued not in missing
+
+
 def test_a_name_that_the_other_language_spells_by_sound_does_not_make_a_hit_weak(kb):
     kb.index(NOTES | {"a.md": "# 桥梁\n\n科瓦尔斯基设计桥梁和隧道。"})
     reply = kb.catalog.search("Which bridge and tunnel did Kowalsky design?")

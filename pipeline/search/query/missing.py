@@ -1,12 +1,16 @@
 """The words of a query that none of the caller's records has, and which of them name a subject."""
 
-from ....analyzers.lexicon.store import equivalents_of, part_of_speech
+from ....analyzers.lexicon.store import equivalents_of, everyday_use, part_of_speech
 from .parse import plain_word
 from .plan import QueryPlan, Word
 
 _ASKING = ("哪", "什么", "怎", "多少", "多大", "多长", "几")
 # From this length on, a word in capitals is an abbreviation that Chinese text keeps, unlike US.
 _KEPT_FROM_LETTERS = 3
+# A character that jieba's corpus has this often by itself is an everyday word, as 事 and 进 are.
+_EVERYDAY_FROM = 20_000
+# A measure word follows these.
+_HOW_MANY = ("多少", "几")
 
 
 def missing_words(plan: QueryPlan) -> list[Word]:
@@ -36,13 +40,19 @@ def _is_wrongly_cut(text: str, plan: QueryPlan) -> bool:
     """Tell characters that jieba glued together from a name that no dictionary has.
 
     One of them is a word of asking, as in 行高要, or belongs to the word beside it, as the 窄 of
-    条窄/轨 does in a wiki that has 窄轨.
+    条窄/轨 does in a wiki that has 窄轨. Or each is an everyday word, as in 这件/事进, or the first
+    is a measure word, as in 多少/幅画.
     """
     characters = [plain_word(character, character) for character in text]
     if len(text) <= 4 and any(each.stop or each.is_common for each in characters):
         return True
+    is_a_guess = not part_of_speech(text)
+    if is_a_guess and min(map(everyday_use, text)) >= _EVERYDAY_FROM:
+        return True
     for run in plan.runs:
         before, found, after = run.partition(text)
+        if found and is_a_guess and before.endswith(_HOW_MANY):
+            return True
         edges = before[-1:] + text[0], text[-1] + after[:1]
         if found and any(edge[1:] and plan.grams.get(edge) for edge in edges):
             return True
