@@ -67,10 +67,17 @@ def test_an_item_has_its_parent_or_the_sentence_that_announces_its_list(gap):
     ]
 
 
+def test_an_item_has_its_number_which_is_not_searched():
+    text = " 9. Stop\n10. Copy\n\t1) [ ] keys\n\t- logs\n\n> 7. Start\n"
+    shown = ["9. Stop", "10. Copy", "1) [ ] keys", "logs", "7. Start"]
+    assert [passage for _, passage, _ in passages(text)] == shown
+    assert record_of(text).body.split() == ["Stop", "Copy", "keys", "logs", "Start"]
+
+
 def test_code_within_an_item_is_a_passage_between_its_two_parts():
     assert passages("1. Run\n   ```\n   make\n   ```\n   and wait.\n") == [
-        ("item", "Run", ""),
-        ("code", "make", "Run"),
+        ("item", "1. Run", ""),
+        ("code", "make", "1. Run"),
         ("paragraph", "and wait.", ""),
     ]
 

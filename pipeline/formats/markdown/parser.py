@@ -49,6 +49,7 @@ _CELL_END = "\0"
 # Text that is shown otherwise than it is searched has both forms between these. See `_two_forms`.
 _SEARCHED, _SHOWN, _END = "\ufdd2", "\ufdd3", "\ufdd4"
 _TWO_FORMS = lazy_regex(f"{_SEARCHED}([^{_SEARCHED}{_SHOWN}\n]*+){_SHOWN}([^{_END}\n]*+){_END}")
+_ITEM_NUMBER = re.compile(rb"\s*+(\d++[.)])")
 _IMAGE_SIZE = lazy_regex(r"\d+(?:x\d+)?")
 # `[todo]: 续费` defines a link, to the parser. With no path or URL, it was meant as text.
 _NOT_A_DEFINITION = lazy_regex(r"\n {0,3}\[([^\[\]^\n]{1,200}+)\]: *+([^\s/#.<]++) *+$", re.M)
@@ -237,6 +238,8 @@ class _Reader:
             if block is not None:
                 if block != PARAGRAPH or not depth or blocks[-1] != (ITEM, source_line, depth):
                     blocks.append((block, source_line, depth))
+                if block == ITEM and (number := _ITEM_NUMBER.match(self.source, start)):
+                    add(_two_forms(shown=f"{number[1].decode()} "))
                 block = None
             elif in_comment and (value := _inline_text(event)):
                 _, closed, after = value.partition("-->")

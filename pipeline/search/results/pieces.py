@@ -15,12 +15,13 @@ from .highlights import unwrapped, width_of
 # A passage of up to this width stays whole, and a table's row of up to twice that.
 _WHOLE_WIDTH = 130
 _SENTENCE = re.compile(
-    r"(?:[^.!?。！？]++|(?<=\b\w)\.|(?<=\bvs)\.|[.!?](?![\"')”]*+\s++[^a-z]))*+"
+    r"(?:[^.!?。！？]++|(?<=\b\w)\.|(?<=\bvs|^\d\d)\.|[.!?](?![\"')”]*+\s++[^a-z]))*+"
     r"[.!?。！？]*+[\"')”’」』）]*+\s*+"
 )
 # A longer sentence or line is cut after a comma or a word, if it has any.
 _LONGEST_CHARS = 400
 _PART = lazy_regex(r".{1,400}\Z|.{99,400}(?:[，；、]|[,;]\s)|.{99,400}\s|.{400}", re.DOTALL)
+_ITEM_NUMBER = lazy_regex(r"^\d++[.)] ++")
 _ENDINGS = ".!?:;,。！？：；，"
 _SHORT_LINE_WIDTH = 24
 _DEEPEST_INDENT = 4
@@ -134,9 +135,8 @@ class Pieces:
         text = self.text.lines[line - 1].strip()
         if self.record.links and 2 * self._link_text.get(line, 0) > len(text):
             return line not in self.section_starts
-        return (
-            len(text) < _WHOLE_WIDTH and text in self._headings and line not in self.section_starts
-        )
+        is_a_heading = not self._headings.isdisjoint((text, _ITEM_NUMBER.sub("", text)))
+        return len(text) < _WHOLE_WIDTH and is_a_heading and line not in self.section_starts
 
     @cached_property
     def _link_text(self) -> dict[int, int]:
