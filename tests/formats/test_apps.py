@@ -31,6 +31,19 @@ def page(text, path="a.md", app=""):
             "broth #soup",
             ["tags.soup", "cook.stock#top"],
         ),
+        (DENDRON + "![[a#b,1:#*]] ![[c#^begin]] ![[d.*]]", "a#b c d.*", ["a#b", "c"]),
+        ("- a\n  #+BEGIN_SRC py\n  x[[1]]\n  #+END_SRC\n- b", "a x[[1]] b", []),
+        ("{% code lang:js %}\nx[[1]]\n{% endcode %}", "x[[1]]", []),
+        ("{% quote Ann Lee, On bread %}\nWait.\n{% endquote %}", "Ann Lee, On bread Wait.", []),
+        (
+            '{% asset_img a.jpg 500 a rye loaf %} {% asset_link b.pdf "My CV" %}',
+            "a rye loaf My CV",
+            [],
+        ),
+        ("{% link the mill https://a.example %}", "the mill https://a.example", []),
+        (f"{{{{select * from blocks where id='{SIYUAN}'}}}}\n\n猫", "猫", [SIYUAN]),
+        (f'见<<assets/a.pdf/{SIYUAN} "梳毛">>\n{{: id="{SIYUAN}"}}', "见梳毛", []),
+        (":::color2\n猫\n\n:::", "猫", []),
         ("{% post_link loaf 'My loaf' false %}", "My loaf", ["loaf"]),
         ("[it]({% post_path loaf %})", "it", ["loaf.md"]),
         (f'见(({SIYUAN} "梳毛"))和[这里](siyuan://blocks/{SIYUAN})', "见梳毛和这里", [SIYUAN] * 2),
@@ -66,6 +79,7 @@ def test_a_rule_that_others_could_misread_needs_the_apps_folder():
     assert page(text, app="jekyll").tags == ["a", "b", "c"]
     assert [link.target for link in page(text, app="dendron").links][-1] == "y"
     assert [link.target for link in page(text, app="logseq").links] == ["a b", "c", "x"]
+    assert "1609" not in page("- a\n  created-at:: 1609233078964", app="logseq").body
     assert "^^" in page(text).body and "^^" not in page(text, app="logseq").body
 
 

@@ -208,7 +208,7 @@ def without_unclosed(markdown: str) -> str:
 
 
 # Only at the start of a line: `arn:aws:s3:::bucket` and the glob `[!ab]` are content.
-_OPENER = lazy_regex(r"^ *+(?::::+ ?(?:[a-z]++(?!\.\w))?|\[![A-Za-z-]{2,20}\][+-]?)", re.M)
+_OPENER = lazy_regex(r"^ *+(?::::+ ?(?:[a-z]++\d?+(?!\.\w))?|\[![A-Za-z-]{2,20}\][+-]?)", re.M)
 _PROVENANCE = lazy_regex(
     r"\^\[[^\[\] \n/]{1,200}+/(?:[^\[\]\s]{1,200}+|[^\[\]\n]{1,200}\.\w{2,4})\]"
 )

@@ -35,7 +35,7 @@ _IMAGE_SOURCE = re.compile(r'\bsrc="([^"\n]++)"')
 _PARAMETER = re.compile(r'\{\{[<%] *+param ++"?([\w.-]++)"? *+[>%]\}\}')
 _MARKS = re.compile(
     CODE
-    + r"|^(?P<margin> *+):::++ *+(?P<kind>[A-Za-z-]*+)(?P<title>[^\n]*+)"
+    + r"|^(?P<margin> *+):::++ *+(?P<kind>(?:[A-Za-z-]++\d?)?)(?P<title>[^\n]*+)"
     + r"|^(?P<quote>[ \t]*+>[ \t>]*+)\[!(?P<quote_kind>[\w-]{2,20})\][+-]?(?P<quote_title>[^\n]*+)"
     + r"|(?P<hidden>^\[(?:TOC|toc)\]$|"
     + EDITOR_FIELD.pattern

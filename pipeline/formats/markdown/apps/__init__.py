@@ -9,7 +9,9 @@ from . import admonitions, code_tags, dendron, hexo, logseq, siyuan, yuque
 from .rewriting import AppPage
 
 # Each search starts with one literal character, which is the quickest way through a page.
-_BRACE = lazy_regex(rf"\{{(?::|\{{\{{|%-? *+post_|\{{embed |{code_tags.AFTER_BRACE})")
+_BRACE = lazy_regex(
+    rf"\{{(?::|\{{\{{|\{{(?:embed|select|SELECT) |{hexo.AFTER_BRACE}|{code_tags.AFTER_BRACE})"
+)
 _IN_BRACKETS = lazy_regex(r"\((?:\([0-9a-f]{8}|\[\[|siyuan:)")
 _LOGSEQ_LINE = lazy_regex(r":(?::(?<=id::) |LOGBOOK:)")
 _LOGSEQ_BLOCK = lazy_regex(r"\+(?<=#\+)(?:BEGIN|begin)_")

@@ -1,17 +1,17 @@
-"""The tags that hold code in Hugo, Jekyll and Hexo: `highlight`, `codeblock` and a code `tab`."""
+"""The tags that hold code in Hugo, Jekyll and Hexo: `highlight`, `codeblock`, `code` and `tab`."""
 
 import re
 
 from .....analyzers.patterns import lazy_regex
 from .rewriting import AppPage, outside_code
 
-AFTER_BRACE = r"\{< *+(?:highlight|tab(?= [^\n>]*lang=))|%-? *+(?:highlight|codeblock)"
+AFTER_BRACE = r"\{< *+(?:highlight|tab(?= [^\n>]*lang=))|%-? *+(?:highlight|code(?:block)?)"
 _OPENER = rf"\{{(?:{AFTER_BRACE})\b"
 _HAS_OPENER = lazy_regex(_OPENER)
 _BLOCK = outside_code(
     rf"\n(?P<margin>[ \t>]{{0,40}}+)(?P<opener>{_OPENER})(?P<arguments>[^\n{{}}]*+)\}}++ *+(?=\n)"
     rf"(?P<code>(?:(?!{_OPENER}).)*?)\n[ \t>]{{0,40}}+"
-    r"\{(?:\{< *+/(?:highlight|tab) *+>\}|%-? *+end(?:highlight|codeblock) *+-?%)\}(?= *+$)"
+    r"\{(?:\{< *+/(?:highlight|tab) *+>\}|%-? *+end(?:highlight|code(?:block)?) *+-?%)\}(?= *+$)"
 )
 _LANGUAGE = lazy_regex(r'lang[=:]"?([\w+#-]++)|^ *+"?([\w+#-]++)"?(?![=:.])')
 _TITLE = lazy_regex(r'\b(?:header|name|title)=("[^"`]*+")')

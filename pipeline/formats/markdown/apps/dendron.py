@@ -3,15 +3,19 @@
 import re
 from collections.abc import Collection
 
+from .....analyzers.patterns import lazy_regex
 from .....schemas.record import Link
 from .logseq import line_of_tag
 from .rewriting import AppPage, outside_code
 
 _KEYS = ("desc", "id", "title", "updated", "created")
 _LINK = outside_code(
-    r"\[\[(?:(?P<label>[^\[\]|\n]{1,500}?)\\?\|)? *+(?:dendron://[^/\[\]\n]++/)?"
+    r"(?P<embed>!?)\[\[(?:(?P<label>[^\[\]|\n]{1,500}?)\\?\|)? *+(?:dendron://[^/\[\]\n]++/)?"
     r"(?P<note>[^\[\]|\n]{1,500}+)\]\]"
 )
+# What an embed may have after its heading: lines to skip, and where it ends. `#>key` and `#^begin`
+# name no heading or block.
+_RANGE = lazy_regex(r"(?:#(?:>.*|\^begin|\^end))?(?:,\d++)?(?::#.*)?$")
 
 
 def wrote(keys: Collection[str]) -> bool:
@@ -20,12 +24,15 @@ def wrote(keys: Collection[str]) -> bool:
 
 
 def rewrite(page: AppPage) -> None:
-    """Turn `[[label|note]]` round, and drop the vault from a link into another."""
+    """Turn `[[label|note]]` round, and drop a link's vault and an embed's range."""
     page.replace(_LINK, _as_wikilink)
 
 
 def _as_wikilink(link: re.Match[str]) -> str:
-    return f"[[{link['note']}|{link['label']}]]" if link["label"] else f"[[{link['note']}]]"
+    note = _RANGE.sub("", link["note"]) if link["embed"] else link["note"]
+    if "*" in note:  # all the notes that fit
+        return note.replace("*", r"\*")
+    return link["embed"] + (f"[[{note}|{link['label']}]]" if link["label"] else f"[[{note}]]")
 
 
 def tag_links(tags: list[str], text: str) -> list[Link]:

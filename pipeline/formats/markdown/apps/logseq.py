@@ -15,7 +15,7 @@ _MARKS = outside_code(
     rf"|\bid:: (?P<id>{_UUID})"
     r"|:LOGBOOK:(?:\s++(?:CLOCK:|[*-] State )(?:(?!:LOGBOOK:)[^\n])*+)*+\s++:END:"
     r"|(?i:#\+BEGIN_(?P<unseen>QUERY|COMMENT)\b(?:(?!#\+BEGIN_).)*?#\+END_(?P=unseen))"
-    r"|(?i:#\+(?:BEGIN|END)_[A-Z]++)[^\n]*+"
+    r"|(?i:#\+(?:BEGIN|END)_(?:(?P<source>SRC|EXAMPLE)|[A-Z]++))[^\n]*+"
     r"|\{:(?:height|width) \d[^{}\n]*+\}"
 )
 _IN_A_GRAPH = outside_code(
@@ -24,6 +24,7 @@ _IN_A_GRAPH = outside_code(
     r"|\^\^(?P<highlight>[^\^\n]{1,500}+)\^\^"
     r"|\bcard-(?:last-\w++|repeats|ease-factor|next-schedule):: \S++"
     r"|\b(?:heading|background-color|query-[a-z-]++|ls-type|hl-[a-z]++):: [^\n]*+"
+    r"|\b(?:created|updated|last-modified)-at:: \d{13}\b"
 )
 # The date of a task, which Org mode puts in angle brackets.
 _PLANNED = lazy_regex(r"^([ \t]*+(?:SCHEDULED|DEADLINE): )<([^<>\n]++)>", re.M)
@@ -42,7 +43,7 @@ def rewrite(page: AppPage, is_in_a_graph: bool) -> None:
         if mark["id"]:
             page.block_ids.append(mark["id"])
             return mark[0]  # `strip_markers` removes it
-        return NOTHING
+        return "```" if mark["source"] else NOTHING
 
     page.replace(_MARKS, in_place_of)
     if is_in_a_graph:
