@@ -6,11 +6,11 @@ number of pages and not with its square.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from ...analyzers.folding import HAN
 from ...analyzers.language import is_chinese
-from ...schemas.record import Record
 from ..files.copies import originals
 from ..files.wording import Wording
 from .rule import Fault, Text
@@ -37,6 +37,7 @@ _MARK_CHARS = 32
 # A line that more pages than this have is a template's, and says nothing about them.
 _MOST_WITH_A_MARK = 5
 _MOST_COMPARED = 2
+_PAGES_KEPT = 16
 _SAMPLES = 32
 _LEAST_FOUND = 0.6
 
@@ -94,30 +95,45 @@ def _same_texts(pages: list[WikiPage]) -> Iterator[tuple[WikiPage, WikiPage]]:
     for marked in by_mark.values():
         for at in range(1, len(marked)) if len(marked) <= _MOST_WITH_A_MARK else ():
             earlier_pages[marked[at]].update(p for p in marked[:at] if p is not marked[at])
-    for page, earlier in earlier_pages.items():
+    # A page's runs take long to find and much room to keep, so those of a few pages are kept, and
+    # the pages that descend from one are compared one after another.
+    runs_of = lru_cache(_PAGES_KEPT)(_runs)
+    for page in sorted(earlier_pages, key=_ancestors(pages, earlier_pages).__getitem__):
         # A program writes much the same about things that differ.
         if not _GENERATED.search(page.record.text, 0, 1_000):
-            likeliest = (other for other, _ in earlier.most_common(_MOST_COMPARED))
-            if alike := next((p for p in likeliest if _are_alike(page.record, p.record)), None):
+            likeliest = (other for other, _ in earlier_pages[page].most_common(_MOST_COMPARED))
+            if alike := next((p for p in likeliest if _are_alike(page, p, runs_of)), None):
                 yield page, alike
 
 
-def _are_alike(page: Record, other: Record) -> bool:
-    shorter, longer = sorted([len(page.body), len(other.body)])
+def _ancestors(
+    pages: list[WikiPage], earlier_pages: dict[WikiPage, Counter[WikiPage]]
+) -> dict[WikiPage, int]:
+    """Give each page the number of the first page in the chain of its likeliest originals."""
+    numbers: dict[WikiPage, int] = {}
+    for number, page in enumerate(pages):
+        earlier = earlier_pages.get(page)
+        numbers[page] = numbers[earlier.most_common(1)[0][0]] if earlier else number
+    return numbers
+
+
+def _are_alike(page: WikiPage, other: WikiPage, runs_of: Callable[[str, bool], set[int]]) -> bool:
+    text, other_text, by_character = page.record.body, other.record.body, is_chinese(page.lang)
+    shorter, longer = sorted([len(text), len(other_text)])
     if shorter < _LEAST_SHARED * longer:
         return False
     # Most pairs fail this quick test: a few samples of one text are looked for in the other.
-    text, width = page.body, 8 if is_chinese(page.lang) else 24
+    width = 8 if by_character else 24
     starts = range(0, len(text) - width, max(len(text) // _SAMPLES, 1))
-    if sum(text[at : at + width] in other.body for at in starts) < _LEAST_FOUND * len(starts):
+    if sum(text[at : at + width] in other_text for at in starts) < _LEAST_FOUND * len(starts):
         return False
-    runs, others = (_runs(each.body, is_chinese(page.lang)) for each in (page, other))
+    runs, others = runs_of(text, by_character), runs_of(other_text, by_character)
     most = max(len(runs), len(others))
-    return most >= _LEAST_RUNS and len(runs & others) >= _LEAST_SHARED * most
+    return most >= _LEAST_RUNS and len(runs) - len(runs - others) >= _LEAST_SHARED * most
 
 
-def _runs(text: str, by_character: bool) -> set[tuple[str, ...]]:
-    """Return the runs of three words. In Chinese, six characters stand for three words."""
+def _runs(text: str, by_character: bool) -> set[int]:
+    """Return the hashes of the runs of three words. In Chinese, six characters stand for those."""
     words = text.lower().split()
-    units, length = ("".join(words), 6) if by_character else (words, 3)
-    return set(zip(*(units[start:] for start in range(length)), strict=False))
+    units, length = (list("".join(words)), 6) if by_character else (words, 3)
+    return set(map(hash, zip(*(units[start:] for start in range(length)), strict=False)))
