@@ -30,6 +30,7 @@ _DOCUSAURUS = (
 
 # Notion's id at the end of a file's name, or a Zettelkasten's at its start.
 _ID_IN_NAME = lazy_regex(r"(?<= )[0-9a-f]{32}$|^\d{12}(?:\d\d)?(?=[ _-])")
+_DIGIT = lazy_regex(r"\d")
 _YEAR = lazy_regex(r"(?:19|20)\d\d")
 # Folders whose files a site generator serves from the site's root.
 _STATIC_FOLDERS = ("", "static/", "public/", "assets/")
@@ -94,6 +95,8 @@ def day_key(name: str) -> str:
 
 def ids_in_path(path: str) -> list[str]:
     """List what a link may say in place of a file's name: an id in that name, or its day."""
+    if not _DIGIT.search(path.rpartition("/")[2]):
+        return []
     name = _stem(path).rpartition("/")[2]
     return list(filter(None, [*_ID_IN_NAME.findall(name), day_key(name)]))
 
@@ -107,6 +110,7 @@ def route_of(path: str) -> Route:
     return tuple(parts[:-1] if parts and parts[-1] in FOLDER_PAGES else parts)
 
 
+@lru_cache(maxsize=4096)  # the pages of a folder have many of the same links
 def url_route(folder: Route, target: str) -> Route | None:
     """Return the route that a path leads to from a folder, or None if it leaves the source."""
     path = posixpath.normpath("/".join([*folder, target.strip("/")]) or ".")

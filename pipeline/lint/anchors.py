@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from urllib.parse import unquote
 
 from ..files.languages import language_markers
@@ -112,8 +112,9 @@ class _Anchors:
 
     def __init__(self, page: WikiPage) -> None:
         self._page, self._text = page, page.record.text
-        self._names = {_key(section.name): section.name for section in page.record.sections}
-        self._counts = Counter(_key(section.name) for section in page.record.sections)
+        names = [section.name for section in page.record.sections]
+        keys = list(map(_key, names))
+        self._names, self._counts = dict(zip(keys, names, strict=True)), Counter(keys)
 
     def has(self, anchor: str) -> bool:
         """Tell whether the page has an anchor, or may get it from text that it includes."""
@@ -127,7 +128,11 @@ class _Anchors:
         repeat = _REPEAT.fullmatch(anchor)
         if repeat and self._counts[_key(repeat[1])] > int(repeat[2]):
             return True
-        return _key(anchor) in self._other_keys or bool(_INCLUDED.search(self._text))
+        return _key(anchor) in self._other_keys or self._includes_text
+
+    @cached_property
+    def _includes_text(self) -> bool:
+        return bool(_INCLUDED.search(self._text))
 
     @cached_property
     def _other_keys(self) -> set[str]:
@@ -146,5 +151,6 @@ class _Anchors:
         return self._names[close[0]] if close else ""
 
 
+@lru_cache(maxsize=4096)  # many pages have the same headings
 def _key(text: str) -> str:
     return _NOT_COMPARED.sub("", unicodedata.normalize("NFKD", text)).lower()

@@ -59,7 +59,7 @@ def front_matter(wiki: Wiki) -> Iterator[Fault]:
                 text = _INVALID if line else _UNCLOSED if "no closing" in problem else _TOO_LARGE
                 yield Fault(page, int(line[1]) if line else 1, text)
     for llm_wiki in wiki.llm_wikis:
-        pages = [page for page in wiki.topics() if page.llm_wiki == llm_wiki]
+        pages = list(wiki.topics(llm_wiki))
         required = _required_keys(wiki, llm_wiki, pages)
         for page in pages:
             # A page about one source is that source's own, and need cite no other.

@@ -85,11 +85,11 @@ def not_in_index(wiki: Wiki) -> Iterator[Fault]:
         index = wiki.by_place.get(f"{llm_wiki.folder}index.md")
         if not index or not index.is_markdown:
             continue
-        parts = [p for p in wiki.pages if p.llm_wiki == llm_wiki and p.role == "index"]
-        parts = [part for part in parts if part is index or part in wiki.linked_from(index)]
+        parts = {index, *wiki.linked_from(index)}.intersection(wiki.pages_of(llm_wiki))
+        parts = {part for part in parts if part.role == "index"}
         listed = {wiki.route_of(page) for part in parts for page in _meant_by(wiki, part)}
-        for page in wiki.topics():
-            if page.llm_wiki == llm_wiki and wiki.route_of(page) not in listed:
+        for page in wiki.topics(llm_wiki):
+            if wiki.route_of(page) not in listed:
                 yield Fault(page, 1, _NOT_IN_INDEX, values={"index": index.place})
 
 

@@ -1,8 +1,10 @@
 """The layout of an llm-wiki: a wiki that an agent writes from the sources in `raw/`."""
 
 import re
+from collections import defaultdict
 from typing import Literal, NamedTuple, cast
 
+from ..files.globs import folders_above
 from ..search.query.demotion import LLM_WIKI_MARKS, marks_an_llm_wiki
 
 # A `topic` is one of the agent's pages. `top` is any other page beside the index, such as a README.
@@ -44,3 +46,18 @@ def find_llm_wikis(paths: set[str]) -> list[LlmWiki]:
         for folder in folders
         if marks_an_llm_wiki([folder + mark in paths for mark in LLM_WIKI_MARKS])
     ]
+
+
+def llm_wikis_around(folders: set[str], llm_wikis: list[LlmWiki]) -> dict[str, list[LlmWiki]]:
+    """List for each folder the llm-wikis that its files may be part of, the innermost first."""
+    by_top = defaultdict(list)
+    for each in llm_wikis:
+        for top in (each.folder, *each.raw_folders[1:]):
+            by_top[top].append(each)
+    return {
+        folder: sorted(
+            (each for top in ("", *folders_above(folder)) for each in by_top.get(top, ())),
+            reverse=True,
+        )
+        for folder in folders
+    }

@@ -22,6 +22,7 @@ class Suggestions:
     def __init__(self, wiki: Wiki) -> None:
         self._wiki = wiki
         self._closest: dict[str, str] = {}
+        self._named: dict[tuple[str, tuple[str, ...]], list[WikiPage]] = {}
 
     def page_for(self, page: WikiPage, target: str) -> WikiPage | None:
         """Find the nearest page with the target's name, or else with a name much like it."""
@@ -31,18 +32,24 @@ class Suggestions:
         if name not in self._closest:
             self._closest[name] = name if name in self._by_name else self._most_like(name)
 
-        named = [
-            other
-            for other in self._by_name.get(self._closest[name], ())
-            if other is not page
-            and (other.edition == page.edition or not other.edition or not page.edition)
-        ]
+        named = self._in_edition(self._closest[name], page.edition)
+        named = [other for other in named if other is not page]
         named = [other for other in named if other.is_current] or named
         if len(named) > 1 and len(parts) > 1:  # one of many `overview` pages is no likely target
             named = [
                 other for other in named if f"/{parts[-2]}/".lower() in f"/{other.place}".lower()
             ]
         return max(named, key=lambda p: len(commonprefix([page.place, p.place])), default=None)
+
+    def _in_edition(self, name: str, edition: tuple[str, ...]) -> list[WikiPage]:
+        """List the pages of a name that a page of this edition may mean."""
+        if (name, edition) not in self._named:
+            self._named[name, edition] = [
+                page
+                for page in self._by_name.get(name, ())
+                if page.edition == edition or not page.edition or not edition
+            ]
+        return self._named[name, edition]
 
     def _most_like(self, name: str) -> str:
         """A mistyped name keeps its start or its end, so it sorts beside the right one."""

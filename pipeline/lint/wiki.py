@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Literal
 
 from ...analyzers.folding import name_key
@@ -18,7 +19,7 @@ from ..search.links.pages import ADDRESS_KEYS, Page, Pages, SourcePages, block_i
 from ..search.links.resolve import Resolver
 from ..search.query.demotion import PathDemotion
 from .attachments import Attachments
-from .llm_wiki import LlmWiki, Role, find_llm_wikis
+from .llm_wiki import LlmWiki, Role, find_llm_wikis, llm_wikis_around
 from .reading import PageReader, ReadPage
 from .sites import Generator, generator_of
 
@@ -90,13 +91,14 @@ class Wiki(Pages):
         self.by_place = {page.place: page for page in self.all_pages}
         self.folders = _folders(self.by_place)
         self.llm_wikis = find_llm_wikis(self.by_place.keys() | self.folders)
+        around = llm_wikis_around({page.folder for page in self.all_pages}, self.llm_wikis)
         demotion = _Demotion(reader.settings.sources, self.all_pages)
         super().__init__(nested, demotion)
         for page in self.all_pages:
             if demotion.applies(page.source, page.path):
                 page.is_current = False
                 page.is_demoted_by_owner = reader.settings.sources[page.source].demote is not None
-            for each in self.llm_wikis:
+            for each in around[page.folder]:
                 if role := each.role_of(page.place):
                     page.llm_wiki, page.role = each, role
                     break
@@ -156,9 +158,20 @@ class Wiki(Pages):
             return None
         return generator_of(self.root, [page.record for page in self.pages])
 
-    def topics(self) -> Iterator[WikiPage]:
-        """Yield the pages of its llm-wikis that the conventions are about."""
+    @cached_property
+    def _by_llm_wiki(self) -> dict[LlmWiki | None, list[WikiPage]]:
+        pages = defaultdict(list)
         for page in self.pages:
+            pages[page.llm_wiki].append(page)
+        return pages
+
+    def pages_of(self, llm_wiki: LlmWiki) -> list[WikiPage]:
+        """Return the Markdown pages of one of its llm-wikis."""
+        return self._by_llm_wiki[llm_wiki]
+
+    def topics(self, llm_wiki: LlmWiki | None = None) -> Iterator[WikiPage]:
+        """Yield the pages that the conventions are about, in one of its llm-wikis or in all."""
+        for page in chain(*map(self.pages_of, [llm_wiki] if llm_wiki else self.llm_wikis)):
             is_topic = page.role == "topic" or (
                 page.role == "top" and "type" in page.record.properties
             )

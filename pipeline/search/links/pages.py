@@ -19,6 +19,8 @@ from ..query.demotion import PathDemotion
 
 # Front matter that gives a page an address on its site, or an old one that redirects to it.
 ADDRESS_KEYS = ("slug", "url", "permalink", "id", "aliases", "redirect_from")
+# Folders that site generators serve as the root.
+CONTENT_FOLDERS = frozenset(["content", "docs", "src", "source", "pages", "site", "website"])
 # The `01-` that orders a file, or the date of a post. Docusaurus and Jekyll leave them out.
 _NUMBER_PREFIX = re.compile(r"^(?:\d{4}-\d\d-\d\d|\d+)[-_.]+(?=\D)")
 # Each source that has another inside it, that other source, and the folder that it has there.
@@ -66,6 +68,7 @@ class SourcePages:
         self, starts: dict[str, str], entries: Sequence[PageEntry], addressed: Records
     ) -> None:
         self.starts, self._entries, self._addressed = starts, entries, addressed
+        self._routes: dict[tuple[str, bool], dict[Route, list[Page]]] = {}
         self.by_path: dict[str, Page] = {}
         for entry in entries:
             path = starts[entry.source] + entry.path
@@ -104,6 +107,24 @@ class SourcePages:
         for route, page in routes:
             ends[route[-1] if route else ""].append((route, page))
         return ends
+
+    def at_route(self, route: Route) -> list[Page]:
+        """Return the pages that a whole route leads to."""
+        return self._routes_to(route[-1] if route else "").get(route, [])
+
+    def served_at(self, route: Route) -> list[Page]:
+        """Return the pages that a route leads to from any of `CONTENT_FOLDERS`, or from the top."""
+        return self._routes_to(route[-1] if route else "", True).get(route, [])
+
+    def _routes_to(self, end: str, is_served: bool = False) -> dict[Route, list[Page]]:
+        """Each version of a site has a page of one name, and a link must not try them all."""
+        if (end, is_served) not in self._routes:
+            pages = self._routes[end, is_served] = defaultdict(list)
+            for route, page in self.by_route_end.get(end, ()):
+                pages[route].append(page)
+                while is_served and len(route) > 1 and route[0] in CONTENT_FOLDERS:
+                    pages[route := route[1:]].append(page)
+        return self._routes[end, is_served]
 
     @cached_property
     def folder_pages(self) -> dict[str, list[Page]]:

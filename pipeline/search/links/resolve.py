@@ -27,7 +27,7 @@ from ...formats.addresses import (
 )
 from ...formats.table import is_document_file
 from ..query.demotion import PathDemotion
-from .pages import Page, Pages, SourcePages, unnumbered
+from .pages import CONTENT_FOLDERS, Page, Pages, SourcePages, unnumbered
 
 # A link that finds no page is `broken`, or `other`: an attachment, a folder, or outside the source.
 Destination = Page | Literal["broken", "other"]
@@ -44,8 +44,6 @@ NOT_A_PATH = re.compile(r"[{}<>$]|^[^/]*@|^[\w.-]+\.(?:com|org|net|io|dev|cn)/")
 _SOURCES_FOLDER = re.compile(r"(?<![^/])(?:raw|sources)/")
 _DIGIT = re.compile(r"\d")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-# Folders that site generators serve as the root.
-_CONTENT_FOLDERS = frozenset(["content", "docs", "src", "source", "pages", "site", "website"])
 # How many parts a site may put before a source's own paths, as in `/docs/next/`.
 _MAX_SITE_PREFIX = 2
 
@@ -179,11 +177,8 @@ class _SourceResolver:
         if is_page_file(target) and routes[1] == self._page.route:
             del routes[1]  # `index.md` is not this page
         for wanted in routes:
-            if wanted is not None:
-                ending = self._pages.by_route_end.get(wanted[-1] if wanted else "", ())
-                same = [page for route, page in ending if route == wanted]
-                if page := self._nearest(same, target):
-                    return page
+            if wanted is not None and (page := self._nearest(self._pages.at_route(wanted), target)):
+                return page
         # Obsidian's Markdown links and Hugo's `ref` may give just the end of a path.
         if not target.startswith(("./", "../")) and (page := self._by_file_name(target)):
             return page
@@ -201,12 +196,8 @@ class _SourceResolver:
             tails.append(tails[-1][1:])
         roots = [own[:depth] for depth in range(len(own) + 1)]
         for tail in tails:
-            found = [
-                page
-                for route, page in pages.by_route_end.get(tail[-1] if tail else "", ())
-                if route[(cut := len(route) - len(tail)) :] == tail
-                and (route[:cut] in roots or _CONTENT_FOLDERS.issuperset(route[:cut]))
-            ]
+            inner = (page for root in roots[1:] if tail for page in pages.at_route(root + tail))
+            found = list(dict.fromkeys([*pages.served_at(tail), *inner]))
             # The outermost root is the likeliest, unless the others are versions of it.
             least = min((len(page.route) for page in found), default=0)
             if page := self._nearest([p for p in found if len(p.route) == least], target):
@@ -234,12 +225,12 @@ class _SourceResolver:
         """Tell whether a route's first part may be the site's name for the whole source."""
         if route[0] in self._pages.folder_names:
             return False
-        return route[0] in _CONTENT_FOLDERS or bool(self._pages.folder_names & {*route[1:-1][:2]})
+        return route[0] in CONTENT_FOLDERS or bool(self._pages.folder_names & {*route[1:-1][:2]})
 
     def _is_under_prefix(self) -> bool:
         """Tell whether the page's other links show that the site serves the source as `/docs/`."""
         starts = {link.target.split("/")[1] for link in self._links if link.target[:1] == "/"}
-        return bool(starts & _CONTENT_FOLDERS - self._pages.folder_names)
+        return bool(starts & CONTENT_FOLDERS - self._pages.folder_names)
 
     def _nearest(self, pages: Iterable[Page], target: str = "") -> Page | None:
         """Choose by any language that the target names, then by folder, then by language.
