@@ -7,7 +7,8 @@ from ..files.languages import without_language
 from ..files.wording import Wording
 from ..formats.addresses import Route
 from .links import fitting_pages
-from .rule import Fault, Text
+from .rule import Fault, Text, once_for_a_wiki
+from .sites import generator_of
 from .wiki import Wiki, WikiPage
 
 _ORPHAN = Text(
@@ -42,20 +43,26 @@ _LEAST_LINKED_SHARE = 0.2
 
 def orphans(wiki: Wiki) -> Iterator[Fault]:
     """Find the current pages that no other links to. A link to a translation counts for all."""
-    linked = _linked_routes(wiki)
-    for page in wiki.pages:
+    return _orphans_among(wiki, wiki.pages)
+
+
+def orphans_where_links_matter(wiki: Wiki) -> Iterator[Fault]:
+    """Find those in an llm-wiki, and the rest unless readers reach them by menus or folders."""
+    rest = [page for page in wiki.pages if not page.llm_wiki]
+    if not (wiki.generator or generator_of(wiki.root, [page.record for page in rest])):
+        routes = set(map(wiki.route_of, rest))
+        if len(routes & _linked_routes(wiki)) >= _LEAST_LINKED_SHARE * len(routes):
+            return orphans(wiki)
+    return _orphans_among(wiki, [page for page in wiki.pages if page.llm_wiki])
+
+
+def _orphans_among(wiki: Wiki, pages: list[WikiPage]) -> Iterator[Fault]:
+    for page in pages:
         is_content = page.role == "topic" or (
             page.role in (None, "top") and not _is_a_front_page(page)
         )
-        if is_content and page.is_current and wiki.route_of(page) not in linked:
+        if is_content and page.is_current and wiki.route_of(page) not in _linked_routes(wiki):
             yield Fault(page, 1, _ORPHAN)
-
-
-def is_found_by_links(wiki: Wiki) -> bool:
-    """Tell whether links, and not menus or folders, are how readers reach a wiki's pages."""
-    if wiki.llm_wikis or wiki.generator:
-        return bool(wiki.llm_wikis)
-    return len(_linked_routes(wiki)) >= _LEAST_LINKED_SHARE * len(wiki.by_route)
 
 
 def _is_a_front_page(page: WikiPage) -> bool:
@@ -63,6 +70,7 @@ def _is_a_front_page(page: WikiPage) -> bool:
     return bool(_FRONT_PAGE.fullmatch(without_language(page.place.removeprefix(folder))))
 
 
+@once_for_a_wiki
 def _linked_routes(wiki: Wiki) -> set[Route]:
     # Outside an llm-wiki, an index with no log beside it is a page like any other.
     lists = ("index.md", "log.md") if "log.md" in wiki.by_place else ()

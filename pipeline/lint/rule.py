@@ -59,5 +59,5 @@ class Rule(NamedTuple):
     code: str
     severity: str
     check: Callable[[Wiki], Iterable[Fault]]
-    # Whether it runs on a wiki when neither `--rule` nor `[lint]` names it.
-    is_on: Callable[[Wiki], bool] = lambda _: True
+    # A narrower check, which runs in its place when neither `--rule` nor `[lint]` names the rule.
+    default_check: Callable[[Wiki], Iterable[Fault]] | None = None

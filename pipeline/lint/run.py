@@ -26,7 +26,7 @@ RULES = (
     Rule("front-matter", "warning", front_matter.front_matter),
     Rule("missing-source", "warning", raw_sources.missing_sources),
     Rule("ambiguous-link", "warning", links.ambiguous_links),
-    Rule("orphan", "warning", layout.orphans, layout.is_found_by_links),
+    Rule("orphan", "warning", layout.orphans, layout.orphans_where_links_matter),
     Rule("source-drift", "warning", drift.source_drift),
     Rule("contested", "warning", front_matter.contested),
     Rule("stale", "warning", raw_sources.stale),
@@ -62,13 +62,15 @@ def lint(
         )
         for rule in RULES:
             stated = settings.lint.rules.get(rule.code)  # type: ignore[call-overload]
-            is_on = (
-                rule.code in codes if codes else stated != "off" and (stated or rule.is_on(wiki))
-            )
+            is_on = rule.code in codes if codes else stated != "off"
+            if rule.default_check and not codes and not stated:
+                rule = rule._replace(check=rule.default_check)
             severity = stated if stated in ("error", "warning") else rule.severity
             for fault in _faults(wiki, rule) if is_on else ():
                 if is_named(fault.place.source, fault.place.path):
                     findings.append(_finding(rule.code, severity, fault, language))
+        for path in wiki.attachments.files if is_named.unmatched else ():
+            is_named(*wiki.attachments.owner(path))  # a clean source, such as a PDF, is no mistake
     unmatched = [f"There is no page at {path}." for path in is_named.unmatched]
     if paths and len(unmatched) == len(set(paths)):
         raise UsageError(f"{unmatched[0]} Name a file or a folder of a wiki source.")

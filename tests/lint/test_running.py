@@ -34,6 +34,27 @@ def test_the_command_prints_places_for_editors_and_a_baseline_makes_it_green(wik
     assert done.stdout.endswith("基线中已有的 3 个未列出。\n")
 
 
+def test_a_place_is_printed_as_the_disk_spells_it(wiki):
+    wiki.pages({"café/re\u0301sume\u0301.md": "[[gone]]"})
+    printed = wiki.cli("lint").stdout.partition(":")[0]
+    assert (wiki.folder / printed).read_text("utf-8") == "[[gone]]"
+
+
+def test_a_baseline_may_be_edited_by_hand_and_a_bad_one_is_explained(wiki):
+    finding = '{"rule": "broken-link", "id": "wiki:a.md", "target": "gone"}'
+    wiki.pages({"a.md": "[[gone]]"})
+    wiki.write("known.json", f'// Until the move.\n{{"findings": [{finding},]}}')
+    assert wiki.found(baseline="known.json") == []
+    for text, cause in {"": "is empty", '{"findings": [\n<<<<<<< HEAD': "line 2"}.items():
+        wiki.write("known.json", text)
+        with pytest.raises(UsageError, match=cause):
+            wiki.found(baseline="known.json")
+
+
+def test_a_clean_source_that_is_no_page_may_be_named(llm_wiki):
+    assert llm_wiki.catalog.lint(["wiki/raw/papers/soil.pdf", "wiki/raw/assets"]).warnings == []
+
+
 def test_paths_and_bad_arguments(wiki):
     wiki.pages(PAGES)
     assert wiki.found("wiki/sub") == [("broken-link", "sub/b.md", 1)]

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+from lint_support import CLEAN, topic
 
 GUIDE = (
     "# Guide\n\n## Set up (Linux)\n\n## Use {#usage}\n\n## Notes\n\n## Notes\n\n<a id='old'></a>\n"
@@ -100,6 +101,21 @@ def test_orphans_are_off_for_a_site_unless_asked_for(wiki):
     wiki.write("mkdocs.yml", "")
     assert wiki.found() == []
     assert wiki.found(rule="orphan") == [("orphan", "a.md", 1)]
+
+
+@pytest.mark.parametrize(
+    ("others", "orphans"),
+    [
+        ({"site/_index.md": "Home", "site/a.md": "[x](b.md)", "site/b.md": "B"}, []),
+        ({"diary/a.md": "A", "diary/b.md": "B"}, []),
+        ({"notes/a.md": "[[b]]", "notes/b.md": "B"}, ["notes/a.md"]),
+    ],
+)
+def test_an_llm_wiki_does_not_turn_orphans_on_for_the_pages_beside_it(wiki, others, orphans):
+    wiki.pages(others | {f"kb/{path}": text for path, text in CLEAN.items()})
+    wiki.pages({"kb/concepts/alone.md": topic("Alone", "Text.")})
+    found = [path for rule, path, _ in wiki.found() if rule == "orphan"]
+    assert found == ["kb/concepts/alone.md", *orphans]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Lint's findings for a person at a terminal, or for an editor that jumps to `file:line`."""
 
 import os
+import unicodedata
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -30,10 +32,14 @@ def print_findings(report: LintReport, folder: Path, language: str) -> None:
         start = os.path.relpath(root.parent if root.is_file() else root)
         return "" if start == "." else f"{start}/"
 
+    @cache
+    def file_of(source: str, path: str) -> str:
+        return plain(_as_on_disk(start_of(source), path))
+
     labels = {name: styled(name, fg=colour) for name, colour in _COLOURS.items()}
     gap = "" if language == "zh" else " "
     lines = [
-        f"{plain(start_of(f.id.partition(':')[0]) + f.path)}:{f.line}: {labels[f.severity]}: "
+        f"{file_of(f.id.partition(':')[0], f.path)}:{f.line}: {labels[f.severity]}: "
         f"{plain(f.message + gap + f.remedy)} [{f.rule}]"
         for f in report.findings
     ]
@@ -45,3 +51,15 @@ def print_findings(report: LintReport, folder: Path, language: str) -> None:
     )
     left_out = _IN_BASELINE.say(language, n=report.in_baseline) if report.in_baseline else ""
     click.echo("\n".join([*lines, total + left_out]))
+
+
+def _as_on_disk(start: str, path: str) -> str:
+    """Spell a path, which is in NFC, so that it opens. A name from a Mac may be in NFD."""
+    if path.isascii() or os.path.exists(start + path):
+        return start + path
+    for name in path.split("/"):
+        with suppress(OSError):
+            spellings = os.listdir(start or ".")
+            name = next((s for s in spellings if unicodedata.normalize("NFC", s) == name), name)
+        start += f"{name}/"
+    return start[:-1]
