@@ -13,12 +13,10 @@ _TAG_KEYS = ("tags", "tag", "tags.label", "taxonomies.tags", "标签", "標籤")
 _CATEGORY_KEYS = ("category", "categories", "taxonomies.categories", "分类", "分類")
 _ALIAS_KEYS = ("aliases", "alias", "别名", "別名")
 _LABEL_KEYS = ("linktitle", "sidebar_label", "sidebartitle", "sidebar.label")
-_DESCRIPTION_KEYS = ("description", "summary")
+DESCRIPTION_KEYS = ("description", "summary")
 # Under these keys, one string may be a list.
 _LIST_KEYS = frozenset([*_TAG_KEYS, *_CATEGORY_KEYS, *_ALIAS_KEYS, "keywords"])
-_INDEXED_ELSEWHERE = frozenset(
-    ["title", *_TAG_KEYS, *_ALIAS_KEYS, *_LABEL_KEYS, *_DESCRIPTION_KEYS]
-)
+_INDEXED_ELSEWHERE = frozenset(["title", *_TAG_KEYS, *_ALIAS_KEYS, *_LABEL_KEYS, *DESCRIPTION_KEYS])
 _LIST_ITEM = lazy_regex(r"(?:\[\[[^\[\]]*+\]\]|[^,，、;；])++")
 _ONLY_WIKILINKS = lazy_regex(rf"""\[??(?:[\s,，、;；#"']*+{WIKILINK.pattern})++[\s,"']*+\]?""")
 _HASH = lazy_regex(r"(?:^| )#")
@@ -79,7 +77,7 @@ def read_properties(keys: Keys) -> Properties:
     ]
     return Properties(
         title=values.get("title", [""])[0],
-        description=" ".join(texts(keys, *_DESCRIPTION_KEYS)),
+        description=" ".join(texts(keys, *DESCRIPTION_KEYS)),
         aliases=[alias for alias in under(_ALIAS_KEYS) if not _REDIRECT.fullmatch(alias)],
         labels=under(_LABEL_KEYS),
         tags=under(_TAG_KEYS),

@@ -17,11 +17,11 @@ def matched_words(searcher: Searcher, id: str, query: str) -> Matched:
     """Find what a record has of a query, which is corrected and translated as for any search."""
     result = searcher.search(SearchRequest((query,), 1, collapse=False))
     (records,) = searcher.reader.search([Search(Term(fields.ID, id), 1, searcher.visible)])
-    groups = [HitGroup(result.attempts[0].given.scorer.matched(record)) for record in records]
+    groups = [HitGroup(result.attempts[0].given.scorer.matched(terms)) for terms in records]
     (found,) = searcher.found(replace(result, groups=groups))
-    lines = [found.record.title, *found.record.body.split("\n")[:_MARKED_LINES]]
-    if found.record.kind != "page":  # its description and its skills' names are not in the body
-        lines += found.record.summary.split("\n")
+    record = found.record
+    lines = [record.title, *record.aliases, *record.summary.split("\n")]
+    lines += record.body.split("\n")[:_MARKED_LINES]
     spans = found.snippets.highlighter.spans
     words = {line[start:end] for line in set(lines) for start, end, _ in spans(line)}
     if not words:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from starlette.responses import FileResponse
 
 from ....schemas.replies import Links, Matched, PageRef, Shown
+from ...formats.properties import DESCRIPTION_KEYS
 from ..requests import catalog_of, revision_of
 from .anchors import Heading
 from .definitions import Definition, definition_of
@@ -39,6 +40,8 @@ class Article(NamedTuple):
     definition: Definition | None = None
     html: Markup = Markup()
     headings: Sequence[Heading] = ()
+    # From the front matter. A hit's snippet may be its description.
+    description: Markup = Markup()
     properties: Sequence[tuple[str, Markup]] = ()
     remote_images: int = 0
     # If it is a PDF: the page to open that at.
@@ -147,8 +150,8 @@ def _article(
     broken = {link.target for link in links.broken}
     sanitizer = Sanitizer(record.id, links.targets, broken, prefix, consented)
     safe, pdf_page = sanitizer.clean(html, message(language, "task")), None
-    values = render_properties(record)
-    properties = [(key, sanitizer.clean(html, "")) for key, html in values.items()]
+    properties = {key: sanitizer.clean(html, "") for key, html in render_properties(record).items()}
+    description = Markup(" ").join(properties.pop(k) for k in DESCRIPTION_KEYS if k in properties)
     if displayed.page_starts:
         if record.properties.get("format") == ["pdf"]:
             pdf_page = bisect_right(displayed.page_starts, passage[0] if passage else 0) or 1
@@ -159,7 +162,8 @@ def _article(
         passage,
         html=safe,
         headings=headings,
-        properties=properties,
+        description=description,
+        properties=list(properties.items()),
         remote_images=sanitizer.remote_images,
         pdf_page=pdf_page,
     )

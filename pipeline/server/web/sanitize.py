@@ -43,6 +43,8 @@ _WEB_ADDRESS = re.compile(r"(?:https?:)?//", re.I)
 _APP_ADDRESS = re.compile(r"mailto:|obsidian://(?:open|search)\?|zotero://(?:select|open-pdf)/")
 _SCHEMES = {"http", "https", "mailto", "obsidian", "zotero", "data", WIKILINK_SCHEME}
 _EMBEDDED_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp);")
+# Obsidian writes `Page#Section#Subsection`, but the sign in `C#` starts nothing.
+_BEFORE_A_HEADING = re.compile(r"#(?=[\w^])")
 _NOT_LOADED = "/static/image.svg"
 
 
@@ -99,14 +101,15 @@ class Sanitizer:
             return address
         target = _as_written(address)
         name, _, heading = target.partition("#")
-        # Obsidian writes `Page#Section#Subsection`, but the sign in `C#` starts nothing.
-        anchor = quote(anchor_name(re.split(r"#(?=[\w^])", heading)[-1]))
+        anchor = quote(anchor_name(_BEFORE_A_HEADING.split(heading)[-1]))
         if not name:
             return f"#{self._prefix}{anchor}"
         if id := self._targets.get(unquote(target)) or self._targets.get(target):
             return url("/page", id=id) + (f"#s-{anchor}" if anchor else "")
         if self._broken & {target, unquote(target)}:
-            return url("/", q=_words_of(name, address.startswith(WIKILINK_SCHEME)), broken=1)
+            is_wikilink = address.startswith(WIKILINK_SCHEME)
+            name = _BEFORE_A_HEADING.split(target)[0] if is_wikilink else name
+            return url("/", q=_words_of(name, is_wikilink), broken=1)
         return None
 
     def _image(self, address: str) -> str:

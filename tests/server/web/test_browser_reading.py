@@ -29,6 +29,12 @@ PLACES = {
     "bandicoot": f"```sh\n{LINES}echo {'wide ' * 50} bandicoot here\n{LINES}```",
     "鸭嘴兽": f"{FILLER}**第二节**\n\n这里有鸭嘴兽 here{FILLER}",
 }
+# By a word, front matter that alone has it.
+FRONT_MATTER = {
+    "bilby": "description: A bilby",
+    "galah": "tags: [galah]",
+    "taipan": "owner: taipan",
+}
 SKILLS = [{"id": f"s{n}", "name": f"Skill {n}", "description": SENTENCE * 3} for n in range(30)]
 ORDER = {
     "type": "object",
@@ -55,6 +61,8 @@ def tab(tmp_path_factory):
     kb = Kb(tmp_path_factory.mktemp("reading"))
     for number, text in enumerate(PLACES.values()):
         kb.write(f"wiki/place{number}.md", text)
+    for number, keys in enumerate(FRONT_MATTER.values()):
+        kb.write(f"wiki/front{number}.md", f"---\n{keys}\n---{FILLER}")
     kb.write("wiki/tall.svg", PICTURE)
     kb.write("wiki/late.md", f"# Late\n\nFirst.\n\n![a](tall.svg)\n\nA wombat here.{FILLER}")
     kb.write("wiki/twice.md", f"An emu first.{FILLER}An emu second.{FILLER}")
@@ -115,6 +123,13 @@ def test_a_hit_opens_with_its_passage_in_view_and_marked(page, query):
     assert "here" in tinted(page) and len(tinted(page)) < 700
 
 
+@pytest.mark.parametrize("word", FRONT_MATTER)
+def test_a_match_in_the_front_matter_alone_is_in_view_and_marked(page, word):
+    page.set_viewport_size(PHONE)
+    open_hit(page, word)
+    expect(page.locator("mark", has_text=word).first).to_be_in_viewport(ratio=0.9)
+
+
 def test_it_opens_at_the_hits_own_lines_unless_the_page_has_changed(page):
     page.goto("/page?id=twice&q=emu&line=83&lines=83-83")
     expect(page.get_by_text("An emu second.")).to_be_in_viewport()
@@ -152,6 +167,7 @@ def test_a_tool_shows_nested_fields_and_opens_at_the_one_that_matched(page):
     expect(page.locator(".description strong mark")).to_be_in_viewport()
     open_hit(page, "numbat")
     expect(page.locator("tbody mark")).to_be_in_viewport()
+    assert tinted(page).startswith("lines[].sku")
     expect(page.locator("tbody tr")).to_have_text(
         [
             "lines array<object>",

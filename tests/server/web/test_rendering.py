@@ -25,6 +25,7 @@ GONE = {
     "TCP/IP": "TCP/IP",
     "-draft idea": "draft idea",
     "tag:foo": "tag foo",
+    "C# notes#Setup": "C# notes",
 }
 
 

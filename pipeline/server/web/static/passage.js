@@ -49,11 +49,19 @@ export function showPassage(article) {
     if (link) link.classList.add("linked");
     return link;
   }
+  // The match may be in the title, the description, a tag or a property alone.
+  const outside = !prose.querySelector("mark") && (article.querySelector("mark") ?? document.querySelector(".properties mark"));
+  if (outside) return outside;
   if (!passage) {
     // A tool has no lines. Its JSON repeats the rest, so that comes last.
     const places = [":scope > .description mark", "table mark", "details mark"];
     const marks = article.querySelector(".fields, .description") ? places.map((place) => [...prose.querySelectorAll(place)]) : [];
-    return densest(marks.find((found) => found.length) ?? []);
+    const [found, row] = [densest(marks.find((some) => some.length) ?? []), new Range()];
+    if (found?.closest("tr")) {
+      row.selectNode(found.closest("tr"));
+      tint(row);
+    }
+    return found;
   }
   const [line, first, last] = passage;
   const [whole, best] = [rangeOfLines(prose, first, last), rangeOfLines(prose, line, line)];

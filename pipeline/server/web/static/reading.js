@@ -9,7 +9,9 @@ import { alignTranslations } from "./translations.js";
 function prepare() {
   for (const article of document.querySelectorAll("article")) {
     const words = JSON.parse(article.dataset.words);
-    for (const part of article.querySelectorAll("header h1, .prose")) mark(part, words);
+    for (const part of article.querySelectorAll("header :is(h1, .lead, .chip), .prose")) mark(part, words);
+    // The properties, which are beside the articles, are the first one's.
+    if (article.matches(":first-of-type")) for (const value of document.querySelectorAll(".properties dd")) mark(value, words);
     if (navigator.clipboard) addCopyButtons(article);
   }
   alignTranslations();
