@@ -18,7 +18,8 @@ ODD_NAMES = ["cafe\u0301 100%25.md", "10:30 notes.md", "line\nbreak.md"]
 @pytest.fixture(scope="module")
 def kb(tmp_path_factory):
     kb = Kb(tmp_path_factory.mktemp("piping") / "kb")
-    kb.write("tools/t.json", [{"name": name, "description": "walrus"} for name in "ab"])
+    tools = [{"name": name, "description": "walrus"} for name in "ab"]
+    kb.write("tools/t.json", json.dumps(tools, indent=1))
     skills = [{"id": "swim", "name": "otter"}]
     kb.write("cards/a.json", {"name": "a", "url": "https://a.example", "skills": skills})
     kb.write("alone.md", "otter alone")
@@ -41,7 +42,7 @@ def test_every_hits_file_opens_and_can_be_shown(kb):
     for hit in hits:
         assert "otter" in Path(hit.file).read_text() and os.path.isabs(hit.file)
         assert kb.catalog.show(hit.file).id == hit.id
-        assert kb.catalog.show(f"{hit.file}:1").id == hit.id
+        assert kb.catalog.show(f"{os.path.relpath(hit.file, kb.folder)}:1").id == hit.id
     assert [hit.file for hit in kb.catalog.search("heron").hits] == [None]
 
 
@@ -64,7 +65,8 @@ def test_a_control_character_in_a_name_needs_null(kb, mulu):
 def test_vimgrep_has_the_files_own_line_and_the_column_in_bytes(kb, mulu):
     lines = sorted(mulu("search", "walrus", "--format", "vimgrep").stdout.splitlines())
     assert lines == [
-        *(f"{kb.folder}/tools/t.json:1:1:{name}" for name in "ab"),
+        f"{kb.folder}/tools/t.json:3:3:a",
+        f"{kb.folder}/tools/t.json:7:3:b",
         f"{kb.folder}/wiki/zh/a b.md:6:10:先看 **walrus** 的说明。",
     ]
     assert mulu("show", lines[2]).stdout == "先看 **walrus** 的说明。\nMore.\n\n"

@@ -1,8 +1,11 @@
 """Hits for xargs, fzf and editors: their files alone, or `file:line:column:text`."""
 
+import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from ....schemas.hits import Hit
 from ..output import plain, say, warn
@@ -21,7 +24,19 @@ def print_vimgrep(hits: list[Hit], line_of: Callable[[Hit], str]) -> None:
             text = line_of(hit)
             _write(file, f":{hit.line}:{_column(hit, text)}:{plain(text)}\n")
         else:
-            _write(file, f":1:1:{plain(hit.title)}\n")
+            line, column = (1, 1) if hit.kind == "page" else _place_in_json(hit, file)
+            _write(file, f":{line}:{column}:{plain(hit.title)}\n")
+
+
+def _place_in_json(hit: Hit, file: str) -> tuple[int, int]:
+    """Return the line and the column at which a file names a tool, an agent or its skill."""
+    key, value = (b"id", hit.skill) if hit.skill else (b"name", hit.title)
+    spellings = (json.dumps(value, ensure_ascii=escaped) for escaped in (False, True))
+    written = b"|".join(re.escape(each.encode(errors="replace")) for each in spellings)
+    text = Path(file).read_bytes()
+    found = re.search(rb'"%b"\s*:\s*(?:%b)' % (key, written), text)
+    start = found.start() if found else 0
+    return text.count(b"\n", 0, start) + 1, start - text.rfind(b"\n", 0, start)
 
 
 def _column(hit: Hit, text: str) -> int:

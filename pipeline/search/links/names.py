@@ -99,7 +99,7 @@ def _readings(searcher: Searcher, name: str) -> Iterator[list[Record]]:
     keys = map(name_key, [name, *path_parts(path)[-1:]])
     paths = name, path, note_file(path)
     named = any_of([OneOf(fields.EXACT, tuple(keys)), OneOf(fields.PATH, paths)])
-    is_file = is_page_file(path) or os.path.isabs(name)
+    is_file = is_page_file(path) or os.path.isabs(name) or name.endswith(".json")
     if is_file:
         named = any_of([named, OneOf(fields.PATH, (*_endings(path), *_endings(name)))])
     if bare := folder_page_name(path):
