@@ -8,6 +8,7 @@ import sys
 import tomllib
 from graphlib import TopologicalSorter
 from importlib import import_module
+from importlib.metadata import packages_distributions, requires
 from importlib.util import resolve_name
 
 import pytest
@@ -140,6 +141,24 @@ def test_the_wheel_has_every_package():
     files = [f for top in ("analyzers", "pipeline") for f in (ROOT / top).rglob("__init__.py")]
     found = {".".join(["mulu", *file.parent.relative_to(ROOT).parts]) for file in files}
     assert found - set(project["tool"]["setuptools"]["packages"]) == {"mulu.pipeline.public"}
+
+
+def test_whatever_is_imported_comes_with_an_install(imports):
+    """It is named in pyproject.toml, or is a requirement of what is."""
+
+    def names(requirements):
+        return {re.match(r"[\w.-]+", each)[0].lower().replace("_", "-") for each in requirements}
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = [
+        r for key, each in project["optional-dependencies"].items() if key != "dev" for r in each
+    ]
+    named = names(project["dependencies"] + extras) - {"mulu"}
+    needed = (r for name in named for r in requires(name) or () if "extra ==" not in r)
+    installed, sources = named | names(needed), packages_distributions()
+    modules = {name.partition(".")[0] for _, name in imports} - sys.stdlib_module_names
+    foreign = modules - {"analyzers", "data", "pipeline", "schemas", "mulu"}
+    assert [module for module in foreign if not names(sources.get(module, ())) & installed] == []
 
 
 def test_neither_engine_imports_the_other(imports):
