@@ -177,7 +177,7 @@ def test_a_tool_shows_nested_fields_and_opens_at_the_one_that_matched(page):
         ],
         use_inner_text=True,
     )
-    expect(page.locator("article .destructive")).to_be_visible()
+    expect(page.locator("article .destructive")).to_have_text("May delete or overwrite")
     assert page.locator(".description").first.inner_text().startswith("Mind this:\n\n    __init__")
 
 
