@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 from ...schemas.errors import FaultListError, MuluError, NoPolicyError
-from .output import plain, print_json, warn
+from .output import in_locale, plain, print_json, say, warn
 
 # A command's module is imported only when it is run.
 _MODULES = {
@@ -86,11 +86,11 @@ def main() -> NoReturn:
         code = cli.main(prog_name="mulu", standalone_mode=False)
         sys.stdout.flush()
     except NoPolicyError as error:  # the one message that is ours alone, so may have lines
-        click.echo(f"error: {error}", err=True)
+        click.echo(say("error: ", "错误：") + in_locale(str(error)), err=True)
         code = _fail(error.code, str(error), error.exit_code, shown=True)
     except FaultListError as error:
         for line in error.lines:
-            warn(line, label="error")
+            warn(in_locale(line), label="error")
         code = _fail(error.code, str(error), error.exit_code, shown=True)
     except MuluError as error:
         code = _fail(error.code, str(error), error.exit_code)
@@ -118,7 +118,7 @@ def main() -> NoReturn:
 
 def _fail(code: str, message: str, exit_code: int, shown: bool = False) -> int:
     if not shown:
-        warn(message, label="error")
+        warn(in_locale(message), label="error")
     arguments = sys.argv[1:]
     if "--json" in arguments[: arguments.index("--") if "--" in arguments else None]:
         print_json({"error": {"code": code, "message": message}})

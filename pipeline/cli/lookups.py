@@ -108,9 +108,10 @@ def context(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
     print_notes(reply)
     if reply.status == "ok":
         click.echo(reply.text)
-        fates = ("included", "shortened", "omitted")
-        counts = ", ".join(f"{len(getattr(reply, fate))} {fate}" for fate in fates)
-        click.echo(f"{reply.tokens} tokens ({plain(reply.tokenizer)}); {counts}", err=True)
+        counts = {fate: len(getattr(reply, fate)) for fate in ("included", "shortened", "omitted")}
+        en = "{n} tokens ({by}); {included} included, {shortened} shortened, {omitted} omitted"
+        zh = "{n} 个 token（{by}）；收入 {included} 条，缩短 {shortened} 条，略去 {omitted} 条"
+        click.echo(say(en, zh, n=reply.tokens, by=plain(reply.tokenizer), **counts), err=True)
     else:
         too_small = say("Nothing fitted. Raise --budget.", "预算放不下任何内容。请调大 --budget。")
         click.echo(too_small if reply.omitted else no_match(), err=True)
@@ -143,14 +144,21 @@ def show(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
         return
     print_paged(plain(shown.text, lines=True))
     if choices := shown.section_choices:
-        others = " or ".join(f"`{choice}`" for choice in choices[1:3])
-        warn(
-            f"this is the first of {len(choices):,} such sections. Name another by its parent "
-            f"heading or by number (NAME~2), such as {others}",
-            label="note",
+        others = say(" or ", " 或 ").join(f"`{choice}`" for choice in choices[1:3])
+        en = (
+            "this is the first of {n:,} such sections. Name another by its parent heading or by "
+            "number (NAME~2), such as {others}"
         )
+        zh = (
+            "这是 {n:,} 个同名小节中的第一个。可用上级标题或序号（NAME~2）指定其他的，例如 {others}"
+        )
+        warn(say(en, zh, n=len(choices), others=others), label="note")
     if shown.truncated:
-        warn(f"cut by the budget at line {shown.lines[1]} of {shown.total_lines}", label="note")
+        en, zh = (
+            "cut by the budget at line {at} of {n}",
+            "全文 {n} 行，受预算所限只显示到第 {at} 行",
+        )
+        warn(say(en, zh, at=shown.lines[1], n=shown.total_lines), label="note")
     if shown.stale:
         warn(say("this record is stale. Run `mulu sync`.", "这条记录已过时。请运行 `mulu sync`。"))
 

@@ -50,6 +50,20 @@ def say(en: str, zh: str, /, **values: object) -> str:
     return (zh if _is_chinese() else en).format_map(values)
 
 
+def in_locale(message: str) -> str:
+    """Return one of the library's messages, which are English, in the locale's language."""
+    if not _is_chinese():
+        return message
+    from ..files.translating import in_language
+
+    return in_language(message, "zh")
+
+
+def padded(label: str, cells: int) -> str:
+    """Fill a label with spaces to a width. A Chinese character takes two cells."""
+    return label.ljust(cells - sum(not char.isascii() for char in label))
+
+
 def warn(message: str, label: str = "warning") -> None:
     """Print one line to stderr, after a coloured label."""
     colour = "red" if label == "error" else "yellow"
@@ -60,7 +74,7 @@ def warn(message: str, label: str = "warning") -> None:
 def warn_each(messages: Iterable[str]) -> None:
     """Print a reply's warnings."""
     for message in messages:
-        warn(message)
+        warn(in_locale(message))
 
 
 def and_more(count: int) -> str:

@@ -19,7 +19,7 @@ from .options import (
     tokenizer_option,
     with_defaults,
 )
-from .output import plain, print_json
+from .output import plain, print_json, say
 
 _server_options = together(
     click.option(
@@ -154,7 +154,7 @@ def _print_new_token(caller: str | None, as_json: bool) -> None:
     from ..access.policy import load_policy, require_policy
     from ..server.tokens import hashed, new_token
 
-    others, policy_file = [], "the policy"
+    others, policy_file = [], say("the policy", "策略文件")
     if caller is not None:
         require_policy(settings := load_settings(open_catalog().folder))
         policy, policy_file = load_policy(settings), settings.policy or ""
@@ -169,9 +169,18 @@ def _print_new_token(caller: str | None, as_json: bool) -> None:
     if as_json:
         print_json({"token": token, "token_sha256": digest})
         return
-    where = plain(f"[{_table(caller or 'NAME')}] in {policy_file}")
-    click.echo(f"Give the client this token, which is stored nowhere:\n\n  {token}\n")
-    click.echo(f"{'Replace the line of' if others else 'Add its hash to'} {where}:\n")
+    en, zh = (
+        "Give the client this token, which is stored nowhere:",
+        "请把此令牌交给客户端。mulu 不会保存它：",
+    )
+    click.echo(f"{say(en, zh)}\n\n  {token}\n")
+    en, zh = "Add its hash to [{table}] in {file}:", "请把它的哈希加到 {file} 的 [{table}] 中："
+    if others:
+        en, zh = (
+            "Replace the line of [{table}] in {file}:",
+            "请替换 {file} 的 [{table}] 中的这一行：",
+        )
+    click.echo(plain(say(en, zh, table=_table(caller or "NAME"), file=policy_file)) + "\n")
     click.echo(f"  token_sha256 = {json.dumps([*others, digest])}")
 
 

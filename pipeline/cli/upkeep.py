@@ -10,7 +10,7 @@ from ...schemas.errors import IndexUnavailableError
 from ...schemas.runs import Run
 from ...schemas.settings import APPROVALS_NAME
 from .options import json_option, open_catalog, together
-from .output import print_json, progress_bar, warn
+from .output import in_locale, print_json, progress_bar, say, warn
 from .views.runs import describe_run, print_problems, print_status
 
 _DONE_IN_PART = 3
@@ -46,7 +46,8 @@ def _perform(method: Callable[..., Run], as_json: bool, quiet: bool, **options: 
     urgent = [p for p in run.problems if p in run.new_problems or p.path == APPROVALS_NAME]
     print_problems((urgent if silent else run.problems) + run.notices)
     if silent and run.recovery and run.recovery.damage:
-        warn(f"recovered from damage: {'; '.join(run.recovery.damage)}. {run.recovery.summary}")
+        damage = "; ".join(run.recovery.damage)
+        warn(in_locale(f"recovered from damage: {damage}. {run.recovery.summary}"))
     if as_json:
         print_json(run)
     elif not silent:
@@ -98,14 +99,13 @@ def check(as_json: bool) -> int:
     print_problems(report.warnings)
     damage = [f"{problem.path} {problem.message}" for problem in report.problems]
     for message in damage:
-        warn(message, label="error")
+        warn(in_locale(message), label="error")
     if as_json:
         error = {"code": "index_damaged", "message": f"{'; '.join(damage)}. {report.remedy}"}
         print_json(asdict(report) | ({"error": error} if damage else {}))
     else:
-        click.echo(
-            report.remedy or f"No damage in {report.files_checked} index files or the ledger."
-        )
+        en, zh = "No damage in {n} index files or the ledger.", "{n} 个索引文件和运行记录均无损坏。"
+        click.echo(in_locale(report.remedy or "") or say(en, zh, n=report.files_checked))
     return 0 if report.ok else IndexUnavailableError.exit_code
 
 

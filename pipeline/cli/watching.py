@@ -9,8 +9,8 @@ import click
 
 from ...schemas.runs import Run
 from ..catalog import Catalog
-from .output import plain, print_json, progress_bar, warn
-from .views.runs import describe_run, print_problems
+from .output import in_locale, plain, print_json, progress_bar, say, warn
+from .views.runs import describe_run, print_problems, term
 
 _NAMED = 3
 
@@ -29,22 +29,30 @@ def keep_watching(catalog: Catalog, as_json: bool, quiet: bool, wait: float, **o
         elif not quiet:
             click.echo(describe_run(run) if is_first else _one_line(run))
         if is_first and not quiet:
-            click.echo("Watching for changes. Press Ctrl-C to stop.", err=True)
+            en = "Watching for changes. Press Ctrl-C to stop."
+            click.echo(say(en, "正在监视文件的改动。按 Ctrl-C 停止。"), err=True)
         is_first = False
 
     with suppress(KeyboardInterrupt), ExitStack() as bar:
         progress = bar.enter_context(progress_bar(not quiet))
         catalog.watch(
-            None, on_run=on_run, on_error=lambda e: warn(str(e)), progress=progress, **options
+            None,
+            on_run=on_run,
+            on_error=lambda e: warn(in_locale(str(e))),
+            progress=progress,
+            **options,
         )
     return 0
 
 
 def _one_line(run: Run) -> str:
     """Say when a run ended, and name what it changed or, if that is much, count it."""
-    parts = [] if (run.kind, run.outcome) == ("sync", "ok") else [f"{run.kind} {run.outcome}"]
+    is_usual = (run.kind, run.outcome) == ("sync", "ok")
+    parts = [] if is_usual else [f"{term(run.kind)} {term(run.outcome)}"]
     for change in ("added", "updated", "removed"):
         if count := getattr(run, change):
             names = ", ".join(getattr(run.changes, change)) if count <= _NAMED else f"{count:,}"
-            parts.append(f"{change} {names}")
-    return plain(f"{time.strftime('%H:%M:%S')}  {'; '.join(parts) or 'up to date'}")
+            parts.append(f"{term(change)} {names}")
+    return plain(
+        f"{time.strftime('%H:%M:%S')}  {'; '.join(parts) or say('up to date', '已是最新')}"
+    )

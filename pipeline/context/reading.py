@@ -148,5 +148,5 @@ def _parse_range(lines: str | tuple[int, int], total: int) -> tuple[int, int]:
             return first, last
     raise UsageError(
         f"`{text}` is not a range of lines. Write A:B, from 1, such as 10:40, "
-        "or -30: for the last 30."
+        "or `-30:` for the last 30."
     )

@@ -1,9 +1,11 @@
 """The everyday commands follow a Chinese locale, and what programs read does not."""
 
 import json
+import re
 
+import pytest
 from click.testing import CliRunner
-from mulu.pipeline.cli.app import cli
+from mulu.pipeline.cli.app import cli, main
 
 
 def test_a_day_in_a_chinese_locale(kb, monkeypatch):
@@ -24,3 +26,25 @@ def test_a_day_in_a_chinese_locale(kb, monkeypatch):
     kb.write("wiki/c.md", "新的")
     assert "待同步的文件     新增 1 个。请运行 `mulu sync`。" in mulu("status")
     assert json.loads(mulu("status", "--json"))["last_run"]["outcome"] == "ok"
+
+
+def test_runs_problems_and_errors_are_in_chinese_too(kb, monkeypatch, capsys):
+    def mulu(*arguments):
+        monkeypatch.setattr("sys.argv", ["mulu", *arguments])
+        with pytest.raises(SystemExit):
+            main()
+        return "".join(capsys.readouterr())
+
+    monkeypatch.chdir(kb.folder)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
+    monkeypatch.delenv("LANGUAGE", raising=False)
+    kb.index({"甲.md": "---\n甲: [\n---\n正文"})
+    max(kb.state.glob("gen-*/*.term"), key=lambda file: file.stat().st_size).unlink()
+    commands = ["check", "sync", "check", "runs", "runs 2", "search 正文 --tag 没有", "show 乙"]
+    commands += ["show 甲:9", "show 甲 --lines 0", "list --caller 丙", "serve --new-token"]
+    said = "".join(mulu(*command.split()) for command in commands)
+    assert "保留了 1 条记录中的 1 条" in said
+    assert re.findall(r".*[A-Za-z]{2,} [a-z]{2,} [a-z]{2,}.*", re.sub("`.*?`", "", said)) == []
+    assert "There is no such record" in mulu("show", "乙", "--json")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ....schemas.runs import Cost, Problem, Run
-from ..output import and_more, in_bytes, plain, say, warn
+from ..output import and_more, in_bytes, in_locale, padded, plain, say, warn
 
 if TYPE_CHECKING:
     from ....schemas.status import Status
@@ -23,10 +23,30 @@ _CHINESE = {
     "migration": "迁移",
 }
 _CHINESE |= {"ok": "成功", "partial": "部分完成", "failed": "失败", "interrupted": "被中断"}
-_CHINESE |= {"added": "新增", "updated": "更新", "removed": "删除"}
+_CHINESE |= {
+    "added": "新增",
+    "updated": "更新",
+    "changed": "修改",
+    "moved": "移动",
+    "removed": "删除",
+}
+_CHINESE |= {"running": "进行中", "command": "命令", "server": "服务器", "watcher": "监视"}
+_CHINESE |= {
+    "run": "编号",
+    "started": "开始时间",
+    "by": "发起者",
+    "kind": "类型",
+    "outcome": "结果",
+}
+_CHINESE |= {"problems": "问题", "time": "用时"}
 _LABEL_CELLS = 17
 # What differs between problems of one kind: names, causes in brackets, and numbers.
 _PARTICULARS = re.compile(r"`[^`]*`|\(.*\)|\d+")
+
+
+def term(word: str) -> str:
+    """Return a word of the ledger, such as a kind of run or of change, in the locale's language."""
+    return say(word, _CHINESE[word]) if word in _CHINESE else word
 
 
 def print_problems(problems: list[Problem]) -> None:
@@ -37,7 +57,7 @@ def print_problems(problems: list[Problem]) -> None:
     for alike in by_kind.values():
         for problem in alike[:_EXAMPLES]:
             source = f"{problem.source}:" if problem.source else ""
-            warn(f"{source}{problem.path}: {problem.message}")
+            warn(f"{source}{problem.path}: {in_locale(problem.message)}")
         if len(alike) > _EXAMPLES:
             more = len(alike) - _EXAMPLES
             en = "and {n:,} more like these, {all:,} in all; --json lists them"
@@ -81,15 +101,15 @@ def describe_run(run: Run) -> str:
     if run.compacted:
         lines.append(say("The index was compacted.", "索引已压缩。"))
     if run.cause not in ("requested", "watch") and run.kind != "build":
-        lines.append(say("Cause: ", "原因：") + plain(run.cause))
+        lines.append(say("Cause: ", "原因：") + plain(in_locale(run.cause)))
     if run.recovery and run.recovery.summary:
-        lines.append(run.recovery.summary)
+        lines.append(in_locale(run.recovery.summary))
     return "\n".join(lines)
 
 
 def _ending(run: Run) -> str:
     """Return a run's kind and outcome, such as `sync ok`."""
-    kind, outcome = (say(word, _CHINESE.get(word, word)) for word in (run.kind, run.outcome))
+    kind, outcome = term(run.kind), term(run.outcome)
     return kind + say(" (dry run)", "（试运行）") * run.dry_run + say(" ", "") + outcome
 
 
@@ -108,8 +128,7 @@ def print_status(status: "Status") -> None:
     """Print a line for each fact that applies, and then the problems."""
 
     def row(en: str, zh: str, value: str) -> None:
-        label = say(en.ljust(_LABEL_CELLS), zh + " " * (_LABEL_CELLS - 2 * len(zh)))
-        click.echo(label + value)
+        click.echo(padded(say(en, zh), _LABEL_CELLS) + value)
 
     last, build, none = status.last_run, status.last_full_build, say("none", "无")
     row("Records", "记录", f"{status.records:,} ({in_bytes(status.index_bytes)})")
@@ -143,7 +162,7 @@ def _describe_pending(status: "Status") -> str:
     )
     due = [say(en, zh, n=count) for en, zh, count in files if count]
     if pending.rebuild:
-        due.append(say("a rebuild, as ", "需要重建：") + pending.rebuild)
+        due.append(say("a rebuild, as ", "需要重建：") + in_locale(pending.rebuild))
     advice = say(". Run `mulu sync`.", "。请运行 `mulu sync`。")
     return say(", ", "，").join(due) + advice * bool(due)
 
@@ -154,7 +173,5 @@ def _describe_changes(run: Run) -> list[str]:
     for change, ids in asdict(run.changes).items():
         if named := ids[:_NAMED_CHANGES]:
             more = getattr(run, change) - len(named)
-            lines.append(
-                f"{say(change, _CHINESE[change])} {plain(', '.join(named))}" + and_more(more)
-            )
+            lines.append(f"{term(change)} {plain(', '.join(named))}" + and_more(more))
     return lines
