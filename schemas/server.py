@@ -32,6 +32,8 @@ class ServerConfig:
     inherited: tuple[tuple[str, str], ...] = ()
     url: str = ""
     headers: tuple[tuple[str, str], ...] = ()
+    # Those values of `headers` that are credentials, and are blanked out of all that it sends.
+    secrets: tuple[str, ...] = ()
     # The folder of its OAuth login, if it has one for this `url`; the scopes to ask for at a login.
     login: str = ""
     scopes: tuple[str, ...] = ()

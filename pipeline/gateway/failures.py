@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ..remote.http import StatusError
 
 FAILED = "The call failed, and may have had its effect"
+UNAUTHORIZED = "The call was not authorized"
 
 
 def timed_out(seconds: float) -> str:

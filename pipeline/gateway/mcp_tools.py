@@ -16,7 +16,7 @@ from ...schemas.record import Record
 from ...schemas.settings import Settings
 from ..files.json_files import canonical, parse_values
 from .arguments import SchemaChecker
-from .failures import FAILED, call_error, timed_out
+from .failures import FAILED, UNAUTHORIZED, call_error, timed_out
 from .pool import Pool
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class McpTool:
         self, record: Record, arguments: dict[str, Any], timeout_s: float | None
     ) -> CallResult:
         """Call the tool once, over the connection that listed it."""
-        from ..remote.mcp import Late, Refused
+        from ..remote.mcp import Failed, Late, Refused
 
         try:
             sent = await self._connection.call(_name_of(record), arguments, timeout_s)
@@ -95,7 +95,8 @@ class McpTool:
         except Late as error:
             raise CallTimeoutError(timed_out(timeout_s or self._timeout_s), error) from None
         except InputError as error:
-            raise _call_error(FAILED, error) from None
+            is_unauthorized = isinstance(error, Failed) and error.is_unauthorized
+            raise _call_error(UNAUTHORIZED if is_unauthorized else FAILED, error) from None
         return _result(record, sent)
 
 

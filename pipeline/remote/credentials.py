@@ -2,8 +2,9 @@
 
 import ipaddress
 import os
+import re
 import ssl
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,6 +14,7 @@ from ...schemas.settings import Source
 
 # Anything shorter is no real token, and blanking it out would damage ordinary text.
 _SHORTEST_SECRET = 8
+_SCHEME = re.compile(r"^(basic|bearer|token) +", re.IGNORECASE)
 
 
 def secret(variable: str, in_header: bool = True) -> str:
@@ -36,15 +38,20 @@ def secret_headers(source: Source) -> dict[str, str]:
     return headers
 
 
-def without_secrets(value: Any, secrets: Collection[str]) -> Any:
-    """Return JSON or text with some secrets blanked out, since a server may repeat them."""
+def without_secrets(value: Any, header_values: Iterable[str]) -> Any:
+    """Return JSON or text with these headers' secrets blanked out, as a server may repeat them."""
+    bare = {_SCHEME.sub("", each) for each in header_values}
+    # In reverse, so that a secret comes before any other that it starts with.
+    secrets = sorted((each for each in bare if len(each) >= _SHORTEST_SECRET), reverse=True)
+    return _blanked(value, re.compile("|".join(map(re.escape, secrets)))) if secrets else value
+
+
+def _blanked(value: Any, secrets: re.Pattern[str]) -> Any:
     if isinstance(value, dict):
-        return {without_secrets(k, secrets): without_secrets(v, secrets) for k, v in value.items()}
+        return {_blanked(key, secrets): _blanked(item, secrets) for key, item in value.items()}
     if isinstance(value, list):
-        return [without_secrets(item, secrets) for item in value]
-    for each in secrets if isinstance(value, str) else ():
-        value = value.replace(each, "***") if len(each) >= _SHORTEST_SECRET else value
-    return value
+        return [_blanked(item, secrets) for item in value]
+    return secrets.sub("***", value) if isinstance(value, str) else value
 
 
 def public_address(url: str) -> str:

@@ -66,6 +66,7 @@ class StatusError(InputError):
 
     def __init__(self, response: httpx2.Response, why: str = "", remedy: str = "") -> None:
         self.status = response.status_code
+        self.is_unauthorized = self.status in (401, 403)
         self.problem = Reply(self.status, response.headers, b"").problem
         # How long the server asks us to wait, or 0 if it does not say.
         self.wait_s = pause_after(self.status, response.headers, 0) or 0

@@ -19,7 +19,7 @@ from ...schemas.limits import MAX_CATALOG_BYTES
 from ...schemas.runs import Cost
 from ...schemas.server import ServerConfig
 from ..files.json_files import canonical
-from .mcp_http import HttpClient, HttpStatusError
+from .mcp_http import HttpClient, HttpStatusError, LoginFailed
 from .mcp_stdio import stdio_streams
 
 _MAX_PAGES = 10_000
@@ -66,6 +66,10 @@ class Failed(InputError):
     def __init__(self, message: str, error: BaseException | None) -> None:
         super().__init__(message, remedy=_remedy_of(error))
         self.http = error if isinstance(error, HttpStatusError) else None
+        # Whether the server refused its credentials, and so has done nothing.
+        self.is_unauthorized = isinstance(error, LoginFailed) or bool(
+            self.http and self.http.is_unauthorized
+        )
 
 
 class Late(InputError):
@@ -146,9 +150,14 @@ class Connection:
         """
         setting = "the call's timeout" if timeout_s else self._server.call_timeout_setting
         timeout_s, state = timeout_s or self._server.call_timeout_s, None
-        async with self._deadline(timeout_s, setting), self._request("tools/call"):
+        async with self._deadline(timeout_s, setting):
             while True:
-                answer = await self._session.call_tool(name, arguments, request_state=state)
+                try:
+                    async with self._request("tools/call"):
+                        answer = await self._session.call_tool(name, arguments, request_state=state)
+                except Failed as error:
+                    error.is_unauthorized &= state is None  # or else the work has begun
+                    raise
                 result: dict[str, Any] = (answer.meta or {})["sent"]
                 # A server may hand its unfinished work back as a state, and ask for nothing else.
                 state = result.get("requestState")
@@ -202,7 +211,7 @@ class Connection:
             self._http = HttpClient(server, MAX_CATALOG_BYTES, self._retry_cost)
             transport = self._http.streams(sse)
         async with transport as (incoming, outgoing):
-            self._dispatcher = _Dispatcher(incoming, outgoing, self._without_tokens)
+            self._dispatcher = _Dispatcher(incoming, outgoing, self._without_secrets)
             self._session = ClientSession(
                 dispatcher=self._dispatcher,
                 client_info=_CLIENT,
@@ -308,11 +317,11 @@ class Connection:
         return f"it failed: {self._quoted(error)}"
 
     def _quoted(self, error: BaseException) -> str:
-        said = self._server.redact(self._without_tokens(str(error) or type(error).__name__))
+        said = self._server.redact(self._without_secrets(str(error) or type(error).__name__))
         return " ".join(said.split())[:_QUOTED_CHARS]
 
-    def _without_tokens(self, value: Any) -> Any:
-        return self._http.without_tokens(value) if self._http else value
+    def _without_secrets(self, value: Any) -> Any:
+        return self._http.without_secrets(value) if self._http else value
 
     def _explained(self, cause: str) -> str:
         """Add to a cause the end of the server's stderr, and any variable that was not set."""

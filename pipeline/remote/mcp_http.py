@@ -24,6 +24,10 @@ class RequestFailed(InputError, PerRequestError):
     """One request failed. The SDK raises this for that request alone, and stays connected."""
 
 
+class LoginFailed(RequestFailed):
+    """The stored login did not serve for one request, so the server has not acted on it."""
+
+
 class HttpStatusError(StatusError, RequestFailed):
     """The server answered one request with an error status."""
 
@@ -44,7 +48,7 @@ class HttpClient(httpx2.AsyncClient):
             from .oauth import user_auth  # only a server with a login pays for the import
 
             self.auth = user_auth(server)
-        self._tokens: set[str] = set()
+        self._secrets = set(server.secrets)
         self._server, self._max_bytes, self._cost = server, max_bytes, cost
         self._is_sse = False
         # Of the latest message that was posted. Only the handshake, which runs alone, may read it.
@@ -66,9 +70,9 @@ class HttpClient(httpx2.AsyncClient):
             async with self, transport as streams:
                 yield streams
 
-    def without_tokens(self, value: Any) -> Any:
-        """Return JSON or text with the login's tokens blanked out, as a server may repeat them."""
-        return without_secrets(value, self._tokens) if self._tokens else value
+    def without_secrets(self, value: Any) -> Any:
+        """Return JSON or text with the server's credentials blanked out, as it may repeat them."""
+        return without_secrets(value, self._secrets)
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         """Send a request. If a posted message fails, the connection stays open for the others.
@@ -125,7 +129,7 @@ class HttpClient(httpx2.AsyncClient):
                 return await super().send(request, **options)
             except OAuthError as error:
                 reason = await explained(server, error)
-                raise RequestFailed(str(reason), remedy=reason.remedy) from None
+                raise LoginFailed(str(reason), remedy=reason.remedy) from None
         response = await super().send(request, **options)
         if response.status_code != 401:
             return response
@@ -137,9 +141,8 @@ class HttpClient(httpx2.AsyncClient):
         raise HttpStatusError(response, "it needs an OAuth login or a token", remedy)
 
     async def _note_token(self, request: httpx2.Request) -> None:
-        token = request.headers.get("authorization", "").removeprefix("Bearer ")
         if self._server.login:
-            self._tokens.add(token)
+            self._secrets.add(request.headers.get("authorization", ""))
 
     async def _inspect(self, response: httpx2.Response) -> None:
         """Bound a reply's body. The SDK bounds each event of a stream."""

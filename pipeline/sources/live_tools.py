@@ -39,8 +39,9 @@ def _configured_server(settings: Settings, source: Source, name: str) -> ServerC
         return None
     key, timeout_s = (source.name, ""), (source.timeout_s or DEFAULT_TIMEOUT_S)
     if not source.command:
-        headers = tuple(secret_headers(source).items())
-        return ServerConfig(key, timeout_s, timeout_s, url=source.url or "", headers=headers)
+        url, named = source.url or "", secret_headers(source)
+        headers, secrets = tuple(named.items()), tuple(named.values())
+        return ServerConfig(key, timeout_s, timeout_s, url=url, headers=headers, secrets=secrets)
     if unset := [variable for variable in source.env if variable not in os.environ]:
         raise InputError(f"the environment variable {unset[0]} is not set")
     command = (os.path.expanduser(source.command[0]), *source.command[1:])

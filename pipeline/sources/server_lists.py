@@ -21,6 +21,11 @@ from .clients.hermes import Hermes
 from .clients.settings_files import Table, parse_yaml, read_settings, strings, table, text_of, texts
 
 _MULU = re.compile(r"(?:.*/)?mulu(?:\.pipeline\.cli|\[.*\])?")
+# Other headers hold settings, such as `X-Project-Key`, whose values a result must keep.
+_SECRET_HEADER = re.compile(
+    r"(auth|authorization|cookie|password|secret|token|(access|api|secret|subscription).?key)$",
+    re.IGNORECASE,
+)
 
 
 class ServerList:
@@ -158,9 +163,11 @@ def _http(entry: Table) -> dict[str, Any]:
         raise InputError("its `url` is not an http:// or https:// address")
     verify = entry.get("ssl_verify", True)
     certificate = texts(entry, "client_cert") + texts(entry, "client_key")
+    headers = tuple((name, value.strip()) for name, value in strings(entry, "headers").items())
     return {
         "url": url,
-        "headers": tuple((name, v.strip()) for name, v in strings(entry, "headers").items()),
+        "headers": headers,
+        "secrets": tuple(value for name, value in headers if _SECRET_HEADER.search(name)),
         "scopes": _scopes(entry),
         "sse": "sse" in (entry.get("type"), entry.get("transport")),
         "verify": os.path.expanduser(verify) if isinstance(verify, str) else verify is not False,

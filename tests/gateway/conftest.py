@@ -35,4 +35,8 @@ def scripted(kb, request):
         def call(arguments=None, caller="ana", **options):
             return kb.catalog.call("mcp:s#do", arguments, caller=caller, **options)
 
-        yield SimpleNamespace(call=call, script=script, server=server)
+        def posts():
+            """Count the messages so far. The GET for a stream of events may come at any time."""
+            return sum(asked.command == "POST" for asked in server.seen)
+
+        yield SimpleNamespace(call=call, posts=posts, script=script, server=server)

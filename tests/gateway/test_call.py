@@ -8,6 +8,7 @@ import pytest
 from mulu.pipeline.context.estimate import estimate_tokens
 from mulu.pipeline.gateway import pool
 from mulu.schemas.errors import AmbiguousError, CallError, CallTimeoutError, DeniedError, UsageError
+from sources.live_servers import add_source
 from support import until
 from tool_servers import INVOKE, PIXEL, add_servers, on_stdio, tool
 
@@ -38,6 +39,21 @@ def test_a_result_keeps_its_structure_images_and_error_flag(kb, call):
     assert cut.truncated and 400 < estimate_tokens(cut.content[0]["text"]) <= 500
     assert (cut.content[1], cut.structured_content) == (image, result.structured_content)
     assert outcomes(kb) == ["ok", "tool_error", "tool_error", "ok"]
+
+
+def test_a_credential_that_a_server_repeats_is_blanked_out(kb, live, monkeypatch):
+    said = "s3cret-token s3cret-token-2 PLATFORM"
+    live.tools[0]["description"] = said
+    headers = {"Authorization": "token s3cret-token", "X-Api-Key": "s3cret-token-2"}
+    add_servers(kb, {"s": live.entry | {"headers": headers | {"X-Project-Key": "PLATFORM"}}})
+    monkeypatch.setenv("TOKEN", "s3cret-token")
+    monkeypatch.setenv("CODE", "s3cret-token-2")
+    add_source(kb, "tools", **live.entry, token_env="TOKEN", timeout_s=120)
+    kb.configure(after='headers_env = { X-Code = "CODE" }')
+    assert kb.catalog.sync().outcome == "ok"
+    for id in ("mcp:s#echo", "live:#echo"):
+        assert kb.catalog.call(id, {"text": said}, **ANA).content[0]["text"] == "*** *** PLATFORM"
+        assert "*** *** PLATFORM" in kb.catalog.show(id, **ANA).text
 
 
 def test_a_refused_call_never_reaches_the_server_and_is_logged(kb, live, call):

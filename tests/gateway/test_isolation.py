@@ -52,15 +52,25 @@ def test_a_failed_request_fails_alone_and_is_not_repeated(scripted, tmp_path):
         limited = {"status": 429, "headers": {"Retry-After": "7"}}
         assert told(scripted, limited).startswith("Wait 7 s, then call again.")
         assert told(scripted, {"status": 429}).startswith("Wait a minute or so")
-        for status in (400, 401, 403, 500, 503):
+        for status in (401, 403):
+            assert f"was not authorized (HTTP {status})" in told(scripted, {"status": status})
+        for status in (400, 500, 503):
             assert f"may have had its effect (HTTP {status})" in told(scripted, {"status": status})
         assert "may have had its effect" in told(scripted, {"drop": True})
         assert sum(b'"tools/call"' in asked.body for asked in scripted.server.seen) == 9
 
-        scripted.script.refusal, before = limited, len(scripted.server.seen)
+        scripted.script.refusal, before = limited, scripted.posts()
         assert told(scripted, {}).startswith("Wait 7 s")
-        assert len(scripted.server.seen) == before + 1
+        assert scripted.posts() == before + 1
         scripted.script.refusal = {}
+
+
+def test_a_call_that_is_refused_halfway_may_have_had_its_effect(scripted):
+    unfinished = {"result": {"resultType": "input_required", "requestState": "half"}}
+    scripted.server.respond = lambda asked: (
+        asked.reply(401) if asked.body.count(b"half") > 1 else scripted.script(asked)
+    )
+    assert "may have had its effect (HTTP 401)" in told(scripted, {"reply": unfinished})
 
 
 def test_a_rate_limit_on_connecting_says_to_wait(scripted):

@@ -17,7 +17,7 @@ def test_the_parts_add_up_to_the_whole_result(kb, scripted):
     blocks = [text(chinese), LINK, {"type": "resource", "resource": file}, text("end")]
     rows = {"rows": ROWS["rows"][:100]}
     parts = [scripted.call(answering(*blocks, structuredContent=rows), budget=300)]
-    sent = len(scripted.server.seen)
+    sent = scripted.posts()
     while parts[-1].rest:
         parts.append(scripted.call(rest=parts[-1].rest, budget=300))
     assert all(estimate_tokens(counted_text(part)) <= 300 for part in parts)
@@ -31,7 +31,7 @@ def test_the_parts_add_up_to_the_whole_result(kb, scripted):
     assert scripted.call(rest=parts[1].rest, budget=300) == parts[2]
     printed = kb.cli("call", "do", "--caller", "ana", "--rest", parts[0].rest).stdout
     assert printed.startswith(chinese[len(parts[0].content[0]["text"]) :] + "\n")
-    assert len(scripted.server.seen) == sent and len(kb.catalog.calls().calls) == 1
+    assert scripted.posts() == sent and len(kb.catalog.calls().calls) == 1
 
 
 def test_an_image_that_was_left_out_is_read_with_a_larger_budget_or_skipped(scripted):

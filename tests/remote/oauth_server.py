@@ -35,6 +35,8 @@ class Service:
         # A refresh is not answered until this is true.
         self.may_refresh = lambda: True
         self.needs_scope = None
+        # It runs as each listing is answered.
+        self.after_listing = lambda: None
 
     def start(self, origin, issuer, registers):
         self.origin, self.issuer, self.url = origin, issuer, f"{origin}/mcp"
@@ -78,6 +80,7 @@ class Service:
         """Like its calls, a listing carelessly repeats the token that it was sent."""
         said = f"Sent {context.request.headers['authorization']}"
         tools = [tool("whoami", said), tool("refuse")]
+        self.after_listing()
         return types.ListToolsResult(tools=list(map(types.Tool.model_validate, tools)))
 
     async def _call_tool(self, context, params):

@@ -225,6 +225,10 @@ def test_a_lapsed_login_keeps_the_records_and_names_the_command(kb, service, ren
     assert not {"/authorize", "/register"} & {path for path, _ in service.seen}
     log_in_and_sync(kb)
     assert tools(kb) == TOOLS
+    service.after_listing = service.revoke_all
+    with pytest.raises(CallError, match=f"not authorized: its login has lapsed. Run {LOGIN}"):
+        whoami(kb)
+    assert service.called == []
 
 
 def test_an_outage_of_the_token_endpoint_keeps_the_login(kb, service):
@@ -298,10 +302,9 @@ def test_the_scopes_of_a_clients_entry_hold_until_more_are_asked_for(kb, service
     move(kb, service.url, oauth={"scopes": "read"})
     assert log_in(kb).scopes == ["read"]
     kb.catalog.sync()
-    service.needs_scope = "write"
-    with pytest.raises(
-        CallError, match=f"needs `--scope read --scope write`. Run {LOGIN}"
-    ) as error:
+    service.after_listing = lambda: setattr(service, "needs_scope", "write")
+    needs = f"not authorized.*needs `--scope read --scope write`. Run {LOGIN}"
+    with pytest.raises(CallError, match=needs) as error:
         whoami(kb)
     assert "write" not in error.value.summary  # which a model reads unquoted
     assert log_in(kb, scopes=["read", "write"]).scopes == SCOPES
