@@ -64,10 +64,11 @@ def endpoint_of(source: Source, record: Record) -> Endpoint:
         )
     if permitted := [each for each in usable if origin_of(each.url) in allowed]:
         return max(permitted, key=lambda each: each.version)
-    origin = origin_of(usable[0].url)
+    # Escaped, so that the card can neither pose as another host nor write a sentence here.
+    origin = json.dumps(origin_of(usable[0].url))
     raise DeniedError(
         f"Denied: the card's endpoint is at {origin}, which is not the origin of its source. If "
-        f'you trust it with the source\'s credentials, add `endpoints = ["{origin}"]` to the '
+        f"you trust it with the source's credentials, add `endpoints = [{origin}]` to the "
         f"source `{source.name}` in {CONFIG_NAME}."
     )
 

@@ -21,13 +21,13 @@ from ...schemas.settings import DEFAULT_TIMEOUT_S, Settings
 from ...schemas.validation import StrictModel, describe
 from ..access.endpoints import endpoint_of
 from ..files.expiring import ExpiringFiles
-from ..remote.a2a import Conversation, Refused, user_message
+from ..remote.a2a import AgentClient, Refused, user_message
 from ..remote.credentials import secret_headers, without_secrets
 from ..remote.http import StatusError
 from ..sources.live_cards import fetch_card
 from ..sources.reader import read_records
 from .a2a_results import result_of
-from .failures import FAILED, call_error, timed_out
+from .failures import FAILED, UNAUTHORIZED, call_error, timed_out
 
 _IDS_KEPT_DAYS = 30
 _CANCEL_S = 2
@@ -106,7 +106,7 @@ class A2aAgent:
         asked, source = self._asked, self._settings.sources[record.source]
         timeout_s = timeout_s or source.timeout_s or DEFAULT_TIMEOUT_S
         try:
-            talk = Conversation(
+            client = AgentClient(
                 endpoint_of(source, record),
                 self._headers,
                 asked.task_id or "",
@@ -116,45 +116,47 @@ class A2aAgent:
             raise call_error("The agent was not called", error) from None
         failure = None
         try:
-            await self._converse(talk, timeout_s)
+            await self._ask(client, timeout_s)
         except TimeoutError:
-            if not talk.has_answered and not (asked.task_id and asked.has_message):
+            # An answer to a question is not acknowledged until the task has dealt with it.
+            if not client.has_answered and not (asked.task_id and asked.has_message):
                 cause = InputError("the agent did not answer in time")
                 raise CallTimeoutError(timed_out(timeout_s), cause) from None
         except Refused as error:
             failure = f"The agent answered with an error: {error}"
         except InputError as error:
             http = error if isinstance(error, StatusError) else None
-            if not talk.has_answered:
-                raise call_error(FAILED, error, http) from None
+            if not client.has_answered:
+                summary = UNAUTHORIZED if http and http.is_unauthorized else FAILED
+                raise call_error(summary, error, http) from None
             status = f" ({http.problem})" if http else ""
             failure = f"The task could not be followed{status}. Ask after it by its `task_id`."
-        result = result_of(record, talk.task)
+        result = result_of(record, client.task)
         if failure:
             result.content.insert(0, {"type": "text", "text": failure})
-            result.state = result.state if talk.has_answered else None
+            result.state = None  # the last that was heard of may no longer hold
         result.is_error = bool(failure) or (result.is_error and not asked.cancel)
-        secrets = [value.removeprefix("Bearer ") for value in self._headers.values()]
+        secrets = self._headers.values()
         result.content = without_secrets(result.content, secrets)
         result.structured_content = without_secrets(result.structured_content, secrets)
         self._note_ids(result)
         return result
 
-    async def _converse(self, talk: Conversation, timeout_s: float) -> None:
+    async def _ask(self, client: AgentClient, timeout_s: float) -> None:
         try:
             async with asyncio.timeout(timeout_s):
                 if self._asked.has_message:
-                    await talk.send(self._message)
+                    await client.send(self._message)
                 else:
-                    await (talk.cancel() if self._asked.cancel else talk.wait())
+                    await (client.cancel() if self._asked.cancel else client.wait())
         except asyncio.CancelledError:
             # The caller will never learn the id of a new task, and so could not stop it.
-            if talk.task.id and not self._asked.task_id:
+            if client.task.id and not self._asked.task_id:
                 with anyio.move_on_after(_CANCEL_S), suppress(InputError):
-                    await talk.cancel()
+                    await client.cancel()
             raise
         finally:
-            await talk.close()
+            await client.close()
 
     def _note_ids(self, result: CallResult) -> None:
         for key, id in (("task_id", result.task_id), ("context_id", result.context_id)):

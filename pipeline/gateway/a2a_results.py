@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby, takewhile
 from typing import Any
 
@@ -15,17 +15,17 @@ from ...schemas.record import Record
 
 def result_of(record: Record, task: types.Task) -> CallResult:
     """Give what the agent says first, so that a question survives a cut, and then its artifacts."""
-    groups: list[Sequence[types.Part]] = [task.status.message.parts]
-    groups += [artifact.parts for artifact in task.artifacts]
-    if not any(groups):  # some agents answer only in the messages that they send while they work
+    parts = list(task.status.message.parts)
+    parts += [part for artifact in task.artifacts for part in _joined(artifact.parts)]
+    if not parts:  # some agents answer only in the messages that they send while they work
         latest = takewhile(lambda m: m.role == types.Role.ROLE_AGENT, reversed(task.history))
-        groups = [message.parts for message in latest][::-1]
-    data = [_data(part) for parts in groups for part in parts if part.HasField("data")]
+        parts = [part for message in reversed(list(latest)) for part in message.parts]
+    data = [_data(part) for part in parts if part.HasField("data")]
     state = _state(task.status.state)
     return CallResult(
         id=record.id,
         digest=record.digest,
-        content=[block for parts in groups for block in _blocks(parts)],
+        content=[_block(part) for part in parts if part.WhichOneof("content")],
         structured_content=data[0] if len(data) == 1 else None,
         is_error=state in ("failed", "rejected", "canceled"),
         state=state,
@@ -42,16 +42,19 @@ def _state(number: int) -> str:
     )
 
 
-def _blocks(parts: Sequence[types.Part]) -> Iterable[dict[str, Any]]:
-    for kind, run in groupby(parts, lambda part: part.WhichOneof("content")):
-        if kind == "text":  # a streamed text comes in pieces
-            yield {"type": "text", "text": "".join(part.text for part in run)}
-        elif kind:
-            yield from map(_block, run)
+def _joined(parts: Iterable[types.Part]) -> Iterator[types.Part]:
+    """Join each run of an artifact's texts, since a streamed text is kept as its pieces."""
+    for is_text, run in groupby(parts, lambda part: part.HasField("text")):
+        if is_text:
+            yield types.Part(text="".join(part.text for part in run))
+        else:
+            yield from run
 
 
 def _block(part: types.Part) -> dict[str, Any]:
-    """Convert a part that is no text. A file's address is passed on, and never fetched."""
+    """Convert a part. A file's address is passed on, and never fetched."""
+    if part.HasField("text"):
+        return {"type": "text", "text": part.text}
     if part.HasField("data"):
         return {"type": "text", "text": json.dumps(_data(part), ensure_ascii=False)}
     name, typed = part.filename or "file", {"mimeType": part.media_type} if part.media_type else {}
@@ -65,8 +68,9 @@ def _block(part: types.Part) -> dict[str, Any]:
 
 
 def _data(part: types.Part) -> Any:
+    """Return a part's JSON. Its keys are sorted, since the SDK gives them in a random order."""
     try:
-        return json.loads(json.dumps(MessageToDict(part.data)), parse_float=_number)
+        return json.loads(json.dumps(MessageToDict(part.data), sort_keys=True), parse_float=_number)
     except ValueError:
         return "[Data that is not valid JSON is left out.]"
 

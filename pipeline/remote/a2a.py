@@ -15,7 +15,7 @@ from a2a import types
 from a2a.client import A2AClientError, ClientConfig, ClientFactory
 from a2a.types import TaskState
 from a2a.utils.errors import A2AError
-from google.protobuf.json_format import ParseDict
+from google.protobuf.json_format import MessageToDict, ParseDict
 
 from ...schemas.endpoint import Endpoint
 from ...schemas.errors import InputError
@@ -45,13 +45,15 @@ def user_message(text: str | None, data: dict[str, Any] | None) -> types.Message
         message.parts.add(text=text)
     if data is not None:
         try:
-            ParseDict(data, message.parts.add().data)
+            sent = MessageToDict(ParseDict(data, message.parts.add().data))
         except Exception:  # protobuf has several errors for this
             raise InputError("it is nested too deeply, or has too large a number") from None
+        if sent != data:  # the SDK holds every number as a double
+            raise InputError("an integer of over 15 digits would be rounded, so give it as text")
     return message
 
 
-class Conversation:
+class AgentClient:
     """The requests of one call. `task` is all that is known so far, even after an error.
 
     An agent that answers with a plain message has a completed `task` with no id.
@@ -77,7 +79,7 @@ class Conversation:
             config = ClientConfig(
                 httpx_client=self._http, supported_protocol_bindings=[endpoint.binding]
             )
-            self._client = ClientFactory(config).create(card)
+            self._sdk = ClientFactory(config).create(card)
 
     @property
     def is_working(self) -> bool:
@@ -91,7 +93,7 @@ class Conversation:
         request = types.SendMessageRequest(message=message)
         # Asked not to wait for an answer's outcome, an agent may give its question again.
         request.configuration.return_immediately = not (is_answer or self._streams)
-        events: Any = self._client.send_message(request)
+        events: Any = self._sdk.send_message(request)
         try:
             with _translating_errors():
                 async with aclosing(events):
@@ -116,7 +118,7 @@ class Conversation:
         pause = _FIRST_POLL_S
         while True:
             with _translating_errors():
-                task = await self._client.get_task(types.GetTaskRequest(id=self.task.id))
+                task = await self._sdk.get_task(types.GetTaskRequest(id=self.task.id))
             self._apply(types.StreamResponse(task=task))
             if not self.is_working:
                 return
@@ -126,7 +128,7 @@ class Conversation:
     async def cancel(self) -> None:
         """Ask the agent to cancel the task."""
         with _translating_errors():
-            task = await self._client.cancel_task(types.CancelTaskRequest(id=self.task.id))
+            task = await self._sdk.cancel_task(types.CancelTaskRequest(id=self.task.id))
         self._apply(types.StreamResponse(task=task))
 
     async def close(self) -> None:

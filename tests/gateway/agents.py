@@ -35,13 +35,13 @@ class Billing(AgentExecutor):
             await queue.enqueue_event(task := new_task_from_user_message(context.message))
         updater = TaskUpdater(queue, task.id, task.context_id)
 
-        def saying(text):
-            return updater.new_agent_message([types.Part(text=text)])
+        def saying(*texts):
+            return updater.new_agent_message([types.Part(text=text) for text in texts])
 
         if word == "refund":
             return await updater.requires_input(saying("Which order?"))
         if word == "fail":
-            return await updater.failed(saying("The ledger is closed."))
+            return await updater.failed(saying("Closed since May 1", "2 bills are late."))
         if word == "crash":
             raise RuntimeError("out of cheese")
         await updater.start_work(saying("Looking it up."))

@@ -4,10 +4,13 @@ import asyncio
 import json
 import shlex
 import time
+from types import SimpleNamespace
 
 import pytest
 from gateway.agents import ID, agent_server, card_for
+from mulu.pipeline.access.endpoints import endpoint_of
 from mulu.pipeline.context.estimate import estimate_tokens
+from mulu.pipeline.gateway import a2a_agents
 from mulu.schemas.errors import CallError, CallTimeoutError, DeniedError, UsageError
 from server.serving import call as mcp_call
 from server.serving import over_stdio
@@ -95,11 +98,8 @@ def test_a_whole_conversation(kb, agent, connect, version, streaming, path, sent
     assert (said(done), done.state) == ("Done: 订单 7", "completed")
     assert (done.task_id, done.context_id) == (asked.task_id, plain.context_id)
     failed = call(message="fail")
-    assert (said(failed), failed.state, failed.is_error) == (
-        "The ledger is closed.",
-        "failed",
-        True,
-    )
+    assert (failed.state, failed.is_error) == ("failed", True)
+    assert said(failed) == "Closed since May 1\n2 bills are late."
     assert said(call(message="chatty")) == "Looking it up."
     assert agent.received == ["hello", "refund please", "订单 7", "fail", "chatty"]
     assert outcomes(kb) == ["ok", "ok", "ok", "tool_error", "ok"]
@@ -126,8 +126,11 @@ def test_data_files_and_the_agents_own_errors(agent, connect):
     late = call(task_id=result.task_id, cancel=True)
     assert late.is_error and "The agent answered with an error" in said(late)
     assert said(call(message="repeat s3cret-token")) == "Done: repeat ***"
-    assert call(data={"order": 7}).state == "completed"
-    assert call(message="crash").is_error and agent.received.count("crash") == 1
+    assert call(data={"order": 7, "lines": [0.1, None, True, {}]}).state == "completed"
+    with pytest.raises(UsageError, match="would be rounded, so give it as text"):
+        call(data={"orders": [1234567890123456789]})
+    crashed = call(message="crash")
+    assert crashed.is_error and not crashed.is_unfinished and agent.received.count("crash") == 1
 
 
 def test_a_task_and_a_conversation_belong_to_their_caller(kb, agent, connect, monkeypatch):
@@ -191,7 +194,7 @@ def test_a_foreign_endpoint_is_called_only_once_its_source_lists_it(kb, agent, c
         assert agent.requests == []
         assert not kb.catalog.search("发票", caller="ana").hits[0].may_call
         kb.configure(after=str(refusal.value).split("`")[1])
-        assert kb.catalog.search("发票", caller="ana").hits[0].may_call
+        assert "agent · may call" in kb.cli("search", "发票", "--caller", "ana").stdout
         assert said(call(message="hello")) == "你好"
 
 
@@ -204,6 +207,13 @@ def test_an_address_that_only_looks_like_the_sources_is_refused(agent, connect, 
         with pytest.raises(DeniedError, match="endpoint"):
             connect(agent.url)(message="hello")
     assert other.seen == []
+
+
+def test_a_refusal_shows_a_lookalike_letter_in_the_cards_host():
+    source = SimpleNamespace(name="bills", url="https://bills.example", endpoints=())
+    record = SimpleNamespace(text=json.dumps(card_for("https://b\u0456lls.example")))
+    with pytest.raises(DeniedError, match=r'endpoints = \["https://b\\u0456lls.example"\]'):
+        endpoint_of(source, record)
 
 
 def test_a_redirect_is_followed_only_within_the_origin(agent, connect):
@@ -228,9 +238,10 @@ def test_a_failed_request_is_not_repeated_and_reaches_no_other_origin(agent, con
         for reply, message in (
             ((307, b"", {"Location": f"{agent.url}/rpc/"}), "not the card's address"),
             ((302, b"", {"Location": "/again"}), "HTTP 302"),
-            ((401, {}, json_type), "token_env"),
+            ((401, {}, json_type), "not authorized.*token_env"),
+            ((403, {}, json_type), "not authorized"),
             ((429, b"", {"Retry_After": "7"}), "Wait 7 s"),
-            ((503, {}, json_type), "HTTP 503"),
+            ((503, {}, json_type), "may have had its effect.*HTTP 503"),
             ((200, b"<html>", {}), "not JSON"),
             ((200, {"result": {"task": 7}}, json_type), "not valid A2A"),
             ((200, {"result": {"task": {"id": "a" * 501}}}, json_type), "over 500 characters"),
@@ -249,7 +260,8 @@ def test_a_failed_request_is_not_repeated_and_reaches_no_other_origin(agent, con
         assert (lost.task_id, lost.is_error) == ("t1", True) and "HTTP 502" in said(lost)
 
 
-def test_cancelling_a_call_cancels_its_new_task(kb, agent, connect):
+def test_cancelling_a_call_cancels_its_new_task(kb, agent, connect, monkeypatch):
+    monkeypatch.setattr(a2a_agents, "_CANCEL_S", 60)
     agent.card["capabilities"] = {}
     connect(agent.url)
 

@@ -129,6 +129,7 @@ def print_reply(reply: SearchReply, style_id: IdStyle = _coloured, offset: int =
 def _lines(rank: int, hit: Hit, style_id: IdStyle) -> list[str]:
     section = f" › {plain(hit.section)}" if hit.section and hit.section != hit.title else ""
     facts = [say(hit.kind, _CHINESE[hit.kind])] if hit.kind != "page" else []
+    facts += [say("may call", "可调用")] if hit.may_call else []
     facts += [hit.lang] if hit.lang != "und" else []
     facts += [local_day(hit.updated)] if hit.updated else []
     facts += [say("score {n:.2f}", "得分 {n:.2f}", n=hit.score)] if hit.explain is not None else []
