@@ -68,7 +68,7 @@ def test_joined_runs_keep_every_id():
 def reports(kb):
     status = asdict(kb.catalog.status(caller="ana")) | {"last_good_age_s": 0}
     ask = answerer(Replies(kb.catalog, ReplySettings()))
-    reply, _ = ask("search", {"query": "violin"}, Identity("ana", None))
+    reply, *_ = ask("search", {"query": "violin"}, Identity("ana", None))
     return {
         "status": status,
         "runs": kb.catalog.runs(caller="ana"),
