@@ -31,6 +31,16 @@ def private_cache(pytestconfig):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def english():
+    """Messages follow the locale, and the tests expect English unless they set another."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("LANGUAGE", "LC_ALL"):
+            patch.delenv(name, raising=False)
+        patch.setenv("LC_MESSAGES", "C")
+        yield
+
+
 @pytest.fixture
 def kb(tmp_path):
     return Kb(tmp_path / "kb")
