@@ -2,7 +2,10 @@
 
 import re
 import tomllib
+from collections import Counter
 from html import unescape
+from itertools import takewhile
+from textwrap import dedent
 from urllib.parse import unquote
 
 import pytest
@@ -178,6 +181,39 @@ FENCED = f"```yaml{CODE}```"
 def test_code_is_shown_as_it_is_written(text):
     assert code_of(f"Before\n\n{text}\n\nAfter") == [CODE[1:]]
     assert words_of(f"{text}\n\nAfter").endswith("!!! tip" + " Step" * ("Step" in text) + " After")
+
+
+def fenced_blocks(text):
+    """Yields the code in each fence outside comments, by rules that know nothing of a dialect."""
+    lines, in_comment = iter(text.split("\n")), False
+    for line in lines:
+        opener = re.match(r"((?:[ \t>]|[-*+] |\d+[.)] )*)(`{3,}(?!.*`)|~{3,})(.*)", line)
+        if not opener:
+            marks = re.findall("<!--|-->", re.sub("`[^`]*`", "", line))
+            in_comment = marks[-1] == "<!--" if marks else in_comment
+            continue
+        margin, fence, language = opener.groups()
+        closer = rf"\s{{0,{len(margin) + 3}}}{fence}{fence[0]}*\s*(\{{\{{.*)?"
+        unquoted = (re.sub(rf"^(\s*>){{{margin.count('>')}}}", "", each) for each in lines)
+        code = "\n".join(takewhile(lambda each, end=closer: not re.fullmatch(end, each), unquoted))
+        if not in_comment and language.strip() != "math":
+            yield code
+        in_comment = in_comment and "-->" not in code
+
+
+def without_margin(code):
+    return dedent(code).strip("\n")
+
+
+@pytest.mark.parametrize("folder", ["opentelemetry/pages", "karmada/pages/current/en"])
+def test_the_code_of_real_pages_is_shown_as_it_is_written(shared, folder):
+    count = 0
+    for file in (shared / "wikis" / folder).rglob("*.md*"):
+        text = file.read_text(encoding="utf-8-sig")
+        if written := list(map(without_margin, fenced_blocks(text))):
+            assert not Counter(written) - Counter(map(without_margin, code_of(text))), file
+            count += len(written)
+    assert count > 500
 
 
 @pytest.mark.parametrize(
