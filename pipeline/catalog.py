@@ -719,6 +719,17 @@ class Catalog:
 
         return linked_image(self._searcher(caller, purpose), id, target)
 
+    def tag_names(
+        self, tags: Sequence[str], *, caller: str | None = None, purpose: str | None = None
+    ) -> dict[str, str]:
+        """Return each tag as a record writes it, such as `ProjectAlpha` for a facet's folded key.
+
+        `caller`, `purpose` and the errors are those of `search`.
+        """
+        from .search.results.tag_names import tags_as_written
+
+        return tags_as_written(self._searcher(caller, purpose).statistics, tags)
+
     def revision(self, *, caller: str | None = None, purpose: str | None = None) -> int:
         """Return a number that changes whenever the records that the caller may see do.
 

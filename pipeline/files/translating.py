@@ -15,6 +15,7 @@ from .wording import Wording
 # What is in backticks or brackets is never cut. The group has the mark that ends a clause.
 _CLAUSE_END = re.compile(r"`[^`]*`|\([^()]*\)|([.;:])(?: +|$)")
 _FIELD = re.compile(r"\{(\w+)\}")
+_NAMES = re.compile(r"`[^`]*`(?:, `[^`]*`)*")
 _CHINESE_MARKS = {".": "。", ";": "；", ":": "："}
 _LONGEST_CLAUSE = 600
 
@@ -44,11 +45,13 @@ def known_clauses() -> list[Wording]:
 
 @lru_cache(maxsize=2_000)
 def _in_chinese(message: str) -> str:
-    said = []
+    said = ""
     for clause, end in clauses(message):
         chinese = _clause_in_chinese(clause)
-        said.append(chinese + _CHINESE_MARKS.get(end[:1], "") if chinese else clause + end)
-    return "".join(said)
+        if not chinese and said and _NAMES.fullmatch(clause):
+            chinese = clause.replace("`, `", "`、`")
+        said += chinese + _CHINESE_MARKS.get(end[:1], "") if chinese else clause + end
+    return said
 
 
 def _clause_in_chinese(clause: str) -> str | None:

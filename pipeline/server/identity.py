@@ -62,6 +62,7 @@ class BoundCatalog:
         self.matches = bound(catalog.matches)
         self.pdf = bound(catalog.pdf)
         self.image = bound(catalog.image)
+        self.tag_names = bound(catalog.tag_names)
         self.revision = bound(catalog.revision)
         self.status = bound(catalog.status)
         self.runs = bound(catalog.runs)

@@ -60,7 +60,8 @@ def _found(request: Request, is_whole: bool) -> dict[str, Any]:
     # One more tells whether there are more. It takes a deeper look, which a keystroke is spared.
     k = min(state.k + is_whole, MAX_K)
     reply: SearchReply | Listing
-    left_out = 0
+    # The records that this order shows, and those that the query and the filters match.
+    kept = matched = 0
     try:
         if not query:
             reply = catalog.list(k, sort=sort, **filters)
@@ -71,10 +72,10 @@ def _found(request: Request, is_whole: bool) -> dict[str, Any]:
             search = partial(catalog.search, query, k, sort=sort, explain=True, log=log)
             reply = search(facets=is_whole or is_sorted, **filters)
             if is_sorted:
-                left_out = (_counted(catalog, query, filters).total or 0) - (reply.total or 0)
+                kept, matched = reply.total or 0, _counted(catalog, query, filters).total or 0
         # A list of tools has one date, so a single change to it would crowd out every page.
         if is_home and (recent := catalog.list(k, kind="page", until="today")).total:
-            reply.hits, left_out = recent.hits, (reply.total or 0) - recent.total
+            reply.hits, kept, matched = recent.hits, recent.total, reply.total or 0
     except UsageError as error:  # such as `kind:pa`, on the way to `kind:page`
         reply = Listing([], 0, {}, [str(error)])
     substitutions = reply.substitutions if isinstance(reply, SearchReply) and reply.hits else {}
@@ -88,7 +89,8 @@ def _found(request: Request, is_whole: bool) -> dict[str, Any]:
         "hits": [(hit, how_found(hit, query, substitutions)) for hit in reply.hits[: state.k]],
         "substitutions": substitutions,
         "has_more": len(reply.hits) == k and state.k < MAX_K,
-        "left_out": max(left_out, 0),
+        "matched": matched,
+        "left_out": max(matched - kept, 0),
         "from_broken_link": "broken" in request.query_params,
     }
 
@@ -119,5 +121,8 @@ def _facets(
             counted = _counted(catalog, state.query, others, sort)
         counts = list((counted.facets or {}).get(name, {}).items())
         listed = counts[:_LISTED_VALUES]
+        if name == "tag":
+            written = catalog.tag_names([tag for tag, _ in listed])
+            listed = [(written[tag], count) for tag, count in listed]
         facets[name] = Facet(listed, len(counts) - len(listed))
     return facets

@@ -101,7 +101,7 @@ def _environment(language: str) -> Environment:
 
 def _with_code(text: str) -> Markup:
     """Return a message as HTML, with what it has in backticks as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _local_time(moment: str, pattern: str = "%Y-%m-%d") -> str:

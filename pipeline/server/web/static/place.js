@@ -4,7 +4,7 @@
 // names are hashes, since places are stored and the next user of the tab may not see the same pages.
 
 const LANDMARKS = "h1, h2, h3, h4, h5, h6, p, pre, tr, summary, li > a";
-const KEPT_LANDMARKS = 8;
+const KEPT_NEIGHBOURS = 8;
 
 /** Return what an element is known by: its `data-key`, id or address, or else its text. */
 function label(element) {
@@ -20,7 +20,7 @@ const alike = (tag, key) => all(tag).filter((other) => hash(label(other)) === ke
 
 function nameOf(element) {
   const [tag, key] = [element.localName, hash(label(element))];
-  return { tag, key, nth: alike(tag, key).indexOf(element), position: all(tag).indexOf(element) };
+  return { tag, key, nth: alike(tag, key).indexOf(element) };
 }
 
 function find({ tag, key, nth }) {
@@ -44,29 +44,37 @@ function landmarks() {
   const inView = (element) => top(element) > 0 && element.checkVisibility() && !element.closest("aside, nav");
   const found = [];
   for (const element of scrollY ? document.querySelectorAll(`main :is(${LANDMARKS})`) : []) {
-    if (inView(element) && found.push([nameOf(element), top(element)]) === KEPT_LANDMARKS) break;
+    if (inView(element) && found.push([nameOf(element), top(element)]) === KEPT_NEIGHBOURS) break;
   }
   return found;
 }
 
+/** Name the focused element, and then those that take over the focus if it goes. */
+function focusAndSuccessors() {
+  const focused = document.activeElement;
+  if (!focused || focused === document.body) return [];
+  const others = all(focused.localName);
+  const at = others.indexOf(focused);
+  return [...others.slice(at, at + KEPT_NEIGHBOURS), ...others.slice(0, at).slice(-1)].map(nameOf);
+}
+
 /** Return the reader's place, as plain data. */
 export function notePlace() {
-  const focused = document.activeElement;
   const scrolled = [...document.querySelectorAll("main *")].filter((each) => each.scrollLeft || each.scrollTop);
   return {
     folds: Object.fromEntries(folds().map(([name, fold]) => [name, fold.open])),
-    focus: focused && focused !== document.body ? nameOf(focused) : null,
+    focus: focusAndSuccessors(),
     boxes: scrolled.map((each) => [nameOf(each), each.scrollLeft, each.scrollTop]),
     landmarks: landmarks(),
     scrollY,
   };
 }
 
-/** Put the reader back in a place. If the focused element has gone, its successor gets the focus. */
+/** Put the reader back in a place. */
 export function returnTo(place) {
   for (const [name, fold] of folds()) fold.open = place.folds[name] ?? fold.open;
   for (const [name, left, top] of place.boxes) find(name)?.scrollTo(left, top);
-  if (place.focus) (find(place.focus) ?? all(place.focus.tag)[place.focus.position])?.focus({ preventScroll: true });
+  place.focus.map(find).find((each) => each?.checkVisibility())?.focus({ preventScroll: true });
   const [name, top] = place.landmarks.find(([name]) => find(name)) ?? [];
   const y = name ? scrollY + find(name).getBoundingClientRect().top - top : place.scrollY;
   if (Math.abs(y - scrollY) >= 1) scrollTo(scrollX, y);
