@@ -15,7 +15,7 @@ from .wording import Wording
 # What is in backticks or brackets is never cut. The group has the mark that ends a clause.
 _CLAUSE_END = re.compile(r"`[^`]*`|\([^()]*\)|([.;:])(?: +|$)")
 _FIELD = re.compile(r"\{(\w+)\}")
-_NAMES = re.compile(r"`[^`]*`(?:, `[^`]*`)*")
+_NAMES = re.compile(r"(`[^`]*`|[\w-]+)(, (`[^`]*`|[\w-]+))*")
 _CHINESE_MARKS = {".": "。", ";": "；", ":": "："}
 _LONGEST_CLAUSE = 600
 
@@ -48,8 +48,8 @@ def _in_chinese(message: str) -> str:
     said = ""
     for clause, end in clauses(message):
         chinese = _clause_in_chinese(clause)
-        if not chinese and said and _NAMES.fullmatch(clause):
-            chinese = clause.replace("`, `", "`、`")
+        if not chinese and said.endswith("：") and _NAMES.fullmatch(clause):
+            chinese = re.sub(r"(`[^`]*`)|, ", lambda match: match[1] or "、", clause)
         said += chinese + _CHINESE_MARKS.get(end[:1], "") if chinese else clause + end
     return said
 

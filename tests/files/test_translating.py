@@ -9,7 +9,8 @@ from mulu.pipeline.files.translating import clauses, in_language, known_clauses
 from support import ROOT
 
 # The calls whose text reaches a page or a digest, and the packages that make them.
-CALLS = {"Problem", "InputError", "RequestWarning", "warn", "give_up"}
+CALLS = {"Problem", "InputError", "RequestWarning", "warn", "give_up", "WriteError", "BusyError"}
+CALLS |= {"IndexUnavailableError", "IndexDamagedError", "IndexOutdatedError"}
 PACKAGES = ("files", "formats", "index", "search", "sources", "sync")
 
 
@@ -64,6 +65,7 @@ def test_each_entry_is_one_clause_and_fills_in():
             "这是二进制文件，不是文本；请删除它（已保留其上次完好的记录）",
         ),
         ("No record has the tag `path`.", "没有记录带有标签 `path`。"),
+        ("Use one of: page, `a, b`.", "可用的值：page、`a, b`。"),
         ("it failed: Teapot {0}; not mine.", "出错了：Teapot {0}; not mine."),
     ],
 )
