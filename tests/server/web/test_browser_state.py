@@ -133,6 +133,22 @@ def test_a_refresh_keeps_the_open_fold_the_focus_and_the_scroll(page, served):
     assert page.evaluate("scrollY") == pytest.approx(300, abs=2)
 
 
+def test_a_page_that_is_edited_and_reloaded_keeps_its_open_fold_and_its_line(page, served):
+    lines = "".join(f"Line {n}.\n\n" for n in range(90))
+    text = f"<details><summary>Aside</summary>folded</details>\n\n{lines}"
+    served[0].index({"long.md": text})
+    page.goto("/page?id=wiki:long.md")
+    page.get_by_text("Aside").click()
+    (line := page.get_by_text("Line 50.")).scroll_into_view_if_needed()
+    top = top_of(line)
+    served[0].index({"long.md": "Put above.\n\n" * 9 + text})
+    expect(page.locator("article")).to_contain_text("Put above.")
+    assert line.bounding_box()["y"] == top
+    page.reload()
+    expect(page.locator("article details")).to_have_js_property("open", True)
+    assert line.bounding_box()["y"] == top
+
+
 def test_on_a_phone_every_filter_is_a_chip_that_the_keyboard_reaches(page):
     page.set_viewport_size({"width": 320, "height": 700})
     page.goto(f"/?q=stripes+tag:{LONG_TAG}+without:spots&since=30d")

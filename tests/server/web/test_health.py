@@ -57,7 +57,7 @@ def test_a_watchers_entry_counts_pages_lists_the_latest_first_and_says_it_is_a_s
     sync_as_watcher(kb)
     page = get()
     said = text_of(latest_run(page))
-    assert "5 syncs, summed 2 changed 1 moved" in said and " more" not in said
+    assert re.search(r"5 syncs, summed Run \d+–\d+ 2 changed 1 moved", said) and " more" not in said
     assert "Changed wiki:a.md wiki:d.md Moved wiki:b.md → wiki:c.md" in said
     assert "wiki:b.md since moved or removed" in text_of(page) and "b.md</a>" not in page
 
