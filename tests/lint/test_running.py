@@ -40,6 +40,12 @@ def test_a_place_is_printed_as_the_disk_spells_it(wiki):
     assert (wiki.folder / printed).read_text("utf-8") == "[[gone]]"
 
 
+def test_a_place_is_printed_from_the_current_folder(wiki):
+    wiki.pages({"ops/a.md": "[[gone]]", "b.md": "[[gone]]"})
+    lines = wiki.cli("-C", wiki.folder / "wiki/ops", "lint").stdout.splitlines()
+    assert [line.partition(":")[0] for line in lines[:2]] == ["../b.md", "a.md"]
+
+
 def test_a_baseline_may_be_edited_by_hand_and_a_bad_one_is_explained(wiki):
     finding = '{"rule": "broken-link", "id": "wiki:a.md", "target": "gone"}'
     wiki.pages({"a.md": "[[gone]]"})

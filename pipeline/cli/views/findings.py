@@ -34,7 +34,9 @@ def print_findings(report: LintReport, folder: Path, language: str) -> None:
 
     @cache
     def file_of(source: str, path: str) -> str:
-        return plain(_as_on_disk(start_of(source), path))
+        file = _as_on_disk(start := start_of(source), path)
+        is_inside_the_source = start.endswith("../")
+        return plain(os.path.relpath(file) if is_inside_the_source else file)
 
     labels = {name: styled(name, fg=colour) for name, colour in _COLOURS.items()}
     gap = "" if language == "zh" else " "
