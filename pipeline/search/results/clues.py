@@ -10,7 +10,7 @@ from ....schemas.record import Record
 from ..query.phrases import line_of_phrase
 from ..query.plan import QueryPlan
 from ..ranking.candidate import Candidate
-from ..ranking.weights import Weights
+from ..ranking.weights import WeightedForm, Weights
 
 # The whole page is about a word of its title, so that says little about where to look.
 _WORD_OF_THE_TITLE = 0.25
@@ -61,7 +61,8 @@ class Clues(dict[int, float]):
         matches, terms = wording.candidate.matches, wording.candidate.record
         ends, body_start = terms.line_ends(), terms.summary_end
         in_title = {form.word_index for form in matches.in_name}
-        found, lines_by_word = [], dict[int, set[int]]()
+        found: list[tuple[WeightedForm, set[int]]] = []
+        lines_by_word: dict[int, set[int]] = {}
         left = self._effort
         for form, count in sorted(matches.counts.items(), key=lambda row: row[1] / row[0].weight):
             if count > left and found:
