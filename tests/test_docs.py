@@ -11,7 +11,9 @@ import pytest
 from mulu.pipeline.cli.app import cli
 from support import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+READMES = ["README.md", "README.zh-CN.md"]
+PAGES = [ROOT / name for name in (*READMES, "CONTRIBUTING.md", "CHANGELOG.md")]
+PAGES += sorted((ROOT / "docs").glob("*.md"))
 
 
 def blocks(page, language):
@@ -35,18 +37,45 @@ def clone(tmp_path):
     return tmp_path
 
 
-def test_the_english_quick_start_and_the_python_examples(clone):
-    printed = run(["sh", "-ec", blocks("README.md", "sh")[0]], clone)
+def follow_readme(page, clone):
+    """Run a README's commands and its Python example, and return what the commands print."""
+    _make, commands = blocks(page, "sh")
+    printed = run(["sh", "-ec", commands], clone)
     assert "wiki:ops/database-backup.md" in printed
     assert "tools:tracker.json#create_issue" in printed
-    (short,), (long,) = blocks("README.md", "python"), blocks("docs/python.md", "python")
-    assert run([sys.executable, "-c", short], clone).startswith("ops/out-of-memory.md")
-    assert "not_found 1" in run([sys.executable, "-c", long], clone)
+    (example,) = blocks(page, "python")
+    assert run([sys.executable, "-c", example], clone).startswith("ops/out-of-memory.md")
+    return printed
 
 
-def test_the_chinese_quick_start(clone):
-    printed = run(["sh", "-ec", blocks("README.md", "sh")[1]], clone)
-    assert re.findall(r"^1\. (\S+)", printed, re.MULTILINE) == ["数据库备份", "Rate", "数据库备份"]
+def assert_shows_real_output(page, clone):
+    (session,) = blocks(page, "console")
+    for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
+        command, _, shown = step.partition("\n")
+        assert run(["sh", "-c", command], clone) == shown
+
+
+def test_the_english_examples(clone):
+    follow_readme("README.md", clone)
+    assert_shows_real_output("README.md", clone)
+    assert_shows_real_output("docs/agents.md", clone)
+    (example,) = blocks("docs/python.md", "python")
+    assert "not_found 1" in run([sys.executable, "-c", example], clone)
+
+
+def test_the_chinese_examples(clone, monkeypatch):
+    monkeypatch.setenv("LC_MESSAGES", "zh_CN.UTF-8")
+    printed = follow_readme("README.zh-CN.md", clone)
+    first_hits = re.findall(r"^1\. (\S+)", printed, re.MULTILINE)
+    assert first_hits == ["数据库备份", "Rate", "数据库备份"]
+    assert_shows_real_output("README.zh-CN.md", clone)
+
+
+def test_both_readmes_link_to_every_page():
+    for readme in READMES:
+        text = (ROOT / readme).read_text(encoding="utf-8")
+        others = [page.relative_to(ROOT) for page in PAGES if page.name != readme]
+        assert [page for page in others if f"]({page})" not in text] == []
 
 
 def anchors(page):
