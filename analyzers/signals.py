@@ -11,26 +11,39 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
-from itertools import chain, groupby, pairwise, zip_longest
+from itertools import chain, compress, groupby, pairwise, zip_longest
 from operator import iadd
 
 from .folding import fold
 
 
-def capped_signals(parts: Sequence[Sequence[str]], cap: int) -> tuple[list[str], bool]:
-    """Return the signals kept, in order, and whether any were cut. A cap of 0 keeps all.
+def ordered_signals(parts: Sequence[Sequence[str]]) -> list[str]:
+    """Return all signals, in the order that a cap keeps them. `parts` have no stop words."""
+    counts: Counter[str] = Counter(reduce(iadd, parts, []))
+    by_count = groupby(sorted(counts, key=counts.__getitem__, reverse=True), key=counts.__getitem__)
+    ties = [*(list(equals) for _, equals in by_count), _pairs(parts)]
+    return [signal for equals in ties for signal in _in_turns(sorted(equals))]
 
-    `parts` are tokens with stop words removed.
+
+def capped_signals(parts: Sequence[Sequence[str]], cap: int) -> tuple[list[str], bool]:
+    """Return the first `cap` of `ordered_signals` in any order, and whether any were cut.
+
+    A cap of 0 keeps all. Every record of a build comes here, so only the tie at the cap is sorted.
     """
     counts: Counter[str] = Counter(reduce(iadd, parts, []))
-    count_of = counts.__getitem__
-    signals: list[str] = []
-    for _, equals in groupby(sorted(counts, key=count_of, reverse=True), key=count_of):
-        signals += _in_turns(sorted(equals))
-        if 0 < cap < len(signals):
-            return signals[:cap], True
-    signals += _in_turns(sorted({f"{a}_{b}" for part in parts for a, b in pairwise(part)}))
-    return (signals[:cap], True) if 0 < cap < len(signals) else (signals, False)
+    if 0 < cap < len(counts):
+        least = sorted(counts.values())[-cap]
+        kept = list(compress(counts, map(least.__lt__, counts.values())))
+        equals = list(compress(counts, map(least.__eq__, counts.values())))
+    else:
+        kept, equals = list(counts), _pairs(parts)
+        if not 0 < cap < len(kept) + len(equals):
+            return kept + equals, False
+    return kept + _in_turns(sorted(equals))[: cap - len(kept)], True
+
+
+def _pairs(parts: Sequence[Sequence[str]]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(map("_".join, pairwise(p)) for p in parts)))
 
 
 def _in_turns(by_code_point: list[str]) -> list[str]:

@@ -69,12 +69,12 @@ def analyze_text(text: str, settings: Settings | None) -> "Analysis":
     """Return a text's terms and signals, under the settings or else at the defaults."""
     from ...analyzers.analyzer import Analyzer, han_grams
     from ...analyzers.chinese import load_cut
-    from ...analyzers.signals import capped_signals
+    from ...analyzers.signals import ordered_signals
     from ...schemas.replies import Analysis
 
     analysis = configured_analysis(settings) if settings else _DEFAULTS
     analyzer = Analyzer(lambda: load_cut(analysis.segmenter, analysis.user_words))
     terms = analyzer.terms(without_surrogates(text))
-    signals, _ = capped_signals([terms.signal_tokens], 0)
+    signals = ordered_signals([terms.signal_tokens])
     cap = analysis.max_signals or len(signals)
     return Analysis(terms.words.split(), han_grams(terms), signals[:cap], signals[cap:])

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ....analyzers.compact import term_codes
-from ....analyzers.signals import capped_signals, signal_weight, structured_signal
+from ....analyzers.signals import ordered_signals, signal_weight, structured_signal
 from ....schemas import fields
 from ....schemas.query import EVERYTHING, Combined, Node, Scored, Term, any_of
 from ....schemas.record import SIGNAL_PREFIXES
@@ -58,7 +58,7 @@ class Signals:
     def __init__(self, given: RankingInput) -> None:
         self._given, text = given, given.plan.text
         tokens = given.analyzer.terms(text.replace("\n", " ")).signal_tokens
-        kept = capped_signals([tokens], given.reader.summary.analysis.max_signals)[0]
+        kept = ordered_signals([tokens])[: given.reader.summary.analysis.max_signals or None]
         # A value such as `application/pdf` or `user_id` is one word to whoever typed it.
         values = dict.fromkeys(tokens + [word for word in text.split() if not word.isalpha()])
         structured = {structured_signal(p, value) for value in values for p in SIGNAL_PREFIXES}
