@@ -141,7 +141,7 @@ _SPACED_OUT = lazy_regex(
     f"(?:{_NEXT_ALONE}{{2,}}(?![{HAN}])|{_NEXT_ALONE}?(?= [，。、：；,:;]))"
 )
 _MAY_BE_SPACED_OUT = lazy_regex(
-    r" (?<=[^\0-\xff] ) {0,2}[^\0-\xff](?: {1,3}[^\0-\xff] | [，。、：；,:;])"
+    f" (?<={MAYBE_HAN} ) {{0,2}}{MAYBE_HAN}(?: {{1,3}}{MAYBE_HAN} | [，。、：；,:;])"
 )
 
 

@@ -37,22 +37,21 @@ def _dataclass(cls: Any = None, *, frozen: bool = False, eq: bool = True, **opti
 
 
 def _init_for(fields: tuple[dataclasses.Field[Any], ...]) -> Any:
-    names = [field.name for field in fields]
+    defaults = {field.name: field.default for field in fields}
+    without_default = [field for field in fields if field.default is MISSING]
 
     def __init__(self: Any, /, *values: Any, **named: Any) -> None:
+        given = dict(zip(defaults, values, strict=False), **named) if values else named
         state = vars(self)
-        state.update(zip(names, values, strict=False))
-        for field in fields[len(values) :]:
-            if field.name in named:
-                state[field.name] = named.pop(field.name)
-            elif field.default_factory is not MISSING:
+        state.update(defaults)
+        state.update(given)
+        if len(given) < len(values) + len(named) or len(state) > len(defaults):
+            raise TypeError(f"{type(self).__name__}() takes only these, once each: {[*defaults]}")
+        for field in without_default:
+            if field.name not in given:
+                if field.default_factory is MISSING:
+                    raise TypeError(f"{type(self).__name__}() needs the argument {field.name!r}")
                 state[field.name] = field.default_factory()
-            elif field.default is not MISSING:
-                state[field.name] = field.default
-            else:
-                raise TypeError(f"{type(self).__name__}() needs the argument {field.name!r}")
-        if named or len(values) > len(names):
-            raise TypeError(f"{type(self).__name__}() takes only these, once each: {names}")
 
     return __init__
 

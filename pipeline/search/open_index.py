@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _CACHED_CALLERS = 32
 # How much text of recent hits is kept, and what a record counts for beside its text.
-_SHOWN_CHARS = 2_000_000
+_SHOWN_CHARS = 500_000
 _RECORD_CHARS = 1_000
 
 

@@ -44,7 +44,7 @@ class TantivyReader(TantivySearch):
             _raise_first(generation.damage(thorough=False, names=needed))
 
     def _stamp_files(self) -> list[tuple[int, int, int]] | None:
-        folder = self.generation.folder
+        folder = str(self.generation.folder)
         try:
             stats = [os.stat(f"{folder}/{name}") for name in self.generation.manifest.checksums]
         except OSError:

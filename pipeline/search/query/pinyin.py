@@ -170,7 +170,7 @@ class Pinyin:
 def han_names(statistics: Statistics) -> list[str]:
     """List the keys of the titles and aliases with Han in them, the commonest first."""
     (names,) = statistics.terms([Prefix(fields.HAN_NAME, "")])
-    return sorted(names, key=lambda name: -names[name])
+    return sorted(names, key=names.__getitem__, reverse=True)
 
 
 def is_a_word(run: str) -> bool:
