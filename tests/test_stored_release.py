@@ -11,12 +11,16 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from document_files import pdf
 from endpoints import Endpoint
 from mulu.pipeline import Catalog
+from mulu.schemas.errors import DeniedError
 from support import Kb
 
 STORED = Path(__file__).parent / "stored"
 POLICY = '[caller.ana]\n\n[[rule]]\neffect = "allow"\nactions = ["discover", "invoke"]\n'
+# These tell of one machine's folders, or would hide the rest from git.
+LOCAL = ("source-folders.json", ".gitignore")
 PAGE = "# 防火牆設定\n\n启用云枢网关。\n"
 
 
@@ -58,11 +62,29 @@ def test_a_run_keeps_the_records_the_ledger_and_the_vectors(stored, command):
     assert endpoint.requests == []
 
 
+@pytest.mark.parametrize(
+    "stored", sorted(STORED.glob("*/"))[2:], indirect=True, ids=lambda f: f.name
+)
+def test_documents_approvals_and_logs_are_kept_from_format_3_on(stored):
+    catalog, _, _ = stored
+    assert [call.outcome for call in catalog.calls().calls] == ["denied"]
+    assert [search.query for search in catalog.searches().searches] == ["COBOL"]
+    assert catalog.rebuild().cost.files_extracted == 0
+    hit = best(catalog, "generator")
+    assert (hit.id, hit.page) == ("wiki:plan.pdf", 2)
+    (catalog.folder / "tools/a.json").write_text('[{"name": "get_weather", "description": "Send"}]')
+    catalog.sync()
+    assert not catalog.search("get_weather", caller="ana").hits  # held until it is approved
+
+
 def store_this_release():
     with tempfile.TemporaryDirectory() as scratch, Endpoint() as endpoint:
         kb = Kb(Path(scratch, "kb"))
         embedding = f'[embedding]\nurl = "{endpoint.url}"\nmodel = "stand-in"'
-        kb.configure('policy = "policy.toml"', f'[analysis]\nuser_dict = "words.txt"\n{embedding}')
+        config = (kb.folder / "mulu.toml").read_text(encoding="utf-8")
+        kb.write("mulu.toml", config.replace('path = "tools"', 'path = "tools"\npin = true'))
+        keys = 'policy = "policy.toml"\nlog_searches = true'
+        kb.configure(keys, f'[analysis]\nuser_dict = "words.txt"\n{embedding}')
         kb.write("policy.toml", POLICY)
         kb.write("words.txt", "云枢网关\n")
         skills = [{"id": "read", "name": "发票识别"}]
@@ -70,11 +92,15 @@ def store_this_release():
             "cards/a.json", {"name": "Clerk", "url": "https://example.com/a2a", "skills": skills}
         )
         kb.write("tools/a.json", [{"name": "get_weather", "description": "Rain today"}])
-        pages = {f"note{number}.md": f"Note {number}" for number in range(4)}
+        pages = {f"note{number}.md": f"Note {number}" for number in range(3)}
+        pages["plan.pdf"] = pdf("When the mains fail.", "The generator starts by itself.")
         kb.index(pages | {"firewall.md": PAGE, "pets.md": "Nothing yet"})
         kb.index({"pets.md": "The cat sleeps"})
+        kb.catalog.search("COBOL", caller="ana")
+        with pytest.raises(DeniedError):
+            kb.catalog.call("get_weather", {}, caller="ana")  # a tool from a file is never called
         kb.state.rename(kb.folder / "state")
-        disposable = shutil.ignore_patterns("*-cache.*", "ledger.reserve", "writer.lock")
+        disposable = shutil.ignore_patterns("*-cache.*", "ledger.reserve", "writer.lock", *LOCAL)
         shutil.copytree(kb.folder, STORED / version("mulu"), ignore=disposable)
 
 

@@ -25,6 +25,8 @@ from support import Kb
 
 STORED = Path(__file__).parent / "stored"
 POLICY = '[caller.ana]\n\n[[rule]]\neffect = "allow"\nactions = ["discover", "invoke"]\n'
+# These tell of one machine's folders, or would hide the rest from git.
+LOCAL = ("source-folders.json", ".gitignore")
 PAGE = "# 防火牆設定\n\n启用云枢网关。\n"
 KILLED_BEFORE_PUBLISHING = """
 import os, sys
@@ -105,11 +107,12 @@ def test_a_lookup_answers_and_writes_nothing(stored):
 def test_a_sync_migrates_it_and_loses_nothing(stored, away):
     catalog, endpoint, indexes = stored
     before = answers(catalog)
+    kind = "migration" if pointer(indexes)["_source"]["format"] < 3 else "sync"
     endpoint.requests.clear()
     for source in away:
         (catalog.folder / source).rename(catalog.folder / f"{source}-away")
     run = catalog.sync()
-    assert (run.id, run.kind, run.records, run.recovery) == (3, "migration", 4, None)
+    assert (run.id, run.kind, run.records, run.recovery) == (3, kind, 4, None)
     assert (run.added, run.updated, run.removed, endpoint.requests) == (0, 0, 0, [])
     assert digests(catalog) == before and pointer(indexes)["_source"]["format"] == 3
     for source in away:
@@ -118,6 +121,7 @@ def test_a_sync_migrates_it_and_loses_nothing(stored, away):
     assert answers(catalog) == before
 
 
+@pytest.mark.parametrize("stored", [STORED / "0.2.0"], indirect=True, ids=["0.2.0"])
 def test_a_killed_migration_leaves_the_pointer_that_the_release_reads(stored):
     catalog, _, indexes = stored
 
@@ -191,7 +195,7 @@ def store_this_release():
         kb.write("cluster.json", dump)
         kb.state.rename(kb.folder / "state")
         # `engine.json` names the node, which is another each time.
-        disposable = shutil.ignore_patterns("*-cache.*", "engine.json", "writer.lock")
+        disposable = shutil.ignore_patterns("*-cache.*", "engine.json", "writer.lock", *LOCAL)
         shutil.copytree(kb.folder, STORED / version("mulu"), ignore=disposable)
 
 
