@@ -105,5 +105,7 @@ class Parameters:
     # The distinct records to score when the engine gives one list. With more, each gives fewer.
     depth: int = 25
     # The share of the depth asked for, which is twice K, whose scores are worked out in full.
-    refined: float = 0.7
+    refined: float = 0.6
+    # A question has many words to go by, so each needs fewer forms.
     forms_per_word: int = 12
+    forms_per_word_of_a_question: int = 8

@@ -182,7 +182,7 @@ class Searcher:
         except ConfigError as error:
             warnings = [str(error)]
         if request.ranker not in _EXPANDING:
-            count_forms(plan, statistics, parameters.forms_per_word)
+            count_forms(plan, statistics, parameters)
             return plan, warnings
         glossary, faults = load_glossary(self.settings)
         Expander(analyzer, statistics, parameters, glossary, request.translate).expand(plan)

@@ -100,7 +100,7 @@ class Expander:
                 word.forms += self._respelt(word) + self._related(word, stems.get(word.key, {}))
         if sum(not word.stop for word in words) <= SHORT_QUERY_WORDS:
             _add_compounds(words)
-        count_forms(plan, self._statistics, self._parameters.forms_per_word)
+        count_forms(plan, self._statistics, self._parameters)
         if words:
             self._add_completions(words[-1], stems.get(words[-1].key, {}))
         plan.is_one_term = any(form.frequency for form in whole_query)
@@ -207,7 +207,7 @@ class Expander:
         return forms
 
 
-def count_forms(plan: QueryPlan, statistics: Statistics, forms_per_word: int) -> None:
+def count_forms(plan: QueryPlan, statistics: Statistics, parameters: Parameters) -> None:
     """Count all forms and Han grams, keep the best forms that occur, and list the plan's words."""
     whole = [word for word in plan.sequence if not word.stop][:_MAX_WORDS]
     words = whole + [part for word in whole for part in word.parts]
@@ -230,12 +230,15 @@ def count_forms(plan: QueryPlan, statistics: Statistics, forms_per_word: int) ->
             first.forms += word.forms
             first.repeats += 1
     plan.words = list(distinct.values())[:_MAX_WORDS]
+    most = (
+        parameters.forms_per_word_of_a_question if plan.is_question else parameters.forms_per_word
+    )
     for word in plan.words:
         best: dict[tuple[str, ...], Form] = {}
         for form in sorted(word.forms, key=lambda form: (form.origin != LITERAL, -form.trust)):
             if form.frequency or form.origin == LITERAL:
                 best.setdefault(form.terms, form)
-        word.forms = list(best.values())[:forms_per_word]
+        word.forms = list(best.values())[:most]
 
 
 def _may_have_other_writings(plan: QueryPlan) -> bool:
