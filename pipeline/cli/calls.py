@@ -25,7 +25,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red"}
 @click.option("--digest", help="Refuse unless it still has this digest.")
 @click.option("--timeout", type=float, metavar="S", help="Default: the server's own setting.")
 @click.option("--budget", type=int, metavar="N", help="Cut the result to this many tokens.")
-@click.option("--rest", help="Read on in a result that was cut. Nothing is called.")
+@click.option("--rest", help="Get the next part of a cut result. Nothing is called.")
 @tokenizer_option
 @caller_options
 @json_option
@@ -33,7 +33,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red"}
 def call(id: str, arguments: str | None, as_json: bool, **options: Any) -> int:
     """Call a live tool or agent, by its id or name. Exits 1 if it says that it failed.
 
-    An agent takes `message`. Add `task_id` to answer its question. `task_id` alone asks after a
+    An agent takes `message`. Add `task_id` to answer its question. `task_id` alone waits for a
     task, and with "cancel": true cancels it.
 
     \b

@@ -35,7 +35,7 @@ _SKILL_OUTCOMES = {
     "--wiki",
     type=click.Path(exists=True, path_type=Path),
     metavar="DIR",
-    help="Notes and documents. Writes mulu.toml here first, if none has them.",
+    help="Notes and documents. Writes mulu.toml here, unless one already has this folder.",
 )
 @click.option("--name", default="mulu", help="The server's name in the client. Default: mulu.")
 @caller_options

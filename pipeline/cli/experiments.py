@@ -42,7 +42,7 @@ _data_options = together(
     ),
     tokenizer_option,
     click.option("--work", type=_FOLDER, help="BEIR: keep the index and its vectors here."),
-    click.option("--max-signals", type=click.IntRange(0), help="BEIR: the cap; 0 lifts it."),
+    click.option("--max-signals", type=click.IntRange(0), help="BEIR: 0 means no limit."),
     click.option("--embedding", type=_FILE, help="BEIR: use this file's [embedding] table."),
     json_option,
 )
@@ -134,7 +134,7 @@ def tune(tolerance: float, path: Path, out: Path | None, as_json: bool, **option
 @click.option("-k", type=_K, help="At most this many candidates. Default: 20.")
 @click.option("--budget", type=_COUNT, help="Tokens of context. Default: 2000.")
 @click.option(
-    "--size", "sizes", multiple=True, type=_COUNT, help="BEIR: a nested catalog. May repeat."
+    "--size", "sizes", multiple=True, type=_COUNT, help="BEIR: a catalog's size. May repeat."
 )
 @click.option("--whole-catalog", is_flag=True, help="Also send every record, as a baseline.")
 @click.option("--url", required=True, help="Requests go to URL/chat/completions.")
@@ -186,7 +186,11 @@ def select(out: Path, as_json: bool, k: int | None, budget: int | None, **option
     "--wiki", "wikis", multiple=True, type=_EXISTING_FOLDER, help="Translated pages. May repeat."
 )
 @click.option(
-    "--test-wiki", "test_wikis", multiple=True, type=_EXISTING_FOLDER, help="One only to test on."
+    "--test-wiki",
+    "test_wikis",
+    multiple=True,
+    type=_EXISTING_FOLDER,
+    help="A wiki only to test on.",
 )
 @click.option("--constant", "names", multiple=True, metavar="NAME", help="Fit only this one.")
 @click.option("--rounds", default=2, type=click.IntRange(0, 20), help="Default: 2; 0 only reports.")

@@ -22,7 +22,7 @@ _HAS_ERRORS = 7
     "--baseline",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Leave out the findings in this saved --json.",
+    help="Leave out the findings in this file, saved from `lint --json`.",
 )
 @caller_options
 @json_option

@@ -20,15 +20,24 @@ from .output import plain, print_json, warn
 @click.argument("source")
 @click.argument("server", required=False)
 @click.option("--no-open", is_flag=True, help="Print the address, and open no browser.")
-@click.option("--scope", "scopes", multiple=True, help="Ask for this, not what the server offers.")
-@click.option("--client-id", metavar="ID", help="Of an application that you have registered.")
+@click.option(
+    "--scope", "scopes", multiple=True, help="An OAuth scope. Default: what the server suggests."
+)
+@click.option(
+    "--client-id", metavar="ID", help="The id of an application that you have registered."
+)
 @click.option("--client-secret-env", metavar="VAR", help="The variable with its secret.")
-@click.option("--port", type=int, default=0, help="Where the browser comes back. Default: any.")
+@click.option(
+    "--port",
+    type=int,
+    default=0,
+    help="The local port that the browser returns to. Default: any free one.",
+)
 @json_option
 def login(source: str, server: str | None, no_open: bool, as_json: bool, **options: Any) -> None:
     """Log in to an MCP server by OAuth, so that syncs and calls can use it.
 
-    SERVER names one of a client's list, as in: mulu login mcp linear
+    SERVER names one server in a client's list, as in: mulu login mcp linear
     """
     visit = partial(_visit, opens=not no_open and _has_browser())
     made = open_catalog().login(source, server, visit=visit, **options)

@@ -40,9 +40,12 @@ _query_options = together(
     filter_options,
     ranker_option,
     click.option("--no-translate", is_flag=True, help="Use no dictionary or glossary."),
-    click.option("--no-collapse", is_flag=True, help="List copies and translations apart."),
+    click.option("--no-collapse", is_flag=True, help="Give each copy and translation its own hit."),
     click.option(
-        "--min-coverage", default=0.0, metavar="X", help="Drop hits below this, from 0 to 1."
+        "--min-coverage",
+        default=0.0,
+        metavar="X",
+        help="Drop hits that match less of the query than this, from 0 to 1.",
     ),
     caller_options,
     json_option,

@@ -27,7 +27,7 @@ _run_options = together(
         type=click.FloatRange(min=0),
         default=0,
         metavar="S",
-        help="Wait for another writer.",
+        help="Wait up to this many seconds for another writer to finish.",
     ),
     click.option(
         "--allow-mass-delete", is_flag=True, help="Let a source lose over half its records."
@@ -59,7 +59,7 @@ def _perform(method: Callable[..., Run], as_json: bool, quiet: bool, **options: 
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path())
 @click.option("--dry-run", is_flag=True, help="Report what would change or be sent.")
 @click.option("--verify", is_flag=True, help="Hash every file, whatever its times say.")
-@click.option("--watch", is_flag=True, help="Go on, and sync each file as it is saved.")
+@click.option("--watch", is_flag=True, help="Keep running, and sync each file as it is saved.")
 @_run_options
 def sync(paths: tuple[str, ...], watch: bool, **options: Any) -> int:
     """Bring the index up to date, recovering it if need be.
