@@ -13,6 +13,7 @@ from mulu.data import read_text
 from mulu.pipeline.cli.app import cli
 from mulu.pipeline.connect import run, skill
 from mulu.pipeline.connect.clients import CLIENTS
+from mulu.pipeline.server.mcp.arguments import Call
 from mulu.pipeline.server.mcp.tools import TOOLS
 
 # Each takes the arguments that the real command documents, and writes the file that it writes.
@@ -180,6 +181,6 @@ def test_the_skill_has_its_name_and_its_examples_fit_the_tools():
     text = read_text("skill/SKILL.md")
     assert yaml.safe_load(text.split("---")[1])["name"] == "mulu"
     examples = re.findall(r"`(\w+) (\{.*?\})`", text)
-    assert {name for name, _ in examples} == {"search", "read", "list", "lint"}
+    assert {name for name, _ in examples} == {"search", "read", "list", "lint", "call"}
     for name, arguments in examples:
-        TOOLS[name].arguments.model_validate_json(arguments)
+        (Call if name == "call" else TOOLS[name].arguments).model_validate_json(arguments)
