@@ -78,11 +78,8 @@ def _losses(
     """Return how many records each deleted or shrinking file loses."""
     before, losses = changes.before, shrinking(changes, results)
     # A file whose bytes turn up under a new name has moved, and that loses nothing.
-    arrived = Counter(
-        result.entry.hash
-        for file, result in results.items()
-        if file not in before and result.entry.record_hashes
-    )
+    entries = (results[file].entry for file in _new_files(changes))
+    arrived = Counter(entry.hash for entry in entries if entry.record_hashes)
     for file in sorted(set(changes.gone) - uncounted):
         arrived[before[file].hash] -= 1
         if arrived[before[file].hash] < 0:
@@ -93,7 +90,15 @@ def _losses(
 def _stand_ins(changes: Changes, results: dict[str, AnalyzedFile]) -> set[str]:
     """Return the files that go just as those that they displaced come back."""
     before = changes.before
-    back = results.keys() - before.keys()
+    back = _new_files(changes)
     back |= {file for file, entry in before.items() if entry.kept_by_guard}
     back -= {*changes.gone, *changes.out_of_reach, *shrinking(changes, results)}
     return {file for file in changes.gone if back.intersection(before[file].displaced or ())}
+
+
+def _new_files(changes: Changes) -> set[str]:
+    """Return the files that the index lacks.
+
+    A sync of some paths also parses their translations again. Those are not in `before`, yet old.
+    """
+    return {job.file for job in changes.jobs if job.action == "read"} - changes.before.keys()

@@ -218,3 +218,11 @@ def test_many_warnings_of_one_kind_are_summed_up(kb):
     assert len(lines) == 5 and "other.json" in lines[0]
     assert "tools:2.json" in lines[3] and "4 more like these, 7 in all" in lines[4]
     assert len(kb.json("sync")["problems"]) == 8
+
+
+def test_a_page_is_not_taken_to_have_moved_to_its_identical_translation(kb):
+    english = {f"en/{name}": text for name, text in pages(11).items()}
+    kb.index(english | {"zh/p0.md": english["en/p0.md"]})
+    (kb.folder / "wiki/en").rename(kb.folder / "away")
+    run = kb.catalog.sync([kb.folder / "wiki/en"])
+    assert (run.outcome, run.removed, len(ids(kb.state))) == ("partial", 0, 12)
