@@ -231,6 +231,11 @@ class Settings:
         """Whether any source is pinned."""
         return any(source.is_pinned for source in self.sources.values())
 
+    @property
+    def has_excludes(self) -> bool:
+        """Whether any source has an `exclude`."""
+        return any(source.exclude for source in self.sources.values())
+
     def resolve(self, path: str) -> Path:
         """Return where a path written in mulu.toml leads."""
         return self.folder / os.path.expanduser(path)

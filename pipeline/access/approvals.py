@@ -29,7 +29,7 @@ class Approvals:
     """The approvals as they were read at one time. It is not changed."""
 
     def __init__(self, listings: Listings, damaged: Sequence[Path] = (), lost: bool = False):
-        """`damaged` are the copies that are unreadable or missing; `lost` says none is sound."""
+        """`damaged` are the copies that are unreadable or missing; `lost` says that all are."""
         self.listings, self.damaged, self.lost = listings, damaged, lost
         self._sources = {listing.partition(":")[0] for listing in listings}
 

@@ -23,13 +23,13 @@ from ..sources.mounts import is_there
 from ..sources.paths import tidy_path
 from .left_out import LeftOutFiles, moved_out_of_sight
 
-# Looking at more folders than this would slow a search down, so it may go by the last look.
+# Looking at more folders than this would slow a search down, so it may go by the last snapshot.
 _FEW_FOLDERS = 100
 _MAX_LAG_S = 1.0
 _Stamp = tuple[int, int, int] | None
 
 
-class _Look(NamedTuple):
+class _Snapshot(NamedTuple):
     """What the folders held at one time."""
 
     # By a folder's path: where it is, and what changes when it does. The latter is empty for a
@@ -58,9 +58,9 @@ class GoneFiles:
         (targets,) = reader.terms([(Prefix(fields.TARGET_PATH, ""), is_linked)])
         linked = reader.records(reader.keys(is_linked)) if targets else []
         self._targets = {record.path: record.target for record in linked}
-        self._look: _Look | None = None
+        self._snapshot: _Snapshot | None = None
         self._reader, self._rules = reader, LeftOutFiles(settings, name)
-        # A look's `gone`, and those of them that went to a place that is left out.
+        # A snapshot's `gone`, and those of them that went to a place that is left out.
         self._moved: tuple[list[str], list[str]] = [], []
 
     def node(self, every_gone: bool, may_lag: bool = False) -> Node | None:
@@ -70,50 +70,52 @@ class GoneFiles:
         """
         if (gone := self.paths(may_lag)) and not every_gone:
             gone = self._moved_out_of_sight(gone)
-        hidden = [*gone, *(self._look.left_out if self._look else ())]
+        hidden = [*gone, *(self._snapshot.left_out if self._snapshot else ())]
         return self._node_of(hidden) if hidden else None
 
     @property
-    def is_in_step(self) -> bool:
-        """Whether the last look found no file gone or left out."""
-        return not (self._look and (self._look.gone or self._look.left_out))
+    def hides_nothing(self) -> bool:
+        """Whether the last snapshot found no file gone or left out."""
+        return not (self._snapshot and (self._snapshot.gone or self._snapshot.left_out))
 
     def paths(self, may_lag: bool = False) -> list[str]:
         """Return the indexed paths that have gone, or that now lead somewhere else."""
-        look, now = self._look, time.monotonic()
-        if look and may_lag and look.may_lag and now - look.at < _MAX_LAG_S:
-            return look.gone
-        if look and all(_stamp(location) == stamp for location, stamp in look.stamps.values()):
-            look = self._look = look._replace(at=now)
+        snapshot, now = self._snapshot, time.monotonic()
+        if snapshot and may_lag and snapshot.may_lag and now - snapshot.at < _MAX_LAG_S:
+            return snapshot.gone
+        if snapshot and all(
+            _stamp(location) == stamp for location, stamp in snapshot.stamps.values()
+        ):
+            snapshot = self._snapshot = snapshot._replace(at=now)
         else:
-            look = self._look = self._look_again(now)
-        return look.gone
+            snapshot = self._snapshot = self._take_snapshot(now)
+        return snapshot.gone
 
     def may_have_gone(self, path: str) -> bool:
-        """Tell whether a folder above a path, or a .gitignore, has changed since the last look."""
-        stamps = self._look.stamps if self._look and self._look.may_lag else {}
-        places = "", *folders_above(path), *(self._look.rule_files if self._look else ())
+        """Tell whether a folder above a path, or a .gitignore, has changed since the snapshot."""
+        stamps = self._snapshot.stamps if self._snapshot and self._snapshot.may_lag else {}
+        places = "", *folders_above(path), *(self._snapshot.rule_files if self._snapshot else ())
         above = (stamps[place] for place in places if place in stamps)
         return any(_stamp(location) != stamp for location, stamp in above)
 
-    def _look_again(self, now: float) -> _Look:
-        look = self._look_at_folders(now)
+    def _take_snapshot(self, now: float) -> _Snapshot:
+        snapshot = self._read_folders(now)
         rule_files = self._rules.rule_files([*self._paths, *self._targets.values()])
         watched = (*rule_files, *self._rules.outer_folders)
-        look.stamps.update((place, _settled_stamp(place)) for place in watched)
+        snapshot.stamps.update((place, _settled_stamp(place)) for place in watched)
         targets = dict.fromkeys(self._paths, "") | self._targets
         left_out = tuple(self._rules.among(targets, rule_files))
-        return look._replace(left_out=left_out, rule_files=watched)
+        return snapshot._replace(left_out=left_out, rule_files=watched)
 
-    def _look_at_folders(self, now: float) -> _Look:
+    def _read_folders(self, now: float) -> _Snapshot:
         root = str(self._root)
-        look = _Look({}, [], now)
-        look.stamps[""] = _settled_stamp(root)
+        snapshot = _Snapshot({}, [], now)
+        snapshot.stamps[""] = _settled_stamp(root)
         if not is_there(self.settings, self._name):
             # What a sync saw go stays hidden, also on a machine that never has the folder.
-            return look._replace(gone=self._seen_to_go)
+            return snapshot._replace(gone=self._seen_to_go)
         if not os.path.isdir(root):
-            return look
+            return snapshot
         wanted: dict[str, set[str]] = defaultdict(set)
         for path in (*self._paths, *self._targets.values()):
             while path:
@@ -129,7 +131,7 @@ class GoneFiles:
         while folders:
             folder, on_disk, is_linked = folders.pop()
             start, names = folder and f"{folder}/", wanted[folder]
-            look.stamps[start] = _settled_stamp(location := f"{root}/{on_disk}")
+            snapshot.stamps[start] = _settled_stamp(location := f"{root}/{on_disk}")
             try:
                 with os.scandir(location) as scan:
                     entries = list(scan)
@@ -147,7 +149,7 @@ class GoneFiles:
                 elif not via_link or self._leads_as_indexed(path, on_disk + entry.name):
                     found.add(path)
         gone = [p for p in self._paths if p not in found and not p.startswith(tuple(unreadable))]
-        return look._replace(gone=gone)
+        return snapshot._replace(gone=gone)
 
     def _moved_out_of_sight(self, gone: list[str]) -> list[str]:
         known_for, moved = self._moved

@@ -5,19 +5,17 @@ may have been moved to a place that is left out. These hold with or without a po
 """
 
 import os
-import re
 import stat
 import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 
 from ...schemas.errors import InputError
 from ...schemas.record import content_hash
 from ...schemas.settings import Settings
 from ..files.decoding import decode
-from ..files.globs import folders_above
+from ..files.globs import folders_above, longest_literal, names_a_folder
 from ..sources.local import locate, read_file
 from ..sources.nesting import nestings
 
@@ -43,7 +41,7 @@ class LeftOutFiles:
             for above in ("", *folders_above(start))[:-1]
         ]
         globs = [glob for source, _ in holders for glob in source.exclude]
-        self._excludes_files = not all(glob.endswith(("/", "/*", "/**")) for glob in globs)
+        self._excludes_files = not all(map(names_a_folder, globs))
 
     def rule_files(self, paths: Iterable[str]) -> list[str]:
         """Return where each .gitignore is that may name one of these paths."""
@@ -58,13 +56,13 @@ class LeftOutFiles:
 
     def among(self, targets: Mapping[str, str], rule_files: list[str]) -> list[str]:
         """Return the paths that are left out. Each comes with its symlink's target, if any."""
-        suspects = self._suspects({*targets, *filter(None, targets.values())}, rule_files)
-        if not suspects:
+        candidates = self._candidates({*targets, *filter(None, targets.values())}, rule_files)
+        if not candidates:
             return []
         from ..sources.selection import Selection
 
         selection = Selection(self.settings, self._source, self._nested)
-        left_out = {path for path in suspects if selection.leaves_out(path, unreadable=False)}
+        left_out = {path for path in candidates if selection.leaves_out(path, unreadable=False)}
         return [path for path, target in targets.items() if path in left_out or target in left_out]
 
     def may_hide(self, paths: list[str]) -> bool:
@@ -81,13 +79,13 @@ class LeftOutFiles:
                 return True
         return bool(self.among(dict.fromkeys(paths, ""), self.rule_files(paths)))
 
-    def _suspects(self, paths: set[str], rule_files: list[str]) -> set[str]:
+    def _candidates(self, paths: set[str], rule_files: list[str]) -> set[str]:
         """Narrow paths down by plain text, since to compile and try globs is slow."""
-        suspects: set[str] = set()
+        candidates: set[str] = set()
         if self._excludes_files:
             from ..files.copies import originals
 
-            suspects.update(filter(originals, paths))
+            candidates.update(filter(originals, paths))
         texts = {text for place in rule_files for text in _plain_texts(place)}
         starts = "\n".join(start for _, start in self._ignoring)
         every = "\n".join(paths) if texts else ""
@@ -95,8 +93,8 @@ class LeftOutFiles:
             if text in starts:
                 return paths
             if text in every:
-                suspects.update(path for path in paths if text in path)
-        return suspects
+                candidates.update(path for path in paths if text in path)
+        return candidates
 
 
 def moved_out_of_sight(settings: Settings, hashes: Mapping[str, str]) -> list[str]:
@@ -106,20 +104,18 @@ def moved_out_of_sight(settings: Settings, hashes: Mapping[str, str]) -> list[st
     """
     from ..sources.listing import list_files
     from ..sources.paths import tidy_path
-    from ..sources.selection import selections
+    from ..sources.selection import selections, unfiltered_selections
 
-    sources = settings.sources
-    unfiltered = {n: replace(s, exclude=[], gitignore=False) for n, s in sources.items()}
     filtered, endings = selections(settings), tuple(os.path.splitext(p)[1] for p in hashes)
     names, contents = set(), set()
-    for name, selection in selections(replace(settings, sources=unfiltered)).items():
+    for name, selection in unfiltered_selections(settings).items():
         with suppress(OSError):
             every, kept = list_files(selection).files, list_files(filtered[name]).files
             for file in every.keys() - kept.keys():
                 names.add(os.path.basename(tidy_path(file)))
                 if file.endswith(endings):
                     location = locate(selection.root, file)
-                    contents.add(_hash(location, sources[name].kind, every[file]))
+                    contents.add(_hash(location, selection.source.kind, every[file]))
     return [p for p, hash in hashes.items() if os.path.basename(p) in names or hash in contents]
 
 
@@ -141,4 +137,4 @@ def _plain_texts(rule_file: str) -> frozenset[str]:
 def _texts_in(content: bytes) -> frozenset[str]:
     lines = [line.strip() for line in unicodedata.normalize("NFC", decode(content)).split("\n")]
     ignoring = [line for line in lines if line and line[0] not in "#!"]
-    return frozenset(max(re.split(r"\[.*\]|[*?\\/\[]", line), key=len) for line in ignoring)
+    return frozenset(map(longest_literal, ignoring))

@@ -26,13 +26,18 @@ _ADVICE = {
 }
 
 
-class Filters(NamedTuple):
+class PermissionFilters(NamedTuple):
     """One caller's filters for one action."""
 
     # What is allowed under its own names. `at_both_paths` makes it hold for symlinks too.
     allowed: Node
     # What a deny names one by one. Its conflict copies and its images are denied with it.
     named_in_denies: Node | None
+
+    def allow(self, source: str, kind: str, path: str, id: str) -> bool:
+        """Tell whether a record with these names may be served, whether or not it exists."""
+        names = source, kind, path, id
+        return matches(self.allowed, *names) and not self.is_copy_of_denied(*names)
 
     def is_copy_of_denied(self, source: str, kind: str, path: str, id: str) -> bool:
         """Tell whether a file's name makes it a second version of one that a deny names."""
@@ -46,7 +51,7 @@ class Filters(NamedTuple):
 
 def filters_for(
     settings: Settings, access: Access, nested: Sequence[Nesting], action: str = "discover"
-) -> Filters:
+) -> PermissionFilters:
     """Combine the policy with each `exclude`, for every source that holds a record's file."""
     permitted = access.node(action)
     if len(access.sources) < len(settings.sources):  # some are another tenant's
@@ -63,7 +68,7 @@ def filters_for(
         hidden.append(all_of([_in(outer), place]))
         hidden.append(Combined((_in(inner),), must_not=(for_inner(under_outer, nesting),)))
     named = access.named_in_denies(action)
-    return Filters(
+    return PermissionFilters(
         all_of([permitted, none_of(hidden)]),
         in_any_source(any_of(named), nested) if named else None,
     )
@@ -135,10 +140,7 @@ def allowed_to(settings: Settings, accesses: Iterable[Access]) -> Callable[[str,
                 return False
         paths = [tidy_path(file), target] if target else [tidy_path(file)]
         names = [(source.name, _RECORD_KINDS[source.kind], p, _id_at(id, p)) for p in paths]
-        return any(
-            all(matches(each.allowed, *n) and not each.is_copy_of_denied(*n) for n in names)
-            for each in callers
-        )
+        return any(all(each.allow(*n) for n in names) for each in callers)
 
     return is_allowed
 

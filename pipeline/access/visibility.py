@@ -26,7 +26,7 @@ from .policy import Access
 if TYPE_CHECKING:
     from .approvals import Approvals
     from .gone_files import GoneFiles
-    from .served import Filters
+    from .served import PermissionFilters
 
 _CACHED_FILTERS = 64
 _CACHED_LISTINGS = 16
@@ -68,7 +68,7 @@ class Visibility:
         for name in self._watched(settings, access):
             if not access.restricted:
                 known = self._gone.get((name, path := settings.sources[name].path))
-                if may_lag and (known is None or known.is_in_step):
+                if may_lag and (known is None or known.hides_nothing):
                     continue
                 if not os.path.exists(settings.resolve(path or "")):
                     continue
@@ -148,7 +148,7 @@ class Visibility:
     def _work_out(self, settings: Settings, access: Access, action: str) -> Node:
         configured = tuple(settings.sources)
         nodes: list[Node] = [OneOf(fields.SOURCE, configured)] * bool(self._sources - {*configured})
-        if not (access.restricted or any(source.exclude for source in settings.sources.values())):
+        if not (access.restricted or settings.has_excludes):
             return all_of(nodes)
         from ..sources.nesting import nestings
         from .nodes import at_both_paths
@@ -162,7 +162,7 @@ class Visibility:
             return EVERYTHING
         return node
 
-    def _denied_copies(self, filters: "Filters") -> list[Node]:
+    def _denied_copies(self, filters: "PermissionFilters") -> list[Node]:
         if filters.named_in_denies is None:
             return []
         if self._copies is None:

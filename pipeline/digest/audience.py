@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from ..search.searcher import Searcher
 from ..sources.listing import list_files
 from ..sources.local import locate, read_file
 from ..sources.paths import tidy_path
-from ..sources.selection import selections
+from ..sources.selection import unfiltered_selections
 
 _IDS_AT_A_TIME = 1_000
 
@@ -55,8 +54,7 @@ class Audience:
     @cached_property
     def hides_nothing(self) -> bool:
         """Whether any message may be passed on, since there is no hidden page for it to name."""
-        excludes = any(source.exclude for source in self.settings.sources.values())
-        return not (self.settings.policy or excludes or self._hidden_files)
+        return not (self.settings.policy or self.settings.has_excludes or self._hidden_files)
 
     def may_name(self, id: str, other_paths: Iterable[str] = ()) -> bool:
         """Tell whether the settings allow a record under its own path, and under these others."""
@@ -100,10 +98,8 @@ class Audience:
     @cached_property
     def _hidden_files(self) -> list[_HiddenFile]:
         """The files that would be part of a source, but are excluded, ignored or denied."""
-        sources = self.settings.sources
-        unfiltered = {n: replace(s, exclude=[], gitignore=False) for n, s in sources.items()}
         hidden = []
-        for name, selection in selections(replace(self.settings, sources=unfiltered)).items():
+        for name, selection in unfiltered_selections(self.settings).items():
             with suppress(OSError):
                 for file, signature in list_files(selection).files.items():
                     path = tidy_path(file)

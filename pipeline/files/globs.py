@@ -40,13 +40,23 @@ def any_glob_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
     pathspec is slow to import, so that waits for a path with a glob's longest literal text in it.
     """
     escaped = list(map(_escaped, globs))
-    literals = [max(_SYNTAX.split(_tidy(glob)), key=len) for glob in globs]
+    literals = [longest_literal(_tidy(glob)) for glob in globs]
 
     def matches(path: str) -> bool:
         # A live source's records have no path, and belong only to a glob that takes everything.
         return any(map(path.__contains__, literals)) and glob_matcher(*escaped)(path or "\0")
 
     return matches
+
+
+def longest_literal(glob: str) -> str:
+    """Return the longest plain text in a glob. Every path that it matches has that text."""
+    return max(_SYNTAX.split(glob), key=len)
+
+
+def names_a_folder(glob: str) -> bool:
+    """Tell whether a glob plainly takes a folder or all that is in it, and so names no file."""
+    return glob.endswith(("/", "/*", "/**"))
 
 
 def glob_parts(glob: str) -> list[str]:

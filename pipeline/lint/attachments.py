@@ -7,7 +7,7 @@ from collections import defaultdict
 from ..files.globs import folders_above
 from ..files.languages import without_language
 from ..formats.table import MARKDOWN
-from ..sources.nesting import is_passed_over
+from ..sources.nesting import innermost, is_passed_over
 from ..sources.paths import tidy_path
 from .reading import PageReader
 
@@ -17,7 +17,6 @@ class Attachments:
 
     def __init__(self, reader: PageReader, name: str) -> None:
         self._reader, self._name = reader, name
-        self._inners = [nesting for nesting in reader.nested if nesting.outer.name == name]
         # Each file as the disk spells it, by its path.
         self.files: dict[str, str] = {}
         # Folders that are not looked into: symlinks, and those that cannot be read.
@@ -38,8 +37,7 @@ class Attachments:
 
     def owner(self, path: str) -> tuple[str, str]:
         """Return the innermost source that has a path, and the path in that source."""
-        places = [(n.inner.name, inner) for n in self._inners if (inner := n.inner_path(path))]
-        return min(places, key=lambda place: len(place[1]), default=(self._name, path))
+        return innermost(self._reader.nested, self._name, path)
 
     def ending_in(self, target: str) -> list[str]:
         """List the files whose paths end as the target does, in any letter case."""

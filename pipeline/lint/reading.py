@@ -15,7 +15,6 @@ from ...schemas.errors import IndexUnavailableError, InputError, MuluError
 from ...schemas.query import Term, all_of
 from ...schemas.record import Record, record_id
 from ...schemas.settings import Settings, Source
-from ..access.nodes import matches
 from ..access.policy import Access
 from ..access.served import filters_for
 from ..access.visibility import Visibility
@@ -59,10 +58,8 @@ class PageReader:
 
     def allows(self, source: str, path: str) -> bool:
         """Tell whether the policy lets the caller see a file, by its path in a source."""
-        if (filters := self._filters) is None:
-            return True
-        names = source, "page", path, record_id(source, path)
-        return matches(filters.allowed, *names) and not filters.is_copy_of_denied(*names)
+        filters = self._filters
+        return filters is None or filters.allow(source, "page", path, record_id(source, path))
 
     def pages(self, name: str) -> Iterator[ReadPage]:
         """Yield a source's pages. Raises InputError if neither its folder nor an index has them."""

@@ -1,6 +1,7 @@
 """Sources that lie inside others of their kind. A file is indexed once, in the innermost."""
 
 import os
+from collections.abc import Iterable
 from itertools import permutations
 from typing import NamedTuple
 
@@ -34,6 +35,13 @@ class Nesting(NamedTuple):
         if not path.startswith(self.folder) or rest != (self.file or rest):
             return None
         return None if self.is_same_folder and _excludes(self.inner, rest) else rest
+
+
+def innermost(nested: Iterable[Nesting], source: str, path: str) -> tuple[str, str]:
+    """Return the source that indexes one of `source`'s paths, and the path in that source."""
+    inside = (nesting for nesting in nested if nesting.outer.name == source)
+    places = [(n.inner.name, inner) for n in inside if (inner := n.inner_path(path))]
+    return min(places, key=lambda place: len(place[1]), default=(source, path))
 
 
 def _excludes(source: Source, path: str) -> bool:

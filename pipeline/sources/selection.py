@@ -3,11 +3,12 @@
 import errno
 import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from ...schemas.errors import InputError
 from ...schemas.settings import Settings, Source
 from ..files.decoding import decode
-from ..files.globs import folders_above, glob_matcher, hiding
+from ..files.globs import folders_above, glob_matcher, hiding, names_a_folder
 from . import gitignore
 from .local import read_file
 from .nesting import Nesting, is_passed_over, nestings
@@ -28,7 +29,7 @@ class Selection:
         # A `!` pattern may bring back a file inside an excluded folder.
         self._prunes = not any(pattern.startswith("!") for pattern in source.exclude)
         self._is_brought_back = glob_matcher(*(g[1:] for g in source.exclude if g.startswith("!")))
-        self._excludes_files = not all(g.endswith(("/", "/*", "/**")) for g in source.exclude)
+        self._excludes_files = not all(map(names_a_folder, source.exclude))
         self._rules: dict[str, tuple[gitignore.Rule, ...]] = {}
         self._inners = [n for n in nested if n.outer.name == source.name]
         outers = [
@@ -109,3 +110,9 @@ def selections(settings: Settings) -> dict[str, Selection]:
     """Return the selection of each source that has a path, by its name."""
     nested = nestings(settings)
     return {s.name: Selection(settings, s, nested) for s in settings.sources.values() if s.path}
+
+
+def unfiltered_selections(settings: Settings) -> dict[str, Selection]:
+    """Return the selections that there would be with no `exclude` and no .gitignore."""
+    sources = {n: replace(s, exclude=[], gitignore=False) for n, s in settings.sources.items()}
+    return selections(replace(settings, sources=sources))

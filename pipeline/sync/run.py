@@ -429,7 +429,7 @@ def _settings_problems(settings: Settings, run: Run, updates: list[Update]) -> l
             read_bytes(settings.resolve(glossary))
         except ConfigError as error:
             problems.append(Problem(glossary, str(error)))
-    hides = settings.policy or any(source.exclude for source in settings.sources.values())
+    hides = settings.policy or settings.has_excludes
     if settings.has_pins or (hides and run.paths is None):
         from .permissions import permission_problems
 
