@@ -34,6 +34,11 @@ class Pending:
     removed: int = 0
     rebuild: str | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether a sync would find nothing to do."""
+        return not (self.added or self.updated or self.removed or self.rebuild)
+
 
 @dataclass
 class Embedded:

@@ -17,8 +17,8 @@ from ...schemas.errors import InputError, UsageError
 from ...schemas.server import BASIC_VARIABLES, ServerConfig
 from ...schemas.settings import Settings
 from ..access.policy import access_for
-from ..remote.mcp import Connection, Late
-from ..sources.clients.settings_files import Table, is_false, is_true, texts
+from ..remote.mcp import Connection, TimedOut
+from ..sources.clients.settings_files import Table, is_switched_off, texts
 from .clients import AgentClient, Unconfirmed
 from .skill import install_skill
 
@@ -110,7 +110,7 @@ def _add_server(client: AgentClient, done: Connected) -> None:
     for name, entry in entries.items():
         if _starts_the_same(_command_of(entry), done.command):
             done.server, done.name = "present", name
-            if is_false(entry.get("enabled")) or is_true(entry.get("disabled")):
+            if is_switched_off(entry):
                 done.warnings.append(f"`{name}` is switched off in {client.file}. Switch it on.")
             return
     if done.name in entries:
@@ -159,7 +159,7 @@ async def _list_tools(command: list[str], secrets: list[str]) -> list[str]:
     connection = Connection(server)
     try:
         return [tool["name"] for tool in await connection.list_tools()]
-    except Late:
+    except TimedOut:
         raise InputError(
             f"it listed no tools in {_TRIAL_S} s. Run its command to see why"
         ) from None

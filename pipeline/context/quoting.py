@@ -17,7 +17,7 @@ _INVISIBLE = lazy_regex(
 # What could open or close a tag around our text, or pass for a chat template's own token.
 _MARKUP = lazy_regex(r"<(?=[/|｜A-Za-z])")
 _ESCAPED_CONTROL = lazy_regex(r"\\[bfru]")
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def _cleaned(value: Any, key: str = "") -> Any:
@@ -43,9 +43,9 @@ def escape_invisible(json_text: str) -> str:
 
 def quote(value: Any) -> str:
     """Return a value as one line of JSON, which no text inside it can end or hide in."""
-    line = _encode(value)
+    line = compact_json(value)
     if _ESCAPED_CONTROL.search(line) or _INVISIBLE.search(line):
-        line = escape_invisible(_encode(_cleaned(value)))
+        line = escape_invisible(compact_json(_cleaned(value)))
     return _MARKUP.sub(r"\\u003c", line)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ...schemas.calls import CallResult
 from ...schemas.errors import UsageError
 from .budget import largest_fitting
+from .quoting import compact_json
 from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 
 Block = dict[str, Any]
@@ -17,8 +18,7 @@ Block = dict[str, Any]
 # One image fits the default budget of `mulu serve`. Other files may reach a model as base64 text.
 _LEAST_BINARY_TOKENS = 1_000
 _BYTES_PER_TOKEN = {"image": 4_000, "audio": 500}
-_EXTRAS = ("_meta", "annotations", "icons")
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+METADATA_KEYS = ("_meta", "annotations", "icons")
 
 
 def text_of(block: Block) -> str | None:
@@ -67,7 +67,7 @@ def counted_text(result: CallResult) -> str:
     blocks = [without(block, "data", "blob") for block in result.content]
     lead = [blocks.pop(0)["text"]] if blocks and blocks[0].keys() == {"type", "text"} else []
     structured = [] if result.structured_content is None else [result.structured_content]
-    return "\n".join([*lead, *map(_encode, [*blocks, *structured])])
+    return "\n".join([*lead, *map(compact_json, [*blocks, *structured])])
 
 
 class Measure(NamedTuple):
@@ -113,10 +113,10 @@ def fit_result(result: CallResult, measure: Measure, rest: str) -> tuple[CallRes
     whole = replace(result, content=[], structured_content=None, truncated=True, rest=rest)
     blocks: list[Block] = []
     if task_fields(whole) and tokens(whole) > budget:  # as text, the ids can be read in parts
-        blocks.append({"type": "text", "text": _encode(task_fields(whole))})
+        blocks.append({"type": "text", "text": compact_json(task_fields(whole))})
         whole = replace(whole, state=None, task_id=None, context_id=None)
     left_out: list[Block] = []
-    for block in (without(block, *_EXTRAS) for block in result.content):
+    for block in (without(block, *METADATA_KEYS) for block in result.content):
         if not _binary_tokens(block):
             blocks.append(block)
             continue
@@ -134,7 +134,7 @@ def fit_result(result: CallResult, measure: Measure, rest: str) -> tuple[CallRes
         if tokens(draft) <= (budget + tokens(whole)) / 2:
             whole = draft
         else:
-            blocks.append({"type": "text", "text": _encode(structured)})
+            blocks.append({"type": "text", "text": compact_json(structured)})
 
     def showing(first: list[Block]) -> CallResult:
         return replace(whole, content=[*first, *whole.content])
@@ -178,7 +178,7 @@ def next_part(
 def _first_fitting(
     blocks: list[Block], tokens: Callable[[list[Block]], int], budget: int
 ) -> list[Block]:
-    most = min(sum(len(_encode(block)) for block in blocks), budget * MAX_CHARS_PER_TOKEN)
+    most = min(sum(len(compact_json(block)) for block in blocks), budget * MAX_CHARS_PER_TOKEN)
     size = largest_fitting(0, most, lambda size: tokens(_first_chars(blocks, size)), budget)
     return _first_chars(blocks, size)
 

@@ -8,6 +8,7 @@ renaming it.
 import json
 import os
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,20 @@ def verified_data(line: bytes) -> bytes:
     if line[:27] != b'{"crc32":"%08x","data":' % zlib.crc32(data) or line[-2:] != b"}\n":
         raise ValueError("its checksum does not match")
     return data
+
+
+def verified_lines(lines: Iterable[bytes]) -> tuple[list[Any], int]:
+    """Return the values on the lines of a log, and the number of damaged lines."""
+    values, damaged = [], 0
+    for line in lines:
+        # A line that a full disk cut short has the next one joined to it.
+        whole = line[max(line.rfind(LINE_START), 0) :]
+        try:
+            values.append(verify_checksum(whole))
+            damaged += whole != line
+        except ValueError:
+            damaged += 1
+    return values, damaged
 
 
 def read_checksummed(path: Path) -> Any:

@@ -17,16 +17,20 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def child_environment() -> dict[str, str]:
+    """Return the variables under which another Python imports from where this one does."""
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))}
+
+
 class PipedProcess:
     """A Python process that runs a module, which talks back through `parent_pipes`."""
 
     def __init__(self, module: str, default_environment: Mapping[str, str] = {}) -> None:
-        python_path = os.pathsep.join(filter(os.path.isabs, sys.path))
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", module],  # -P keeps the current folder off the import path
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**default_environment, **os.environ, "PYTHONPATH": python_path},
+            env={**default_environment, **child_environment()},
             process_group=0,  # Ctrl-C is for the parent, which then ends its workers
         )
         assert self.process.stdin and self.process.stdout

@@ -7,7 +7,6 @@ the check in a child process, which is kept for the next call.
 
 import asyncio
 import json
-import os
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections import defaultdict
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ...schemas.errors import CallError, InputError, UsageError
+from ..files.processes import child_environment
 
 # Processor time, so that a busy machine refuses no call.
 _CPU_S = 1.0
@@ -89,13 +89,12 @@ class SchemaChecker:
             if (worker := self._idle.pop()).returncode is None:
                 return worker
             await self._stop(worker)
-        python_path = os.pathsep.join(filter(os.path.isabs, sys.path))
         worker = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", _WORKER, str(_CPU_S)),
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            env=os.environ | {"PYTHONPATH": python_path},
+            env=child_environment(),
             process_group=0,  # Ctrl-C is for the parent, and a worker ends with its input
         )
         self._workers.add(worker)

@@ -12,7 +12,7 @@ from datetime import UTC, date, datetime
 from ...schemas.calls import Attempt, CallLog, CallRequest
 from ...schemas.errors import WriteError
 from ...schemas.settings import Settings
-from ..files.checksums import LINE_START, verify_checksum, with_checksum
+from ..files.checksums import verified_lines, with_checksum
 from ..files.dates import parse_moment
 from ..files.state_folder import make_state_folder
 
@@ -52,17 +52,10 @@ class LogEntry:
 def read_calls(settings: Settings, since: str | date | None) -> CallLog:
     """Return the attempts that started at `since` or later."""
     start = None if since is None else parse_moment(since)
-    path, damaged = settings.state / _NAME, 0
-    attempts: dict[str, Attempt] = {}
-    for line in path.read_bytes().splitlines(keepends=True) if path.exists() else ():
-        # A line that a full disk cut short has the next one joined to it.
-        whole = line[max(line.rfind(LINE_START), 0) :]
-        try:
-            key, attempt = verify_checksum(whole)
-            attempts[key] = Attempt(**attempt)
-            damaged += whole != line
-        except ValueError:
-            damaged += 1
+    path = settings.state / _NAME
+    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+    entries, damaged = verified_lines(lines)
+    attempts = {key: Attempt(**attempt) for key, attempt in entries}
     calls = [
         a for a in attempts.values() if not start or datetime.fromisoformat(a.started) >= start
     ]

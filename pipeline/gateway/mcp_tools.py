@@ -85,14 +85,14 @@ class McpTool:
         self, record: Record, arguments: dict[str, Any], timeout_s: float | None
     ) -> CallResult:
         """Call the tool once, over the connection that listed it."""
-        from ..remote.mcp import Failed, Late, Refused
+        from ..remote.mcp import Failed, Refused, TimedOut
 
         try:
             sent = await self._connection.call(_name_of(record), arguments, timeout_s)
         except Refused as error:  # as some servers report a tool's own failure
             said = f"The server answered with error {error.number}: {error.said}"
             sent = {"content": [_text(said)], "isError": True}
-        except Late as error:
+        except TimedOut as error:
             raise CallTimeoutError(timed_out(timeout_s or self._timeout_s), error) from None
         except InputError as error:
             is_unauthorized = isinstance(error, Failed) and error.is_unauthorized
@@ -105,11 +105,11 @@ def _name_of(record: Record) -> str:
 
 
 def _call_error(summary: str, error: InputError) -> CallError:
-    from ..remote.mcp import Failed, Late
+    from ..remote.mcp import Failed, TimedOut
 
     http = error.http if isinstance(error, Failed) else None
     return call_error(
-        summary, error, http, CallTimeoutError if isinstance(error, Late) else CallError
+        summary, error, http, CallTimeoutError if isinstance(error, TimedOut) else CallError
     )
 
 

@@ -48,7 +48,7 @@ class Pool:
         self, server: ServerConfig, caller: str | None
     ) -> AsyncIterator[tuple["Connection", list[Any]]]:
         """Lend a working connection, with the tools that it lists now. Raises InputError."""
-        from ..remote.mcp import Connection, Failed, Late
+        from ..remote.mcp import Connection, Failed, TimedOut
 
         key = (server, caller)
         while True:
@@ -66,7 +66,7 @@ class Pool:
                         raise  # the session still works, and a new one would only add requests
                     if self._leases.get(key) is lease:
                         del self._leases[key]
-                    if was_open and not isinstance(error, Late):
+                    if was_open and not isinstance(error, TimedOut):
                         continue  # it died since the last call, and nothing has been sent yet
                     raise
                 lease.has_listed = True

@@ -7,7 +7,7 @@ import httpx2
 
 from ...schemas.errors import InputError
 from .credentials import context_without_authorities, is_loopback, public_address, tls_context
-from .http import Bounded, Limits, StatusError
+from .http import Limits, StatusError, bound_body
 
 # Only these say that the request was not acted on, and is to be sent on unchanged.
 _SAFE_REDIRECTS = (307, 308)
@@ -38,10 +38,8 @@ class AgentHttpClient(httpx2.AsyncClient):
                 address = public_address(str(request.url))
                 raise InputError(f"it redirects to {address}, which is not the card's address")
             response = await super().send(request, **options)
-            status, is_json = (
-                response.status_code,
-                "json" in response.headers.get("content-type", ""),
-            )
+            status = response.status_code
+            is_json = "json" in response.headers.get("content-type", "")
             if status < 300 or (status >= 400 and is_json and status not in _NEVER_THE_AGENT):
                 return response
             await response.aclose()
@@ -52,7 +50,4 @@ class AgentHttpClient(httpx2.AsyncClient):
 
 
 async def _bound(response: httpx2.Response) -> None:
-    if response.headers.get("content-encoding", "identity") != "identity":
-        raise InputError("its reply is compressed, though it was asked not to be")
-    assert isinstance(response.stream, httpx2.AsyncByteStream)
-    response.stream = Bounded(response.stream, Limits().max_bytes)
+    bound_body(response, Limits().max_bytes)

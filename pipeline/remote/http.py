@@ -73,11 +73,19 @@ class StatusError(InputError):
         super().__init__(f"{self.problem}: {why}" if why else self.problem, remedy=remedy)
 
 
-class Bounded(httpx2.AsyncByteStream):
-    """A response's body, which raises `error` once it is over a size."""
+def bound_body(
+    response: httpx2.Response, max_bytes: int | None, error: type[InputError] = InputError
+) -> None:
+    """Have a reply raise `error` if it is compressed, or once its body is over any `max_bytes`."""
+    if response.headers.get("content-encoding", "identity") != "identity":
+        raise error("its reply is compressed, though it was asked not to be")
+    if max_bytes is not None and isinstance(response.stream, httpx2.AsyncByteStream):
+        response.stream = _BoundedStream(response.stream, max_bytes, error)
 
+
+class _BoundedStream(httpx2.AsyncByteStream):
     def __init__(
-        self, stream: httpx2.AsyncByteStream, max_bytes: int, error: type[InputError] = InputError
+        self, stream: httpx2.AsyncByteStream, max_bytes: int, error: type[InputError]
     ) -> None:
         self._stream, self._max_bytes, self._error = stream, max_bytes, error
 

@@ -72,7 +72,7 @@ class Failed(InputError):
         )
 
 
-class Late(InputError):
+class TimedOut(InputError):
     """The server did not answer in time."""
 
 
@@ -296,7 +296,7 @@ class Connection:
                 yield
         except TimeoutError:
             cause = f"it did not answer in time ({seconds:g} s); to wait longer, raise {setting}"
-            raise Late(self._explained(cause)) from None
+            raise TimedOut(self._explained(cause)) from None
 
     def _describe(self, error: BaseException) -> str:
         error = _root_cause(error)

@@ -15,7 +15,7 @@ from ...schemas.errors import InputError
 from ...schemas.runs import Cost
 from ...schemas.server import ServerConfig
 from .credentials import is_loopback, tls_context, without_secrets
-from .http import Bounded, Limits, StatusError, pause_after
+from .http import Limits, StatusError, bound_body, pause_after
 
 _GOODBYE_S = 2
 
@@ -146,8 +146,5 @@ class HttpClient(httpx2.AsyncClient):
 
     async def _inspect(self, response: httpx2.Response) -> None:
         """Bound a reply's body. The SDK bounds each event of a stream."""
-        if response.headers.get("content-encoding", "identity") != "identity":
-            raise RequestFailed("its reply is compressed, though it was asked not to be")
         is_events = response.headers.get("content-type", "").startswith("text/event-stream")
-        if not is_events and isinstance(response.stream, httpx2.AsyncByteStream):
-            response.stream = Bounded(response.stream, self._max_bytes, RequestFailed)
+        bound_body(response, None if is_events else self._max_bytes, RequestFailed)

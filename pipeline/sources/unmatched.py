@@ -16,7 +16,7 @@ from .selection import Selection
 
 
 def exclude_problems(settings: Settings) -> list[Problem]:
-    """Report each glob that matches no file or folder of its source, with the likely slip."""
+    """Report each glob that matches no file or folder of its source, with the likely mistake."""
     messages = []
     for source in settings.sources.values():
         if source.exclude and not source.path:

@@ -205,9 +205,8 @@ def _is_up_to_date(settings: Settings) -> bool:
         found = status(settings)
     except (IndexUnavailableError, OSError):
         return False
-    pending, last = found.pending, found.last_run
-    is_broken = last is not None and last.outcome in BROKEN
-    return not (is_broken or pending.added or pending.updated or pending.removed or pending.rebuild)
+    is_broken = found.last_run is not None and found.last_run.outcome in BROKEN
+    return found.pending.is_empty and not is_broken
 
 
 def _identity(path: Path) -> object:

@@ -1,15 +1,16 @@
 """Reading the search log: which hits were read, what was not found, and queries to evaluate on."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from ...analyzers.language import detect_language, is_chinese
 from ...schemas.request import Moment
 from ...schemas.searches import Gap, LabelledQuery, LoggedSearch, SearchLog
 from ...schemas.settings import Settings
-from ..files.checksums import LINE_START, verify_checksum
+from ..files.checksums import verified_lines
 from ..files.dates import parse_moment
 from .log import log_files
 
@@ -21,8 +22,8 @@ _READ_WITHIN = timedelta(minutes=30)
 def read_log(settings: Settings, since: Moment) -> SearchLog:
     """Return the searches that were made at `since` or later."""
     start = None if since is None else parse_moment(since)
-    searches, damaged = _parse(line for file in log_files(settings) for line in _lines(file))
-    searches = [s for s in searches if not start or datetime.fromisoformat(s.at) >= start]
+    entries, damaged = verified_lines(line for file in log_files(settings) for line in _lines(file))
+    searches = [s for s in _searches(entries) if not start or datetime.fromisoformat(s.at) >= start]
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     for (lang, outcome), count in sorted(Counter((s.lang, s.outcome) for s in searches).items()):
         counts[lang][outcome] = count
@@ -54,19 +55,11 @@ def _lines(file: Path) -> list[bytes]:
         return []
 
 
-def _parse(lines: Iterable[bytes]) -> tuple[list[LoggedSearch], int]:
-    """Return the searches, each with its reads, and the number of damaged lines."""
-    searches, damaged = [], 0
+def _searches(entries: list[dict[str, Any]]) -> list[LoggedSearch]:
+    """Return the searches among the log's entries, each with its reads."""
+    searches = []
     latest: dict[tuple[str | None, str], LoggedSearch] = {}  # by caller and hit
-    for line in lines:
-        # A line that a full disk cut short has the next one joined to it.
-        whole = line[max(line.rfind(LINE_START), 0) :]
-        try:
-            entry = verify_checksum(whole)
-        except ValueError:
-            damaged += 1
-            continue
-        damaged += whole != line
+    for entry in entries:
         if "query" in entry:
             lang = detect_language(entry["query"])
             search = LoggedSearch(**entry, read=[], lang="zh" if is_chinese(lang) else lang)
@@ -76,7 +69,7 @@ def _parse(lines: Iterable[bytes]) -> tuple[list[LoggedSearch], int]:
             waited = datetime.fromisoformat(entry["at"]) - datetime.fromisoformat(found.at)
             if waited <= _READ_WITHIN:
                 found.read.append(entry["read"])
-    return searches, damaged
+    return searches
 
 
 def _gaps(searches: list[LoggedSearch]) -> list[Gap]:

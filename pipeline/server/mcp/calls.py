@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from ....schemas.calls import CallResult
 from ....schemas.errors import UsageError
 from ...context.quoting import quote
-from ...context.results import Block, data_of, task_fields, without, without_repeat
+from ...context.results import METADATA_KEYS, Block, data_of, task_fields, without, without_repeat
 from ..identity import Identity
 from .arguments import Call
 from .replies import Replies
@@ -69,7 +69,7 @@ def _quoted(asked: str, result: CallResult) -> str:
 
 def _described(block: Block) -> Any:
     """Return a text block's text, or the fields of another block that tell a model something."""
-    fields = without(block.get("resource", block), "data", "blob", "_meta", "annotations", "icons")
+    fields = without(block.get("resource", block), "data", "blob", *METADATA_KEYS)
     return fields["text"] if block["type"] == "text" else fields
 
 

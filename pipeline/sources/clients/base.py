@@ -10,8 +10,7 @@ from ....schemas.server import BASIC_VARIABLES
 from ....schemas.settings import DEFAULT_TIMEOUT_S
 from .settings_files import (
     Table,
-    is_false,
-    is_true,
+    is_switched_off,
     positive_number,
     read_env,
     strings,
@@ -63,7 +62,7 @@ class Client:
 
     def is_off(self, name: str, entry: Table) -> bool:
         """Tell whether the owner has switched a server off, or refused it."""
-        return is_false(entry.get("enabled")) or is_true(entry.get("disabled"))
+        return is_switched_off(entry)
 
     def missing_approval(self, name: str) -> str:
         """Say what the owner must do before the client would start a server, if anything."""

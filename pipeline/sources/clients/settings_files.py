@@ -18,11 +18,11 @@ from ..local import read_file
 Table = dict[str, Any]
 
 # The usual causes of a syntax error, which the parsers do not name.
-_SLIPS = {
+_MISTAKES = {
     r"\A\s*```": "; remove the Markdown fence",
     "[\u00a0\u3000]": "; it has a no-break or full-width space",
 }
-_YAML_SLIPS = _SLIPS | {r"(?m)^ *\t": "; indent with spaces, not tabs"}
+_YAML_MISTAKES = _MISTAKES | {r"(?m)^ *\t": "; indent with spaces, not tabs"}
 
 
 def read_settings(path: Path) -> Table:
@@ -61,7 +61,9 @@ def parse_yaml(text: str) -> Any:
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise InputError(f"it is not valid YAML{place}{_slip(text, _YAML_SLIPS)}") from None
+        raise InputError(
+            f"it is not valid YAML{place}{_likely_mistake(text, _YAML_MISTAKES)}"
+        ) from None
 
 
 def text_of(value: Any) -> str:
@@ -77,6 +79,11 @@ def is_false(value: Any) -> bool:
 def is_true(value: Any) -> bool:
     """Tell whether a value is one of the ways in which people write "yes"."""
     return text_of(value).strip().lower() in ("true", "yes", "on", "1")
+
+
+def is_switched_off(entry: Table) -> bool:
+    """Tell whether a server's entry says `enabled: false` or `disabled: true`."""
+    return is_false(entry.get("enabled")) or is_true(entry.get("disabled"))
 
 
 def table(parent: Table, *keys: str) -> Table:
@@ -147,12 +154,12 @@ def _parse_toml(text: str) -> Table:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         place = "".join(re.findall(r"\((at line \d+, column \d+)\)$", str(error)))
-        cause = f"it is not valid TOML {place}".rstrip() + _slip(text, _SLIPS)
+        cause = f"it is not valid TOML {place}".rstrip() + _likely_mistake(text, _MISTAKES)
         raise InputError(cause) from None
 
 
-def _slip(text: str, slips: dict[str, str]) -> str:
-    return next((cause for pattern, cause in slips.items() if re.search(pattern, text)), "")
+def _likely_mistake(text: str, mistakes: dict[str, str]) -> str:
+    return next((cause for pattern, cause in mistakes.items() if re.search(pattern, text)), "")
 
 
 @lru_cache(maxsize=8)
