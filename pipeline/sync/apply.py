@@ -1,11 +1,11 @@
-"""Turning a source's results into its new file table entries, its problems and the run's counts."""
+"""Turning a source's results into its new file table entries, and committing those."""
 
 import os
 
 from ...schemas.quick_classes import dataclass
-from ...schemas.record import record_id
-from ...schemas.runs import Problem, RecordChanges, Run
-from ..index.store import NO_FILE, FileEntry
+from ...schemas.runs import Problem
+from ...schemas.settings import IndexAnalysis
+from ..index.store import FileEntry, IndexWriter, StoredIndex
 from ..index.summary import gone_key
 from ..sources.paths import tidy_path
 from .guards import Verdict
@@ -139,18 +139,28 @@ def file_problems(source: str, entries: dict[str, FileEntry]) -> list[Problem]:
     return problems
 
 
-def count_changes(run: Run, updates: list[Update]) -> None:
-    """Fill in the run's counts and changed ids, against the state before it."""
-    added, updated, removed = [], [], []
+def commit(
+    writer: IndexWriter, updates: list[Update], index: StoredIndex | None, analysis: IndexAnalysis
+) -> bool:
+    """Commit the updates on top of `index`, or of nothing. Returns False if they change nothing."""
+    base = index.summary if index else None
+    unconfirmed = unconfirmed_files(updates, base.unconfirmed if base else {})
+    if not (index and base):
+        table = {update.changes.name: update.after for update in updates}
+        writer.commit({}, table, analysis, unconfirmed)
+        return True
+    old, new = {}, {}
     for update in updates:
-        for file, entry in sorted(update.entries.items()):
-            old = update.changes.before.get(file, NO_FILE).record_hashes
-            new = (entry or NO_FILE).record_hashes
-            if old != new:
-                start = record_id(update.changes.name, tidy_path(file))
-                added += [start + name for name in new if name not in old]
-                updated += [start + n for n in new if old.get(n, new[n]) != new[n]]
-                removed += [start + name for name in old if name not in new]
-    run.added, run.updated, run.removed = len(added), len(updated), len(removed)
-    run.records += run.added - run.removed
-    run.changes = RecordChanges.of(added, updated, removed)
+        name, before = update.changes.name, update.changes.before
+        differing = {f: entry for f, entry in update.entries.items() if entry != before.get(f)}
+        old[name] = {file: before[file] for file in differing if file in before}
+        new[name] = {file: entry for file, entry in differing.items() if entry}
+        for file in update.replaced:
+            writer.remove(name, file)
+    edits = [*old.values(), *new.values(), *(update.replaced for update in updates)]
+    for source, file in index.lost_files:
+        writer.remove(source, file)
+    if not (any(edits) or index.damage) and unconfirmed == base.unconfirmed:
+        return False
+    writer.commit(old, new, analysis, unconfirmed)
+    return True

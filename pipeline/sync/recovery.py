@@ -1,4 +1,4 @@
-"""The check stage: the state that a run starts from, and what the run has to repair."""
+"""The state that a run starts from, what the run has to repair, and what that cost."""
 
 from collections.abc import Sequence
 from itertools import takewhile

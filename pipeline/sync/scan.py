@@ -325,3 +325,18 @@ def _compare_live(
             job = job._replace(size=len(content), content=content, validators=validators)
             changes.jobs.append(job)
     return changes
+
+
+def live_sources_as_stored(settings: Settings, index: StoredIndex, is_full: bool) -> list[Changes]:
+    """Return changes that keep each live source's records, for a run that does not contact it.
+
+    Stale records stay stale. Those that are copied, into a new index or after damage, become so.
+    """
+    every = []
+    for name, source in settings.sources.items():
+        if source.path is None:
+            files = index.files.get(name, {})
+            stale = index.summary.unconfirmed.get(name, []) if index.summary else []
+            kept = [f for f in files if is_full or f in stale or (name, f) in index.lost_files]
+            every.append(Changes(name, files, source, out_of_reach=kept))
+    return every

@@ -8,7 +8,7 @@ from cluster_support import temporary_indexes
 from document_files import docx, pdf
 from endpoints import Endpoint
 from mulu.pipeline.sync import extraction, runner, workers
-from mulu.pipeline.sync.run import _commit as commit
+from mulu.pipeline.sync.apply import commit
 
 BOATS, NETS = pdf("The boats are moored."), docx("The nets are dried.")
 
@@ -71,10 +71,10 @@ def test_damaged_text_is_extracted_again(kb):
 
 def test_a_failed_run_loses_no_extraction_and_leaves_no_deleted_text(kb, monkeypatch):
     kb.index({"note.md": "harbour"})
-    monkeypatch.setattr("mulu.pipeline.sync.run._commit", lambda *_: 1 / 0)
+    monkeypatch.setattr("mulu.pipeline.sync.apply.commit", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         kb.index({"a.txt": "boats", "b.txt": "nets"})
-    monkeypatch.setattr("mulu.pipeline.sync.run._commit", commit)
+    monkeypatch.setattr("mulu.pipeline.sync.apply.commit", commit)
     (kb.folder / "wiki/b.txt").unlink()
     assert kb.catalog.sync().cost.files_extracted == 0
     assert stored_texts(kb) == "boats"
