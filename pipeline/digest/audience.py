@@ -17,7 +17,7 @@ from ..access.served import allowed_to
 from ..index.engine import all_records
 from ..search.searcher import Searcher
 from ..sources.listing import list_files
-from ..sources.local import locate, read_file
+from ..sources.local import locate, read_file, size_and_times
 from ..sources.paths import tidy_path
 from ..sources.selection import unfiltered_selections
 
@@ -104,7 +104,7 @@ class Audience:
                 for file, signature in list_files(selection).files.items():
                     path = tidy_path(file)
                     if not self._is_allowed(record_id(name, path), file, ""):
-                        size, location = int(signature.split()[0]), locate(selection.root, file)
+                        size, location = size_and_times(signature)[0], locate(selection.root, file)
                         hidden.append(_HiddenFile(os.path.basename(path), size, location))
         return hidden
 

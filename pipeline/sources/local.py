@@ -18,6 +18,12 @@ def signature(info: os.stat_result) -> str:
     return f"{info.st_size} {info.st_mtime_ns} {info.st_ctime_ns} {info.st_ino}"
 
 
+def size_and_times(signature: str) -> tuple[int, int, int]:
+    """Return the size, the mtime and the ctime in a `signature`. The times are in nanoseconds."""
+    size, modified_ns, changed_ns = map(int, signature.split()[:3])
+    return size, modified_ns, changed_ns
+
+
 def is_indexable(name: str) -> bool:
     """Tell whether a file has an ending that some kind of source reads."""
     from ..formats.table import page_endings

@@ -137,3 +137,8 @@ def reading_settings(
             )
         settings += f" of {app}" if app else ""
     return f"{settings} -> {target}" if target else settings
+
+
+def link_target(entry: FileEntry) -> str:
+    """Return the real path of a file that was read through a symlink, and else nothing."""
+    return entry.read_as.partition(" -> ")[2]

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from ...schemas.runs import Cost
 
-_BEAT_S = 0.25
+_HEARTBEAT_S = 0.25
 
 
 def memory_bytes(peak: bool) -> int:
@@ -88,13 +88,13 @@ class Meter:
                 self._save()
 
     @contextmanager
-    def beating(self, save: Callable[[], None]) -> Iterator[None]:
+    def heartbeat(self, save: Callable[[], None]) -> Iterator[None]:
         """Call `save` four times a second, from another thread, until the block ends."""
         self._save = save
         stop = threading.Event()
 
         def beat() -> None:
-            while not stop.wait(_BEAT_S):
+            while not stop.wait(_HEARTBEAT_S):
                 self.save()
 
         thread = threading.Thread(target=beat, daemon=True)

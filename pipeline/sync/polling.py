@@ -13,6 +13,7 @@ from threading import Event
 
 from ...schemas.settings import Settings
 from ..sources.listing import list_files
+from ..sources.local import size_and_times
 from ..sources.selection import selections
 
 # The share of the time that listing may take, so that a large or slow source is listed less often.
@@ -65,7 +66,7 @@ def _signatures(settings: Settings) -> dict[str, str]:
 
 
 def _ctime_ns(signature: str) -> int:
-    return int(signature.split()[2])
+    return size_and_times(signature)[2]
 
 
 def _is_recent(signature: str) -> bool:

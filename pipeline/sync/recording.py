@@ -46,7 +46,7 @@ def recorded(settings: Settings, store: Store, kind: str, started_by: str) -> It
     run.started_by = started_by
     try:
         ledger.note_start(run)
-        with meter.beating(lambda: ledger.note_progress(run)):
+        with meter.heartbeat(lambda: ledger.note_progress(run)):
             yield recording
     except BaseException as error:
         run.outcome = "failed" if isinstance(error, Exception) else "interrupted"

@@ -9,7 +9,7 @@ from ...schemas.errors import IndexDamagedError
 from ...schemas.settings import Settings
 from ..index.store import StoredIndex
 from ..index.summary import IndexSummary
-from ..sources.local import locate, target_of
+from ..sources.local import locate, size_and_times, target_of
 from . import stat_cache
 from .apply import with_key
 from .jobs import Job, stored_job
@@ -65,9 +65,9 @@ def copy_jobs(settings: Settings, index: StoredIndex, files: dict[str, list[str]
 
 def _file_time(settings: Settings, cache: stat_cache.StatCache, job: Job) -> int | None:
     """Return the mtime that the file had when it was last read, or else the one that it has now."""
-    cached = cache.of(job.source).signatures.get(job.file, "").split()
-    if cached and cached[-1] == job.known.hash:
-        return int(cached[1])
+    cached = cache.of(job.source).signatures.get(job.file, "")
+    if cached.endswith(f" {job.known.hash}"):
+        return size_and_times(cached)[1]
     if (source := settings.sources.get(job.source)) and source.path:
         with suppress(OSError):
             return os.stat(locate(settings.resolve(source.path), job.file)).st_mtime_ns

@@ -15,12 +15,12 @@ from ..formats.table import format_of, is_document_file
 from ..index.store import NO_FILE, FileEntry, FileTable, Store, StoredIndex
 from ..sources.folder_apps import app_of_inner_folder, app_of_source
 from ..sources.listing import Listing, list_files
-from ..sources.local import cause_of, read_file
+from ..sources.local import cause_of, read_file, size_and_times
 from ..sources.mounts import is_there
 from ..sources.paths import tidy_path
 from ..sources.selection import Selection, selections
 from .commits import commit_of, newly_committed, with_last_commits
-from .jobs import Job, reading_settings
+from .jobs import Job, link_target, reading_settings
 from .recovery import reason_to_rebuild
 from .scope import Scope, covers, translation_key
 from .stat_cache import StatCache
@@ -233,7 +233,7 @@ def _compare(
                 if target:  # so that every sync looks where the link leads
                     changes.signatures.pop(file, None)
                 continue
-        size, modified_ns = map(int, signature.split()[:2])
+        size, modified_ns, _ = size_and_times(signature)
         how = (source.kind, source.encoding, folder + file, size, modified_ns, target)
         is_document = documents and format_of(file, documents).is_document
         changes.jobs.append(
@@ -257,7 +257,7 @@ def _explain_absences(changes: Changes, settings: Settings, selection: Selection
     """Find the unlisted files that the owner has left out, which go even if out of reach."""
     changes.may_be_unmounted = bool(changes.gone) and not is_there(settings, changes.name)
     for file in (*changes.gone, *changes.out_of_reach):
-        target = changes.before[file].read_as.partition(" -> ")[2]
+        target = link_target(changes.before[file])
         is_target_left_out = target and selection.leaves_out_target(target, unreadable=False)
         is_switched_off = not selection.source.documents and is_document_file(file)
         is_switched_off = is_switched_off and selection.root.is_dir()
