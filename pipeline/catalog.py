@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from ..analyzers.garbage import collector_paused
@@ -153,12 +152,7 @@ class Catalog:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def sync(
@@ -186,7 +180,7 @@ class Catalog:
         written, and UsageError for a path that is in no source.
         """
         return self._run(
-            paths=[paths] if isinstance(paths, str | os.PathLike) else paths,
+            paths=None if paths is None else _as_strings(paths),
             dry_run=dry_run,
             started_by=started_by,
             verify=verify,
@@ -378,15 +372,8 @@ class Catalog:
             DeniedError: The policy does not know the caller or the purpose.
             IndexUnavailableError: The index is missing or damaged.
         """
-        request = SearchRequest(
-            wordings_of(query, also),
-            k,
-            filters,
-            ranker,
-            not no_translate,
-            not no_collapse,
-            min_coverage,
-        )
+        wordings, translate, collapse = wordings_of(query, also), not no_translate, not no_collapse
+        request = SearchRequest(wordings, k, filters, ranker, translate, collapse, min_coverage)
 
         def answer(searcher: "Searcher") -> "SearchReply":
             if (paging := Paging(sort, offset)) == Paging() and not facets:
@@ -448,15 +435,8 @@ class Catalog:
         from .context.tokens import load_tokenizer
 
         check_budget(budget)
-        request = SearchRequest(
-            wordings_of(query, also),
-            k,
-            filters,
-            ranker,
-            not no_translate,
-            not no_collapse,
-            min_coverage,
-        )
+        wordings, translate, collapse = wordings_of(query, also), not no_translate, not no_collapse
+        request = SearchRequest(wordings, k, filters, ranker, translate, collapse, min_coverage)
 
         def answer(searcher: "Searcher") -> "Context":
             result = searcher.search(request)
@@ -644,7 +624,7 @@ class Catalog:
         return lint(
             settings,
             access_for(settings, caller, purpose),
-            _paths_by_kind(wiki=paths)["wiki"],
+            _as_strings(paths),
             [rule] if isinstance(rule, str) else rule,
             read_baseline(settings.resolve(os.fspath(baseline))) if baseline else (),
             language_or_locale(language),
@@ -839,7 +819,7 @@ class Catalog:
         tokenizer: str | None,
         render: Callable[["CallResult"], str] | None,
     ) -> tuple["Gateway", Coroutine[Any, Any, "CallResult"]]:
-        """Return the gateway, and the call or the reading on that is to run in its loop."""
+        """Return the gateway, and a coroutine for its loop that calls or else reads `rest`."""
         from asyncio import to_thread
 
         from .context.budget import check_budget
@@ -960,11 +940,12 @@ class Catalog:
         return searcher
 
 
+def _as_strings(paths: Folder | Iterable[Folder]) -> list[str]:
+    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
 def _paths_by_kind(**given: Paths) -> dict[str, list[str]]:
-    return {
-        kind: [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        for kind, paths in given.items()
-    }
+    return {kind: _as_strings(paths) for kind, paths in given.items()}
 
 
 def _migrating(settings: Settings, read: Callable[[Settings], _Answer]) -> _Answer:

@@ -65,7 +65,7 @@ _NEEDS_CALLER = Wording(
 )
 
 # What a chat app or Hermes would take for a link, a mention, a tag, emphasis or an attachment.
-_ACTIVE = re.compile(
+_CHAT_MARKUP = re.compile(
     r"[\[\]<>*@\\|~]|&(?=#?\w+;)|:(?=//)|(?<=MEDIA):|(?<![^\W_])_|_(?![^\W_])", re.I
 )
 _TO_FULL_WIDTH = 0xFEE0
@@ -141,7 +141,7 @@ def _folders(items: list[DigestItem], language: str) -> list[str]:
     """Say where most of many changes are."""
     folders = Counter(os.path.dirname(path_of(item.id)) for item in items)
     return [
-        _IN_FOLDER.say(language, n=number, folder=_inert(folder) + "/")
+        _IN_FOLDER.say(language, n=number, folder=_without_markup(folder) + "/")
         for folder, number in folders.most_common(_FOLDERS)
         if folder and number > max(3, len(items) / 5)
     ]
@@ -154,7 +154,7 @@ def _title_lines(items: list[DigestItem]) -> Iterator[tuple[str, int]]:
         by_title.setdefault(item.title, []).append(item.id)
     for title, ids in by_title.items():
         places = f" ({', '.join(_differences(ids))})" if len(ids) > 1 else ""
-        yield _fit(_inert(title) + places, rows=1 + bool(places)), len(ids)
+        yield _fit(_without_markup(title) + places, rows=1 + bool(places)), len(ids)
 
 
 def _move_lines(items: list[DigestItem]) -> Iterator[tuple[str, int]]:
@@ -162,7 +162,7 @@ def _move_lines(items: list[DigestItem]) -> Iterator[tuple[str, int]]:
     by_route: dict[str, list[str]] = {}
     for item in items:
         route = " → ".join(_differences([item.moved_from or "", item.id]))
-        by_route.setdefault(route, []).append(_inert(item.title))
+        by_route.setdefault(route, []).append(_without_markup(item.title))
     for route, titles in sorted(by_route.items(), key=lambda pair: -len(pair[1])):
         if len(titles) >= _MOVED_TOGETHER:
             yield _fit(f"{route} ({len(titles)}): {'; '.join(titles)}", rows=3), len(titles)
@@ -175,15 +175,15 @@ def _differences(ids: list[str]) -> list[str]:
     is_one_source = len({id.partition(":")[0] for id in ids}) == 1
     paths = [(path_of(id) if is_one_source else id).split("/") for id in ids]
     if len({tuple(path[:-1]) for path in paths}) == 1:
-        return [_inert(path[-1]) for path in paths]
+        return [_without_markup(path[-1]) for path in paths]
     end = ""
     while min(map(len, paths)) > 1 and len({path[-1] for path in paths}) == 1:
         paths, end = [path[:-1] for path in paths], "/"
-    return [_inert("/".join(path)) + end for path in paths]
+    return [_without_markup("/".join(path)) + end for path in paths]
 
 
 def _trouble_line(section: str, item: DigestItem, language: str) -> str:
-    what, message = _inert(item.title), _inert(item.message or "")
+    what, message = _without_markup(item.title), _without_markup(item.message or "")
     if section == "failed_runs":
         what = _OUTCOMES[item.rule or ""].say(language, id=item.id, time=local_time(item.title))
     elif section == "findings":
@@ -208,10 +208,10 @@ def _ending(digest: Digest, language: str) -> Iterator[str]:
         yield _NEEDS_CALLER.say(language)
 
 
-def _inert(text: str) -> str:
+def _without_markup(text: str) -> str:
     """Return users' text as one line, with full-width signs in place of any markup."""
     visible = plain(" ".join(without_invisible(text).split())).replace("`", "'")
-    return _ACTIVE.sub(lambda sign: chr(ord(sign[0]) + _TO_FULL_WIDTH), visible)
+    return _CHAT_MARKUP.sub(lambda sign: chr(ord(sign[0]) + _TO_FULL_WIDTH), visible)
 
 
 def _cut(text: str, width: int) -> str:

@@ -16,29 +16,16 @@ if TYPE_CHECKING:
 _EXAMPLES = 3
 _NAMED_CHANGES = 10
 _CHINESE = {
-    "build": "构建",
-    "sync": "同步",
-    "rebuild": "重建",
-    "recovery": "恢复",
-    "migration": "迁移",
-}
-_CHINESE |= {"ok": "成功", "partial": "部分完成", "failed": "失败", "interrupted": "被中断"}
-_CHINESE |= {
-    "added": "新增",
-    "updated": "更新",
-    "changed": "修改",
-    "moved": "移动",
-    "removed": "删除",
-}
-_CHINESE |= {"running": "进行中", "command": "命令", "server": "服务器", "watcher": "监视"}
-_CHINESE |= {
-    "run": "编号",
-    "started": "开始时间",
-    "by": "发起者",
-    "kind": "类型",
-    "outcome": "结果",
-}
-_CHINESE |= {"problems": "问题", "time": "用时"}
+    # Kinds of run, their outcomes, and what starts them.
+    "build": "构建", "sync": "同步", "rebuild": "重建", "recovery": "恢复", "migration": "迁移",
+    "ok": "成功", "partial": "部分完成", "failed": "失败", "interrupted": "被中断",
+    "running": "进行中", "command": "命令", "server": "服务器", "watcher": "监视",
+    # Kinds of change.
+    "added": "新增", "updated": "更新", "changed": "修改", "moved": "移动", "removed": "删除",
+    # The columns of `mulu runs`.
+    "run": "编号", "started": "开始时间", "by": "发起者", "kind": "类型", "outcome": "结果",
+    "problems": "问题", "time": "用时",
+}  # fmt: skip
 _LABEL_CELLS = 17
 # What differs between problems of one kind: names, causes in brackets, and numbers.
 _PARTICULARS = re.compile(r"`[^`]*`|\(.*\)|\d+")
