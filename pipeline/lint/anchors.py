@@ -15,7 +15,7 @@ from ..files.languages import language_markers
 from ..files.wording import Wording
 from ..formats.addresses import is_page_file, link_path, url_route
 from .links import has_links_to_keep, is_a_partial, links_to_check
-from .rule import Fault, Text
+from .rule import Complaint, Fault
 from .wiki import Wiki, WikiPage
 
 _NO_HEADING = Wording("{page} has no heading `#{anchor}`.", "{page} 中没有标题 `#{anchor}`。")
@@ -58,9 +58,10 @@ def broken_anchors(wiki: Wiki) -> Iterator[Fault]:
         if _NO_HEADING_MEANT.fullmatch(anchor) or any(anchors_of(p).has(anchor) for p in pages):
             continue
         likely = "" if anchor[0] == "^" else anchors_of(pages[0]).most_like(anchor)
-        text = Text(_NO_BLOCK if anchor[0] == "^" else _NO_HEADING, _LIKELY if likely else _CORRECT)
+        message = _NO_BLOCK if anchor[0] == "^" else _NO_HEADING
+        complaint = Complaint(message, _LIKELY if likely else _CORRECT)
         values: dict[str, object] = {"page": pages[0].place, "anchor": anchor, "likely": likely}
-        yield Fault(page, line, text, target, values)
+        yield Fault(page, line, complaint, target, values)
 
 
 def _anchored_links(wiki: Wiki) -> Iterator[tuple[WikiPage, int, str, list[WikiPage]]]:

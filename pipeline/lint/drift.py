@@ -14,10 +14,10 @@ from contextlib import suppress
 from ...schemas.errors import InputError
 from ..files.wording import Wording
 from ..sources.local import read_file
-from .rule import Fault, Text
+from .rule import Complaint, Fault
 from .wiki import Wiki, WikiPage
 
-_DRIFT = Text(
+_DRIFT = Complaint(
     Wording("Its text no longer has this `sha256`.", "正文与所记的 `sha256` 不再一致。"),
     Wording(
         "Restore the text, or ingest it again and revise the pages that cite it.",

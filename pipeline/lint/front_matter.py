@@ -9,23 +9,23 @@ from functools import cache
 from ..files.wording import Wording
 from ..formats.properties import read_properties, with_ancestors
 from .llm_wiki import LlmWiki
-from .rule import Fault, Text
+from .rule import Complaint, Fault
 from .schema import allowed_tags, template_keys
 from .wiki import Wiki, WikiPage
 
-_INVALID = Text(
+_INVALID = Complaint(
     Wording("The front matter is not valid here.", "此处的 front matter 无效。"),
     Wording("Correct it. A value with `: ` needs quotes.", "请改正。含有 `: ` 的值需要加引号。"),
 )
-_UNCLOSED = Text(
+_UNCLOSED = Complaint(
     Wording("The front matter has no closing line.", "front matter 缺少结束行。"),
     Wording("End it with a line like its first.", "请在末尾加上与首行相同的分隔线。"),
 )
-_TOO_LARGE = Text(
+_TOO_LARGE = Complaint(
     Wording("The front matter is too long or too deep.", "front matter 过长或嵌套过深。"),
     Wording("Move its data into the page or another file.", "请把其中的数据移到正文或其他文件。"),
 )
-_LACKS_KEYS = Text(
+_LACKS_KEYS = Complaint(
     Wording("The front matter lacks {target}.", "front matter 缺少 {target}。"),
     Wording("Add that, as the wiki's other pages have it.", "请参照其他页面补上。"),
 )
@@ -39,8 +39,8 @@ _ADD_TAG = Wording(
 _SETTLE = Wording(
     "Weigh the claims, and then remove the mark.", "请核实相互冲突的说法，然后去掉该标记。"
 )
-_CONTESTED = Text(Wording("It is marked as contested.", "此页被标记为有争议。"), _SETTLE)
-_CONTRADICTS = Text(Wording("It contradicts {pages}.", "此页与 {pages} 相矛盾。"), _SETTLE)
+_CONTESTED = Complaint(Wording("It is marked as contested.", "此页被标记为有争议。"), _SETTLE)
+_CONTRADICTS = Complaint(Wording("It contradicts {pages}.", "此页与 {pages} 相矛盾。"), _SETTLE)
 
 _USUAL_KEYS = ("title", "created", "updated", "type", "tags", "sources")
 _NOTHING = ("none", "false", "no", "无")
@@ -56,8 +56,10 @@ def front_matter(wiki: Wiki) -> Iterator[Fault]:
             if "front matter" in problem and not _is_a_template(page):
                 invalid.add(page)
                 line = _LINE_NUMBER.search(problem)
-                text = _INVALID if line else _UNCLOSED if "no closing" in problem else _TOO_LARGE
-                yield Fault(page, int(line[1]) if line else 1, text)
+                complaint = (
+                    _INVALID if line else _UNCLOSED if "no closing" in problem else _TOO_LARGE
+                )
+                yield Fault(page, int(line[1]) if line else 1, complaint)
     for llm_wiki in wiki.llm_wikis:
         pages = list(wiki.topics(llm_wiki))
         required = _required_keys(wiki, llm_wiki, pages)
@@ -99,8 +101,9 @@ def unknown_tags(wiki: Wiki) -> Iterator[Fault]:
         for tag in read_properties({**page.record.properties}).tags if allowed else ():
             if allowed.isdisjoint(with_ancestors(tag.lower())):
                 close = get_close_matches(tag.lower(), allowed, 1, 0.8)
-                text = Text(_UNKNOWN_TAG, _LIKELY_TAG if close else _ADD_TAG)
-                yield Fault(page, page.line_of("tags") or 1, text, tag, {"likely": "".join(close)})
+                complaint = Complaint(_UNKNOWN_TAG, _LIKELY_TAG if close else _ADD_TAG)
+                line = page.line_of("tags") or 1
+                yield Fault(page, line, complaint, tag, {"likely": "".join(close)})
 
 
 def contested(wiki: Wiki) -> Iterator[Fault]:
@@ -113,5 +116,5 @@ def contested(wiki: Wiki) -> Iterator[Fault]:
         )
         if is_marked or others:
             line = page.line_of("contested" if is_marked else "contradictions") or 1
-            text = _CONTRADICTS if others else _CONTESTED
-            yield Fault(page, line, text, values={"pages": ", ".join(others)})
+            complaint = _CONTRADICTS if others else _CONTESTED
+            yield Fault(page, line, complaint, values={"pages": ", ".join(others)})

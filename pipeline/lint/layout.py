@@ -7,23 +7,23 @@ from ..files.languages import without_language
 from ..files.wording import Wording
 from ..formats.addresses import Route
 from .links import fitting_pages
-from .rule import Fault, Text, once_for_a_wiki
+from .rule import Complaint, Fault, once_for_a_wiki
 from .sites import generator_of
 from .wiki import Wiki, WikiPage
 
-_ORPHAN = Text(
+_ORPHAN = Complaint(
     Wording("No other current page links to it.", "没有其他现行页面链接到此页。"),
     Wording("Link to it from a related page, or archive it.", "请从相关页面链接到它，或将其归档。"),
 )
-_NOT_IN_INDEX = Text(
+_NOT_IN_INDEX = Complaint(
     Wording("{index} does not list it.", "{index} 没有收录此页。"),
     Wording("Add a line with a link and a summary there.", "请在其中加上一行链接和摘要。"),
 )
-_LONG_PAGE = Text(
+_LONG_PAGE = Complaint(
     Wording("It has {n} lines, which is over {limit}.", "此页有 {n} 行，超过了 {limit} 行。"),
     Wording("Split it into pages that link to each other.", "请拆分成几个相互链接的页面。"),
 )
-_LONG_LOG = Text(
+_LONG_LOG = Complaint(
     Wording(
         "The log has {n} entries, which is over {limit}.", "日志有 {n} 条，超过了 {limit} 条。"
     ),
@@ -58,10 +58,10 @@ def orphans_where_links_matter(wiki: Wiki) -> Iterator[Fault]:
 
 def _orphans_among(wiki: Wiki, pages: list[WikiPage]) -> Iterator[Fault]:
     for page in pages:
-        is_content = page.role == "topic" or (
+        needs_a_link = page.role == "topic" or (
             page.role in (None, "top") and not _is_a_front_page(page)
         )
-        if is_content and page.is_current and wiki.route_of(page) not in _linked_routes(wiki):
+        if needs_a_link and page.is_current and wiki.route_of(page) not in _linked_routes(wiki):
             yield Fault(page, 1, _ORPHAN)
 
 
@@ -76,7 +76,7 @@ def _linked_routes(wiki: Wiki) -> set[Route]:
     lists = ("index.md", "log.md") if "log.md" in wiki.by_place else ()
     linked = set()
     for page in wiki.links:
-        if page.is_current and page.role in (None, "topic", "top") and page.place not in lists:
+        if page.is_current and page.is_content and page.place not in lists:
             linked |= set(map(wiki.route_of, _meant_by(wiki, page))) - {wiki.route_of(page)}
     return linked
 

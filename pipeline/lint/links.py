@@ -13,31 +13,30 @@ from ..files.wording import Wording
 from ..formats.addresses import folder_page_name, is_page_file, likely_places, link_path, url_route
 from ..formats.table import MARKDOWN
 from ..search.links.resolve import NOT_A_PATH
-from .rule import Fault, Text, once_for_a_wiki
+from .rule import DID_YOU_MEAN, Complaint, Fault, once_for_a_wiki
 from .suggestions import Suggestions
 from .wiki import Found, Wiki, WikiPage
 
 _NO_PAGE = Wording("The link to `{target}` leads to no page.", "链接 `{target}` 指向的页面不存在。")
 _NO_FILE = Wording("There is no file `{target}`.", "文件 `{target}` 不存在。")
-_LIKELY = Wording("Did you mean {likely}?", "是否应为 {likely}？")
 _CORRECT = Wording(
     "Correct the link, add what it names, or remove it.", "请改正链接、补上目标，或删除链接。"
 )
-_OTHER_CASE = Text(
+_OTHER_CASE = Complaint(
     Wording(
         "`{target}` is not in the letter case of {likely}, so a site would not serve it.",
         "`{target}` 与 {likely} 的大小写不一致，网站上将无法打开。",
     ),
     Wording("Spell it as the file is spelt.", "请按文件名的大小写书写。"),
 )
-_OTHER_LANGUAGE = Text(
+_OTHER_LANGUAGE = Complaint(
     Wording(
         "`{target}` does not exist in this language, so a site would not serve it.",
         "`{target}` 没有该语言的版本，网站上将无法打开。",
     ),
     Wording("Translate {likely}, or link to it.", "请翻译 {likely}，或直接链接到它。"),
 )
-_AMBIGUOUS = Text(
+_AMBIGUOUS = Complaint(
     Wording("`{target}` fits {n} pages: {pages}.", "`{target}` 对应 {n} 个页面：{pages}。"),
     Wording("Add the folder to the link, or rename a page.", "请在链接中写明目录，或给页面改名。"),
 )
@@ -81,11 +80,11 @@ def broken_links(wiki: Wiki) -> Iterator[Fault]:
     checker = _LinkChecker(wiki)
     for page, link, found in links_to_check(wiki):
         if isinstance(found, WikiPage):
-            text, likely = checker.inexactness(page, link, found), found.place
+            complaint, likely = checker.fault_if_found(page, link, found), found.place
         else:
-            text, likely = checker.absence(page, link, found == "broken")
-        if text:
-            yield Fault(page, link.line, text, link.target, {"likely": likely})
+            complaint, likely = checker.fault_if_not_found(page, link, found == "broken")
+        if complaint:
+            yield Fault(page, link.line, complaint, link.target, {"likely": likely})
 
 
 class _LinkChecker:
@@ -94,7 +93,9 @@ class _LinkChecker:
     def __init__(self, wiki: Wiki) -> None:
         self._wiki, self._suggestions = wiki, Suggestions(wiki)
 
-    def absence(self, page: WikiPage, link: Link, is_broken: bool) -> tuple[Text | None, str]:
+    def fault_if_not_found(
+        self, page: WikiPage, link: Link, is_broken: bool
+    ) -> tuple[Complaint | None, str]:
         """Say what is wrong with a link that found no page, if anything, and what it may mean."""
         target = link_path(link)
         is_url = link.kind in ("markdown", "image")
@@ -106,9 +107,13 @@ class _LinkChecker:
         if not is_missing or self._has_file(page, target, is_url):
             return None, ""
         likely = self._suggestions.page_for(page, target)
-        return Text(_NO_PAGE, _LIKELY if likely else _CORRECT), likely.place if likely else ""
+        if likely is None:
+            return Complaint(_NO_PAGE, _CORRECT), ""
+        return Complaint(_NO_PAGE, DID_YOU_MEAN), likely.place
 
-    def _absent_file(self, page: WikiPage, target: str, is_url: bool) -> tuple[Text | None, str]:
+    def _absent_file(
+        self, page: WikiPage, target: str, is_url: bool
+    ) -> tuple[Complaint | None, str]:
         files, places = self._wiki.attachments, likely_places(page.place, target)
         if self._has_file(page, target, is_url):
             return None, ""
@@ -124,8 +129,9 @@ class _LinkChecker:
         # An image that only a hidden page shows is hidden with it, so no caller is told of one.
         named = files.ending_in(posixpath.basename(target))
         if not named or self._wiki.reader.access.restricted:
-            return Text(_NO_FILE, _CORRECT), ""
-        return Text(_NO_FILE, _LIKELY), next((p for p in named if _is_among(p, places)), named[0])
+            return Complaint(_NO_FILE, _CORRECT), ""
+        likely = next((path for path in named if _is_among(path, places)), named[0])
+        return Complaint(_NO_FILE, DID_YOU_MEAN), likely
 
     def _has_file(self, page: WikiPage, target: str, is_url: bool) -> bool:
         """Tell whether a link names an attachment, or a folder of them."""
@@ -169,7 +175,7 @@ class _LinkChecker:
         has_wikilinks = kinds["wikilink"] + kinds["embed"] > kinds["markdown"]
         return has_wikilinks or (wiki.root / ".obsidian").exists()
 
-    def inexactness(self, page: WikiPage, link: Link, found: WikiPage) -> Text | None:
+    def fault_if_found(self, page: WikiPage, link: Link, found: WikiPage) -> Complaint | None:
         """Say why a site would not serve a link that found its page, if it would not."""
         if link.kind != "markdown" or found is page or self._is_a_vault:
             return None

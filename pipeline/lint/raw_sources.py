@@ -15,20 +15,19 @@ from ..formats.addresses import link_path
 from ..formats.dates import changed_date, parse_date
 from ..formats.markdown.syntax import IMAGE_FILE
 from .duplicates import WORD
-from .rule import Fault, Text
+from .rule import DID_YOU_MEAN, Complaint, Fault
 from .suggestions import Suggestions
 from .wiki import Found, Wiki, WikiPage
 
 _MISSING = Wording("The source `{target}` is no file.", "来源 `{target}` 对应的文件不存在。")
-_LIKELY = Wording("Did you mean {likely}?", "是否应为 {likely}？")
 _RESTORE = Wording("Correct the entry, or restore the file.", "请改正该条目，或恢复文件。")
-_UNCITED = Text(
+_UNCITED = Complaint(
     Wording("No page cites this source.", "没有页面引用这个来源。"),
     Wording(
         "Add it to the `sources` of the pages that use it.", "请把它加入相关页面的 `sources`。"
     ),
 )
-_STALE = Text(
+_STALE = Complaint(
     Wording(
         "It was updated on {updated}, {n} days before {source} on its subject was ingested.",
         "此页更新于 {updated}，比相关来源 {source} 的收录早 {n} 天。",
@@ -54,7 +53,7 @@ def missing_sources(wiki: Wiki) -> Iterator[Fault]:
     entries = [
         (page, link, bool(_cited(wiki, page, link, found)))
         for page, links in wiki.links.items()
-        if page.is_current and page.role in (None, "topic", "top")
+        if page.is_current and page.is_content
         for link, found in links
         if link.kind == "source"
     ]
@@ -74,8 +73,9 @@ def missing_sources(wiki: Wiki) -> Iterator[Fault]:
             is_missing = is_wikilink or (names_are_files and " " not in target)
         if is_missing:
             likely = suggestions.page_for(page, target)
-            text = Text(_MISSING, _LIKELY if likely else _RESTORE)
-            yield Fault(page, link.line, text, link.target, {"likely": likely and likely.place})
+            complaint = Complaint(_MISSING, DID_YOU_MEAN if likely else _RESTORE)
+            values: dict[str, object] = {"likely": likely and likely.place}
+            yield Fault(page, link.line, complaint, link.target, values)
 
 
 def _cited(wiki: Wiki, page: WikiPage, link: Link, found: Found) -> list[str]:

@@ -9,6 +9,7 @@ from ..files.wording import Wording
 from .wiki import Wiki
 
 _Result = TypeVar("_Result")
+DID_YOU_MEAN = Wording("Did you mean {likely}?", "是否应为 {likely}？")
 
 
 def once_for_a_wiki(work: Callable[[Wiki], _Result]) -> Callable[[Wiki], _Result]:
@@ -36,7 +37,7 @@ class Place(Protocol):
         """Its path in that source."""
 
 
-class Text(NamedTuple):
+class Complaint(NamedTuple):
     """What is wrong, and what to do. Both may use `{target}` and the fault's values."""
 
     message: Wording
@@ -48,7 +49,7 @@ class Fault(NamedTuple):
 
     place: Place
     line: int
-    text: Text
+    complaint: Complaint
     target: str = ""
     values: dict[str, object] = {}
 

@@ -118,7 +118,7 @@ def _faults(wiki: Wiki, rule: Rule) -> Iterator[Fault]:
 
 def _finding(code: str, severity: str, fault: Fault, language: str) -> Finding:
     message, remedy = (
-        each.say(language, target=fault.target, **fault.values) for each in fault.text
+        each.say(language, target=fault.target, **fault.values) for each in fault.complaint
     )
     source, path = fault.place.source, fault.place.path
     id = record_id(source, path)

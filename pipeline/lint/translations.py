@@ -13,26 +13,26 @@ from ..files.globs import folders_above
 from ..files.wording import Wording
 from ..formats.dates import changed_date
 from ..sources.git import has_content, is_content_of, last_commits
-from .rule import Fault, Text, once_for_a_wiki
+from .rule import Complaint, Fault, once_for_a_wiki
 from .wiki import Wiki, WikiPage
 
-_MISSING = Text(
+_MISSING = Complaint(
     Wording("It has no translation in {target}.", "此页没有 {target} 译文。"),
     Wording("Translate it.", "请翻译此页。"),
 )
-_UNTRANSLATED = Text(
+_UNTRANSLATED = Complaint(
     Wording("Its translation {other} is still in this language.", "译文 {other} 仍是原文的语言。"),
     Wording("Translate the text of that file.", "请翻译该文件的内容。"),
 )
 _CATCH_UP = Wording("Bring it up to date with {other}.", "请对照 {other} 更新译文。")
-_LACKS_SECTIONS = Text(
+_LACKS_SECTIONS = Complaint(
     Wording(
         "It has {has} of the {n} sections of its original.",
         "原文有 {n} 个小节，译文只有 {has} 个。",
     ),
     _CATCH_UP,
 )
-_OLDER = Text(
+_OLDER = Complaint(
     Wording(
         "It last changed on {own}, and its original on {theirs}.",
         "译文最后修改于 {own}，而原文修改于 {theirs}。",
@@ -74,7 +74,7 @@ def _pairs(wiki: Wiki) -> _Pairs:
     if not marked and not counts[""]:
         marked = commonest
     for group in wiki.by_route.values():
-        pages = [p for p in group if p.is_current and p.role in (None, "topic", "top")]
+        pages = [p for p in group if p.is_current and p.is_content]
         originals = [p for p in pages if _language(p) == marked]
         originals = originals or [p for p in pages if not p.languages]
         if originals:
@@ -169,13 +169,13 @@ def translations_behind(wiki: Wiki) -> Iterator[Fault]:
         has, wanted = _sections(page), _sections(original)
         # A translation that merely leaves out a heading still has the passages under it.
         if has < wanted and _passages(page) < _passages(original):
-            text, values = _LACKS_SECTIONS, values | {"has": has, "n": wanted}
+            complaint, values = _LACKS_SECTIONS, values | {"has": has, "n": wanted}
         elif (times := _last_changes(page, original, commits)) and times[0] < times[1]:
-            text, values = _OLDER, values | {"own": times[0][:10], "theirs": times[1][:10]}
+            complaint, values = _OLDER, values | {"own": times[0][:10], "theirs": times[1][:10]}
         else:
             continue
         if not _is_untranslated(page, original):
-            yield Fault(page, 1, text, original.id, values)
+            yield Fault(page, 1, complaint, original.id, values)
 
 
 def _sections(page: WikiPage) -> int:

@@ -52,8 +52,13 @@ class WikiPage:
 
     @property
     def exact(self) -> str:
-        """See `PageEntry`."""
+        """The keys of its names, one on each line, as the index has them."""
         return "\n".join(filter(None, dict.fromkeys(map(name_key, names_of(self.record)))))
+
+    @property
+    def is_content(self) -> bool:
+        """Whether it is an ordinary page, and not an llm-wiki's index, log, source or the like."""
+        return self.role in (None, "topic", "top")
 
     @cached_property
     def lines(self) -> list[str]:
@@ -68,7 +73,7 @@ class WikiPage:
         return next((n for n, line in enumerate(above, 1) if start.match(line)), None)
 
 
-# As `Destination`, with the page itself.
+# Where a link leads: to a page, to a page that is missing, or to something that is no page.
 Found = WikiPage | Literal["broken", "other"]
 
 
