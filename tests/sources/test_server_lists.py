@@ -109,6 +109,7 @@ def test_reads_claude(kb):
         (".mcp.json", '{"a": {"command": "key-4711"}}', "it has no `mcp_servers`"),
         ("a.toml", "[mcp_servers.a]\ncommand = key-4711\n", "not valid TOML at line 2"),
         ("a.toml", "```toml\n[mcp_servers.a]\n```", "remove the Markdown fence"),
+        pytest.param("a.toml", "a." * 1_000 + "key-4711 = 1", "levels deep", id="deep TOML"),
         ("a.json", "", "empty"),
     ],
 )

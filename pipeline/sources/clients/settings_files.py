@@ -148,11 +148,11 @@ def _parse(content: bytes, ending: str) -> Table | None:
 
 
 def _parse_toml(text: str) -> Table:
-    import tomllib
+    from ...files.toml_files import load_toml
 
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        return load_toml(text)
+    except ValueError as error:
         place = "".join(re.findall(r"\((at line \d+, column \d+)\)$", str(error)))
         cause = f"it is not valid TOML {place}".rstrip() + _likely_mistake(text, _MISTAKES)
         raise InputError(cause) from None
