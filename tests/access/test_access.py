@@ -127,7 +127,7 @@ def test_the_engine_filter_agrees_with_a_plain_evaluation(mixed, policy, caller,
 
 @pytest.fixture(scope="module")
 def secretive(tmp_path_factory):
-    kb = Kb(tmp_path_factory.mktemp("secretive"))
+    kb = Kb(tmp_path_factory.mktemp("kb"))  # a hit has this path, so it must not say "secret"
     guard(kb, OPEN_ONLY)
     weak = "A long page that names payroll once. " + "Filler words. " * 50
     kb.index(
