@@ -25,6 +25,8 @@ from .tokens import MAX_CHARS_PER_TOKEN, Tokenizer
 _UPGRADES = 50
 _SHARE_FOR_NAMES = _ROOM_TO_FILL_AGAIN = 0.1
 _KEPT_FOR_A_PAGE = 0.4
+# Below this share of the best score, an agent or a tool is named only in room that pages leave.
+_NEAR_THE_BEST = 0.2
 _MISSING_WORDS = 8
 _SHORTEST_NAME_TOKENS = 12
 # With one more candidate, the text may no longer need its note of how many are omitted.
@@ -142,14 +144,16 @@ def whole_line(hit: Found) -> str:
 def _share_of_others(draft: _Draft, budget: int, tokenizer: Tokenizer) -> int:
     """Return the tokens that the text may have before its pages are added.
 
-    Agents and tools get their share of the scores, or more if their names need it. But a page that
-    is the best hit keeps room for an answer.
+    Agents and tools get their share of the scores, or more if the names of those that come near the
+    best hit need it. But a page that is the best hit keeps room for an answer.
     """
     if not (draft.pages and draft.others):
         return budget
     scores = {hit.record.id: max(hit.group.shown.score, 1e-9) ** 2 for hit in draft.hits}
     share = sum(scores[entry.record.id] for entry in draft.others) / sum(scores.values())
-    least = tokenizer.count(draft.text(dict.fromkeys(draft.others, BARE)))
+    near = max(scores.values()) * _NEAR_THE_BEST**2
+    rivals = [entry for entry in draft.others if scores[entry.record.id] >= near]
+    least = tokenizer.count(draft.text(dict.fromkeys(rivals, BARE)))
     most = budget * (1 - _KEPT_FOR_A_PAGE * (draft.hits[0].record.kind == "page"))
     return int(min(max(budget * share, least), most))
 

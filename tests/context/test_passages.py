@@ -86,6 +86,14 @@ def test_tools_beside_a_page_are_all_kept_and_so_is_the_answer(kb):
     assert "03:17" in context.text
 
 
+def test_a_tool_that_barely_matches_takes_no_room_from_the_answer(kb):
+    kb.write("tools/t.json", [{"name": "paint_fence", "description": "Paints a fence, nightly."}])
+    rows = "\n".join(f"| copy{n} | {n} days |" for n in range(30))
+    kb.index({"b.md": f"# Nightly database backup\n\n| Backup | Kept |\n|---|---|\n{rows}"})
+    context = kb.catalog.context("nightly database backup", 150)
+    assert (context.included, context.omitted) == (["wiki:b.md"], ["tools:t.json#paint_fence"])
+
+
 def generated(kind):
     chance = random.Random(1)
     letters = {"names": string.ascii_lowercase, "ids": string.ascii_letters + string.digits}
