@@ -30,6 +30,14 @@ def test_a_question_prefers_the_page_that_has_its_words_in_one_passage(kb):
     assert first / hits[0].score > second / hits[1].score
 
 
+@pytest.mark.parametrize("asking", ["多久", "多长", "几天"])
+def test_a_word_of_asking_is_not_translated_into_a_match(kb, asking):
+    english = "# Secrets\n\nThe audit log is kept a few days, how long or no longer."
+    kb.index({"zh.md": "# 备份\n\n日志保留两周。", "en.md": english})
+    first = kb.catalog.search(f"日志保留{asking}").hits[0]
+    assert (first.path, first.coverage) == ("zh.md", 1)
+
+
 def test_a_word_of_a_longer_gloss_earns_no_coverage(kb):
     kb.index({"a.md": "Leave the panel on the left.", "b.md": "The left panel."})
     reply = kb.catalog.search("年假")

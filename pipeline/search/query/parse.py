@@ -16,7 +16,7 @@ _SENTENCE_WORDS = 4
 _LONGEST_PHRASE_WORDS = 16
 _PREFIXES = ("anti", "co", "de", "inter", "multi", "non", "pre", "re", "semi", "sub", "un")
 _QUESTION = re.compile(
-    r"(?i)\?\s*$|^(?:how|wh(?:at|y|en|ere|ich|o))\b|什么|怎[么样]|如何|为何|哪|吗"
+    r"(?i)\?\s*$|^(?:how|wh(?:at|y|en|ere|ich|o))\b|什么|怎[么样]|如何|为何|哪|吗|多[少久]"
 )
 _QUESTION_WORDS = 3
 _SENTENCE_END = lazy_regex(r"[.?!;](?=\s+\S)|[。](?=\s*\S)|[?!;](?=[^\x00-\x7f])")
