@@ -59,6 +59,13 @@ def test_a_word_can_be_left_out(kb):
     assert "a.md" in kb.paths("queue -kafka")
 
 
+def test_the_nearest_tags_are_named_as_written(kb):
+    kb.index({"a.md": "---\ntags: [ProjectAlpha, 資料庫管理]\n---\ninvoice"})
+    for typed, written in (("ProjectAlfa", "ProjectAlpha"), ("資料庫", "資料庫管理")):
+        (warning,) = kb.catalog.search("invoice", tag=typed).warnings
+        assert warning.startswith(f"No record has the tag `{typed}`. The nearest are: `{written}`")
+
+
 def test_a_filter_value_that_no_record_has_is_named_with_the_nearest(kb):
     kb.index({"ops/a.md": "---\ntags: [billing, network]\n---\ninvoice"})
     assert (

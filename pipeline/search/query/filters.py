@@ -104,8 +104,12 @@ def _whole_day(moment: datetime, days_later: int) -> list[Range]:
 
 
 def _signal_terms(filters: Filters) -> list[Term]:
-    tags = [f"tag:{tag.removeprefix('#').rstrip('/')}" for tag in _listed(filters.get("tag"))]
-    return list(map(_signal_term, tags + _listed(filters.get("signal"))))
+    tags = map(_tag_term, _listed(filters.get("tag")))
+    return [*tags, *map(_signal_term, _listed(filters.get("signal")))]
+
+
+def _tag_term(tag: str) -> Term:
+    return _signal_term(f"tag:{tag.removeprefix('#').rstrip('/')}")
 
 
 def _signal_term(signal: str) -> Term:
@@ -127,10 +131,11 @@ def filter_warnings(filters: Filters, statistics: Statistics, has_hits: bool) ->
         values += [("source", n, Term(fields.SOURCE, n), Prefix(fields.SOURCE, "")) for n in names]
     if len(globs := _listed(filters.get("path"))) > has_hits:
         values += [("path", g, PathGlob((g,)), Prefix(fields.FOLDER, "")) for g in globs]
+    typed = {} if has_hits else {_tag_term(tag): tag for tag in _listed(filters.get("tag"))}
     for term in () if has_hits else _signal_terms(filters):
         kind, colon, value = term.text.partition(":")
         if colon:
-            values.append((kind, value, term, Prefix(term.field, kind + colon)))
+            values.append((kind, typed.get(term, value), term, Prefix(term.field, kind + colon)))
         else:
             values.append(("signal", kind, term, Prefix(term.field, kind[:2])))
     for key, terms in () if has_hits else _property_terms(filters.get("where")).items():
@@ -140,18 +145,27 @@ def filter_warnings(filters: Filters, statistics: Statistics, has_hits: bool) ->
     missing = [value for value, count in zip(values, counts, strict=True) if not count]
     listings = statistics.terms(prefix for *_, prefix in missing)
     return [
-        RequestWarning(f"No record has the {kind} `{text}`.{_nearest(text, kind, listing)}")
+        RequestWarning(
+            f"No record has the {kind} `{text}`.{_nearest(text, kind, listing, statistics)}"
+        )
         for (kind, text, _, _), listing in zip(missing, listings, strict=True)
     ]
 
 
-def _nearest(text: str, kind: str, listing: dict[str, int]) -> str:
+def _nearest(text: str, kind: str, listing: dict[str, int], statistics: Statistics) -> str:
     from rapidfuzz import fuzz, process
+
+    from ..results.tag_names import tags_as_written
 
     known = [term.removeprefix(f"{kind}:") for term in listing]
     wanted = text.strip("*./") if kind == "path" else text
+    if kind == "tag":
+        wanted = _tag_term(text).text.removeprefix("tag:")
     close = process.extract(
         wanted, known, scorer=fuzz.WRatio, processor=str.lower, limit=_SUGGESTED
     )
-    nearest = ", ".join(f"`{value}`" for value, _, _ in close)
+    names = [value for value, _, _ in close]
+    if kind == "tag":
+        names = list(tags_as_written(statistics, names).values())
+    nearest = ", ".join(f"`{name}`" for name in names)
     return f" The nearest are: {nearest}." if nearest else ""
