@@ -30,6 +30,8 @@ _MODULES = {
     "experiments": ("eval",),
 }
 _INTERRUPTED = 130
+# How the lines of click's own errors start. Any others are help, which is in English.
+_USAGE_LINES = ("Usage:", "Try ", "Error:")
 
 
 class _Commands(click.Group):
@@ -86,7 +88,8 @@ def main() -> NoReturn:
         code = cli.main(prog_name="mulu", standalone_mode=False)
         sys.stdout.flush()
     except NoPolicyError as error:  # the one message that is ours alone, so may have lines
-        click.echo(say("error: ", "错误：") + in_locale(str(error)), err=True)
+        advice, _, example = str(error).partition("\n")
+        click.echo(f"{say('error: ', '错误：')}{in_locale(advice)}\n{example}", err=True)
         code = _fail(error.code, str(error), error.exit_code, shown=True)
     except FaultListError as error:
         for line in error.lines:
@@ -97,7 +100,8 @@ def main() -> NoReturn:
     except click.ClickException as error:
         usage = io.StringIO()
         error.show(usage)
-        click.echo(plain(usage.getvalue(), lines=True), nl=False, err=True)  # it quotes arguments
+        for line in plain(usage.getvalue(), lines=True).splitlines():  # it quotes arguments
+            click.echo(in_locale(line) if line.startswith(_USAGE_LINES) else line, err=True)
         code = _fail("usage", error.format_message(), error.exit_code, shown=True)
     except (click.Abort, KeyboardInterrupt):
         code = _fail("interrupted", "Interrupted. The last good index is untouched.", _INTERRUPTED)

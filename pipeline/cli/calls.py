@@ -14,7 +14,7 @@ from ..context.quoting import escape_invisible
 from ..context.results import task_fields, text_of
 from ..files.decoding import decode
 from .options import caller_options, json_option, open_catalog, tokenizer_option, with_defaults
-from .output import plain, print_json, print_table, styled, warn, warn_each
+from .output import in_locale, plain, print_json, print_table, say, styled, warn, warn_each
 
 _DIFF_COLOURS = {"+": "green", "-": "red"}
 
@@ -61,16 +61,22 @@ def _print_result(result: CallResult) -> None:
         click.echo(escape_invisible(json.dumps(result.structured_content, ensure_ascii=False)))
     if result.truncated:
         read_on = f" To read on within an hour, add --rest {result.rest}" if result.rest else ""
-        warn(f"The result was cut to the budget.{read_on}")
+        warn(in_locale(f"The result was cut to the budget.{read_on}"))
     if fields := task_fields(result):
         click.echo(plain(" · ".join(f"{key} {value}" for key, value in fields.items())), err=True)
     if result.is_unfinished:
         asking, cancelling = _args(result), _args(result, cancel=True)
-        warn(f"The task goes on. Ask after it with {asking}, or stop it with {cancelling}", "note")
+        en = "The task goes on. Ask after it with {ask}, or stop it with {cancel}"
+        zh = "任务仍在进行。查询请用 {ask}，取消请用 {cancel}"
+        warn(say(en, zh, ask=asking, cancel=cancelling), "note")
     elif result.state in ("input_required", "auth_required"):
-        warn(f"The agent waits for an answer. Give it with {_args(result, message='…')}", "note")
+        en, zh = (
+            "The agent waits for an answer. Give it with {args}",
+            "智能体在等待回答。请用 {args}",
+        )
+        warn(say(en, zh, args=_args(result, message="…")), "note")
     if result.is_error:
-        warn("The call ended in an error.", label="error")
+        warn(in_locale("The call ended in an error."), label="error")
 
 
 def _args(result: CallResult, **more: object) -> str:
@@ -100,7 +106,7 @@ def calls(since: str | None, as_json: bool) -> None:
     if rows:
         print_table(["started", "caller", "id", "digest", "outcome", "wall s"], rows, left=5)
     else:
-        click.echo("No calls.", err=True)
+        click.echo(say("No calls.", "没有调用记录。"), err=True)
 
 
 @click.command()
@@ -117,11 +123,13 @@ def approve(ids: tuple[str, ...], digest: str | None, as_json: bool) -> None:
         print_json(review)
     elif ids:
         for tool in review.approved:
-            click.echo(f"Approved {plain(tool.id)} ({tool.digest}).")
+            en, zh = "Approved {id} ({digest}).", "已批准 {id}（{digest}）。"
+            click.echo(say(en, zh, id=plain(tool.id), digest=tool.digest))
     else:
         for tool in review.held:
             _print_change(tool)
-        click.echo("Approve one with: mulu approve ID" if review.held else "Nothing is held.")
+        how = say("Approve one with: mulu approve ID", "批准其中一个：mulu approve ID")
+        click.echo(how if review.held else say("Nothing is held.", "没有等待批准的内容。"))
 
 
 def _print_change(tool: ToolChange) -> None:

@@ -13,7 +13,7 @@ from ..catalog import Catalog
 from ..config.loading import load_settings
 from .getting_started import catalog_of_wiki
 from .options import caller_options, json_option, open_catalog
-from .output import plain, print_json, progress_bar, warn, warn_each
+from .output import in_locale, plain, print_json, progress_bar, say, warn, warn_each
 from .views.runs import describe_run, print_problems
 
 if TYPE_CHECKING:
@@ -21,11 +21,26 @@ if TYPE_CHECKING:
     from ..connect.run import Connected
 
 _DONE_IN_PART = 3
+_SERVER_OUTCOMES = {
+    "manual": (
+        "Add this to {file}, beside any servers under `{key}`:",
+        "请把以下内容加到 {file} 的 `{key}` 下，与已有的服务器并列：",
+    ),
+    "added": ("The server `{name}` is now in {file}.", "已把服务器 `{name}` 加入 {file}。"),
+    "present": ("The server `{name}` is already in {file}.", "{file} 中已有服务器 `{name}`。"),
+}
 _SKILL_OUTCOMES = {
-    "installed": "Installed the skill in {}.",
-    "updated": "Updated the skill in {}.",
-    "unchanged": "The skill in {} is up to date.",
-    "kept": "Kept your own {}. Delete it to get mulu's skill.",
+    "installed": ("Installed the skill in {skill_file}.", "已把技能安装到 {skill_file}。"),
+    "updated": ("Updated the skill in {skill_file}.", "已更新 {skill_file} 中的技能。"),
+    "unchanged": ("The skill in {skill_file} is up to date.", "{skill_file} 中的技能已是最新。"),
+    "kept": (
+        "Kept your own {skill_file}. Delete it to get mulu's skill.",
+        "保留了你自己的 {skill_file}。删除它即可安装 mulu 的技能。",
+    ),
+}
+_NEXT_STEPS = {
+    "manual": ("Next: add the entry, and {reload}.", "下一步：添加上述条目，然后{reload}。"),
+    "added": ("Next: {reload}.", "下一步：{reload}。"),
 }
 
 
@@ -65,7 +80,7 @@ def connect(
     done = run.connect(chosen, load_settings(catalog.folder), name, caller, purpose)
     warn_each(done.warnings)
     for problem in done.problems:
-        warn(problem, label="error")
+        warn(in_locale(problem), label="error")
     if as_json:
         print_json({"client": client, "config": str(catalog.folder / CONFIG_NAME), **asdict(done)})
     else:
@@ -86,15 +101,16 @@ def _set_up(wiki: Path, served: list[Path]) -> Catalog:
 
 
 def _print_outcome(client: "AgentClient", done: "Connected") -> None:
+    def tell(en: str, zh: str) -> None:
+        values = asdict(done) | {"key": client.key, "tools": ", ".join(done.tools)}
+        click.echo(plain(say(en, zh, reload=in_locale(client.reload), **values)))
+
+    tell(*_SERVER_OUTCOMES[done.server])
     if done.server == "manual":
-        click.echo(plain(f"Add this to {done.file}, beside any servers under `{client.key}`:"))
         click.echo(f"\n{plain(done.entry, lines=True)}\n")
-    else:
-        state = "is now" if done.server == "added" else "is already"
-        click.echo(plain(f"The server `{done.name}` {state} in {done.file}."))
-    if sentence := _SKILL_OUTCOMES.get(done.skill):
-        click.echo(plain(sentence.format(done.skill_file)))
+    if done.skill in _SKILL_OUTCOMES:
+        tell(*_SKILL_OUTCOMES[done.skill])
     if done.tools:
-        click.echo(plain(f"The server answers, with the tools {', '.join(done.tools)}."))
-    if done.server != "present" and not done.problems:
-        click.echo(f"Next: {'add the entry, and ' * (done.server == 'manual')}{client.reload}.")
+        tell("The server answers, with the tools {tools}.", "服务器应答正常，提供的工具：{tools}。")
+    if done.server in _NEXT_STEPS and not done.problems:
+        tell(*_NEXT_STEPS[done.server])

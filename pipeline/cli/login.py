@@ -13,7 +13,7 @@ import click
 
 from ...schemas.logins import ForgottenLogin, Login
 from .options import json_option, open_catalog
-from .output import plain, print_json, warn
+from .output import in_locale, plain, print_json, say, warn
 
 
 @click.command()
@@ -44,9 +44,11 @@ def login(source: str, server: str | None, no_open: bool, as_json: bool, **optio
     if as_json:
         print_json(made)
     else:
-        click.echo(f"Logged in to {_name(made)}. Run `mulu sync` to index its tools.")
+        en = "Logged in to {name}. Run `mulu sync` to index its tools."
+        click.echo(say(en, "已登录 {name}。请运行 `mulu sync` 索引它的工具。", name=_name(made)))
     if not made.renewable:
-        warn("The server gave no refresh token, so you must log in again when this login expires.")
+        text = "The server gave no refresh token, so you must log in again when this login expires."
+        warn(in_locale(text))
 
 
 @click.command()
@@ -60,11 +62,12 @@ def logout(source: str, server: str | None, as_json: bool) -> None:
         print_json(reply)
         return
     for each in reply.forgotten:
-        click.echo(f"Logged out of {_name(each)}.")
+        click.echo(say("Logged out of {name}.", "已退出 {name}。", name=_name(each)))
         if not each.revoked:
-            warn("Its tokens are deleted but not revoked. Revoke them in the service's settings.")
+            text = "Its tokens are deleted but not revoked. Revoke them in the service's settings."
+            warn(in_locale(text))
     if not reply.forgotten:
-        click.echo("There was no such login.", err=True)
+        click.echo(say("There was no such login.", "没有这个登录。"), err=True)
 
 
 def _name(login: Login | ForgottenLogin) -> str:
@@ -79,12 +82,17 @@ def _has_browser() -> bool:
 
 def _visit(address: str, opens: bool) -> str | None:
     """Show where to log in, and return the address that is pasted, or None if input ends."""
-    start = "Log in with the browser that opens, or at" if opens else "Log in with any browser at"
-    click.echo(
-        f"{start}:\n\n  {plain(address)}\n\nA browser on another machine ends at a page that does "
-        "not load. Paste that page's address here.",
-        err=True,
+    start = say("Log in with any browser at:", "请用任意浏览器访问以下地址并登录：")
+    if opens:
+        start = say(
+            "Log in with the browser that opens, or at:", "请在打开的浏览器中登录，或访问："
+        )
+    end = say(
+        "A browser on another machine ends at a page that does not load. "
+        "Paste that page's address here.",
+        "如果浏览器在另一台机器上，最后会停在一个打不开的页面。请把那个页面的地址粘贴到这里。",
     )
+    click.echo(f"{start}\n\n  {plain(address)}\n\n{end}", err=True)
     if opens:  # in a thread, since some browsers do not return until they are closed
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     # Unbuffered, since Python cannot exit while a thread waits in a buffered read.
@@ -93,5 +101,6 @@ def _visit(address: str, opens: bool) -> str | None:
             pasted = line.decode(errors="replace")
             if parse_qs(pasted.partition("?")[2]).keys() & {"code", "error"}:
                 return pasted
-            warn("That is not the address where the login ended, which has `code=`. Paste again.")
+            text = "That is not the address where the login ended, which has `code=`. Paste again."
+            warn(in_locale(text))
     return None

@@ -23,7 +23,7 @@ from .options import (
     tokenizer_option,
     with_defaults,
 )
-from .output import plain, print_json, print_paged, say, warn, warn_each
+from .output import in_locale, plain, print_json, print_paged, say, warn, warn_each
 from .views.hits import (
     add_hints,
     file_links,
@@ -203,7 +203,9 @@ def authorize(as_json: bool, **options: Any) -> int:
         error = {"error": {"code": DeniedError.code, "message": verdict.reason}}
         print_json(asdict(verdict) | ({} if verdict.allowed else error))
     else:
-        click.echo(plain(f"{'allowed' if verdict.allowed else 'denied'}: {verdict.reason}"))
+        click.echo(
+            plain(in_locale(f"{'allowed' if verdict.allowed else 'denied'}: {verdict.reason}"))
+        )
     return 0 if verdict.allowed else DeniedError.exit_code
 
 

@@ -67,10 +67,13 @@ def parse_toml(content: bytes) -> dict[str, Any]:
 
 def _toml_hint(message: str, text: str) -> str:
     """Name the usual cause of a syntax error, which tomllib's message does not."""
+    place = re.search(r"line (\d+), column (\d+)", message)
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    if "character '\\n'" in message and "\\" not in line:
+        return "; close the quotation marks"
     if "\\" in message or "hex" in message:
         return "; write Windows paths in single quotes"
-    place = re.search(r"line (\d+), column (\d+)", message)
-    rest = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :] if place else ""
+    rest = line[int(place[2]) - 1 :] if place else ""
     if rest.startswith("```"):
         return "; remove the Markdown fence"
     if not rest[:1].isascii():  # a curly quote, a full-width comma, a no-break space

@@ -28,8 +28,11 @@ def test_a_day_in_a_chinese_locale(kb, monkeypatch):
     assert json.loads(mulu("status", "--json"))["last_run"]["outcome"] == "ok"
 
 
-def test_runs_problems_and_errors_are_in_chinese_too(kb, monkeypatch, capsys):
-    def mulu(*arguments):
+@pytest.fixture
+def mulu(kb, monkeypatch, capsys):
+    """Runs a command in a Chinese locale, and returns all that it printed."""
+
+    def run(*arguments):
         monkeypatch.setattr("sys.argv", ["mulu", *arguments])
         with pytest.raises(SystemExit):
             main()
@@ -40,11 +43,57 @@ def test_runs_problems_and_errors_are_in_chinese_too(kb, monkeypatch, capsys):
     monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
     monkeypatch.delenv("LANGUAGE", raising=False)
+    return run
+
+
+def english_in(said):
+    return re.findall(r".*[A-Za-z]{2,} [a-z]{2,} [a-z]{2,}.*", re.sub("`.*?`", "", said))
+
+
+def test_runs_problems_and_errors_are_in_chinese_too(kb, mulu):
     kb.index({"甲.md": "---\n甲: [\n---\n正文"})
     max(kb.state.glob("gen-*/*.term"), key=lambda file: file.stat().st_size).unlink()
     commands = ["check", "sync", "check", "runs", "runs 2", "search 正文 --tag 没有", "show 乙"]
     commands += ["show 甲:9", "show 甲 --lines 0", "list --caller 丙", "serve --new-token"]
     said = "".join(mulu(*command.split()) for command in commands)
     assert "保留了 1 条记录中的 1 条" in said
-    assert re.findall(r".*[A-Za-z]{2,} [a-z]{2,} [a-z]{2,}.*", re.sub("`.*?`", "", said)) == []
+    assert english_in(said) == []
     assert "There is no such record" in mulu("show", "乙", "--json")
+
+
+def test_a_newcomers_mistakes_are_told_in_chinese(kb, mulu):
+    commands = ["search 甲", "init", "add", "add --wiki 无", "add --wiki wiki", "-C 无 sync"]
+    commands += ["serach", "search", "search 甲 --fiels", "search 甲 -k 乙", "sync mulu.toml"]
+    for command in [*commands, "login wiki", "call 甲"]:
+        said = mulu(*command.split())
+        assert "错误：" in said and english_in(said) == [], command
+    assert '"message": "There is no index in' in mulu("search", "甲", "--json")
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("mulu.toml", "[[source]\n", "表名末尾应有 ']]'（第 1 行第 9 列）"),
+        ("mulu.toml", 'policy = "a\n', "请补上右引号"),
+        ("mulu.toml", 'policy = "D:\\notes\\"\n', "Windows 路径请写在单引号中"),
+        ("mulu.toml", "policy = “a”\n", "只能出现在半角引号之内"),
+        ("mulu.toml", "", "请至少写一个 `[[source]]` 表"),
+        ("policy.toml", '[[rule]]\neffect = "alow"\n', "此项应为 'allow' 或 'deny'"),
+        ("policy.toml", '[caller.me]\n[[rule]]\neffect = "allow"\n', "没有授予对这条记录的"),
+    ],
+)
+def test_a_fault_in_the_settings_is_told_in_chinese(kb, mulu, file, text, cause):
+    kb.index({"甲.md": "正文"})
+    kb.write("mulu.toml", 'policy = "policy.toml"\n' + (kb.folder / "mulu.toml").read_text())
+    kb.write(file, text)
+    assert cause in mulu("call", "wiki:甲.md", "--caller", "me")
+
+
+def test_connect_speaks_chinese(kb, mulu, monkeypatch, tmp_path):
+    async def list_tools(command, secrets):
+        return ["search"]
+
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("mulu.pipeline.connect.run._list_tools", list_tools)
+    said = mulu("connect", "cursor")
+    assert "下一步：添加上述条目，然后重启 Cursor。" in said and english_in(said) == []

@@ -8,10 +8,11 @@ import pytest
 from mulu.pipeline.files.translating import clauses, in_language, known_clauses
 from support import ROOT
 
-# The calls whose text reaches a page or a digest, and the packages that make them.
+# The calls whose text reaches a person, and the packages that make them.
 CALLS = {"Problem", "InputError", "RequestWarning", "warn", "give_up", "WriteError", "BusyError"}
 CALLS |= {"IndexUnavailableError", "IndexDamagedError", "IndexOutdatedError"}
-PACKAGES = ("files", "formats", "index", "search", "sources", "sync")
+CALLS |= {"ConfigError", "DeniedError", "IndexMissingError", "LoginError"}
+PACKAGES = ("access", "config", "connect", "files", "formats", "index", "search", "sources", "sync")
 
 
 def texts(node):
