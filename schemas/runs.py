@@ -142,6 +142,10 @@ class Run:
     # What the owner is told once. It is no fault, so `strict` lets it pass.
     notices: list[Problem] = field(default_factory=list)
 
+    def has_number(self, number: int) -> bool:
+        """Tell whether this is the entry of a run. A watcher's has the numbers of all its syncs."""
+        return self.id - self.syncs < number <= self.id
+
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form that a ledger stores."""
         entry = asdict(self)

@@ -1,6 +1,6 @@
 """MCP tools, in every revision and in the spellings that registries use."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import AliasChoices, Field
 
@@ -30,6 +30,12 @@ class Tool(LenientModel):
         default_factory=list, validation_alias=AliasChoices("arguments", "parameters")
     )
     annotations: Table = Field(default_factory=dict)
+
+    @classmethod
+    def from_entry(cls, entry: dict[str, Any]) -> Self:
+        """Validate an entry of a list of tools, which OpenAI's API wraps in `function`."""
+        inner = entry.get("function")
+        return cls.model_validate(inner if isinstance(inner, dict) else entry)
 
     @property
     def input_schema(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from .retrieval.plan import FrozenPlan, cheapest, require_enough
 from .retrieval.runner import Row, Setup, run_from_file, run_ranker
 from .selection.journal import json_line, open_journal
 from .selection.metrics import Arms, compare_arms, summarize_arm
-from .selection.runner import INSTRUCTION, WHOLE_CATALOG, Selector
+from .selection.runner import INSTRUCTION, WHOLE_CATALOG, Selection, Selector
 
 Summary = dict[str, Any]
 _USUAL_BUDGETS = (500, 1000, 2000)
@@ -150,21 +150,27 @@ def select(
                         progress(sum(map(len, arms.values())), due)
         rows, paid = [row for arm in arms.values() for row in arm], list(journal.rows.values())
         warnings = [warning for dataset in datasets for warning in dataset.warnings]
-        if errors := [row.api_error for row in rows if row.api_error]:
-            warnings.append(f"{len(errors):,} of the calls failed, the first with: {errors[0]}")
-        if cut := sum(row.finish_reason == "length" for row in rows):
-            warnings.append(
-                f"{cut:,} of the replies were cut at {chat.max_tokens:,} tokens. Raise "
-                "--max-tokens, or turn the model's thinking off with --extra-body."
-            )
         summary |= {
             "arms": [summarize_arm(arm) for arm in arms.values()],
             "comparisons": compare_arms(arms, rankers[0]),
             "cost": account(datasets, paid, prices),
-            "warnings": warnings,
+            "warnings": warnings + _call_warnings(rows, chat),
         }
     _save_report(out, summary, rows)
     return summary
+
+
+def _call_warnings(rows: list[Selection], chat: Chat) -> list[str]:
+    """Tell of the calls that failed, and of the replies that were cut."""
+    warnings = []
+    if errors := [row.api_error for row in rows if row.api_error]:
+        warnings.append(f"{len(errors):,} of the calls failed, the first with: {errors[0]}")
+    if cut := sum(row.finish_reason == "length" for row in rows):
+        warnings.append(
+            f"{cut:,} of the replies were cut at {chat.max_tokens:,} tokens. Raise "
+            "--max-tokens, or turn the model's thinking off with --extra-body."
+        )
+    return warnings
 
 
 def _heading(

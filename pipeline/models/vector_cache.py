@@ -245,12 +245,12 @@ def repair_cache(state: Path) -> str | None:
         database.executescript(_SCHEMA)
     if fault:
         with _connect(fresh) as database, _connect(path) as damaged, database:
-            _insert(database, "vectors", _sound_vectors(damaged))
+            _insert(database, "vectors", _undamaged_vectors(damaged))
     os.replace(fresh, path)
     return fault
 
 
-def _sound_vectors(database: sqlite3.Connection) -> Iterator[tuple[Any, ...]]:
+def _undamaged_vectors(database: sqlite3.Connection) -> Iterator[tuple[Any, ...]]:
     """Yield the rows that pass their checksum, one by one, since a scan ends at a bad page."""
     database.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
     query = "SELECT rowid, * FROM vectors WHERE rowid >= ? ORDER BY rowid LIMIT 1"

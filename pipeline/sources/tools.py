@@ -92,9 +92,7 @@ def _validate(raw: Any) -> Tool:
     if "skills" in raw:
         raise InputError("it is an Agent Card, not an MCP tool; move it to a `cards` source")
     try:
-        return Tool.model_validate(
-            raw["function"] if isinstance(raw.get("function"), dict) else raw
-        )
+        return Tool.from_entry(raw)
     except ValidationError as error:
         raise InputError(f"it is not a valid MCP tool: {describe(error)}") from None
 

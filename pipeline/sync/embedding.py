@@ -35,10 +35,13 @@ from .sendable import embedded_sources, read_each, rules_digest, sendable, texts
 if TYPE_CHECKING:
     from ..models.batches import Batches
 
+# It says that the cache is complete for one state of the index, so the next sync need not look.
 _RECEIPT = "vectors-receipt.json"
 
 
 class _Filled(NamedTuple):
+    """What came of embedding the records that had no vectors."""
+
     problems: list[Problem]
     # The hash of every text that is in use.
     used: set[str]

@@ -140,9 +140,8 @@ def history(
 
 
 def _numbered(runs: list[Run], number: int) -> Run:
-    """Return the entry that has a run, which it may share with a watcher's later syncs."""
     for run in runs:
-        if run.id - run.syncs < number <= run.id:
+        if run.has_number(number):
             return run
     raise NotFoundError(f"There is no run {number}. `mulu runs` lists them.")
 

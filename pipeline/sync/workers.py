@@ -46,10 +46,8 @@ def run_in_workers(
 
     With a likely time limit, parts end well within it, so that each attempt finishes some.
     """
-    began, part_bytes = (
-        time.monotonic(),
-        max(sum(j.weight for j in jobs) / _MOST_PARTS, _PART_BYTES),
-    )
+    began = time.monotonic()
+    part_bytes = max(sum(job.weight for job in jobs) / _MOST_PARTS, _PART_BYTES)
 
     def is_due(worker: _Worker) -> bool:
         """Tell whether the worker should finish its part, and give way to a new one."""

@@ -173,7 +173,13 @@ def _retrieval(summary: dict[str, Any]) -> Iterator[Table]:
             rows.sort(key=lambda row: row[0])
             yield Table(f"By query {noun}", [noun, "ranker", "queries", *measures], rows, 2)
     yield _abstentions(summary)
-    yield Table(
+    yield _after_budget(summary)
+    yield _work(summary)
+
+
+def _after_budget(summary: dict[str, Any]) -> Table:
+    rankers = summary["rankers"].items()
+    return Table(
         f"Recall after the token budget (means; tokenizer: {summary['tokenizer']})",
         [
             "ranker",
@@ -199,7 +205,11 @@ def _retrieval(summary: dict[str, Any]) -> Iterator[Table]:
             for point in f["after_budget"]
         ],
     )
-    yield Table(
+
+
+def _work(summary: dict[str, Any]) -> Table:
+    rankers = summary["rankers"].items()
+    return Table(
         "Work for one query",
         ["ranker", "records scored", "never scored", "ms: median / p95 (n)"],
         [

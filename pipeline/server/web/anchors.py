@@ -23,7 +23,7 @@ class Heading(NamedTuple):
     level: int
 
 
-class _Found(NamedTuple):
+class _FoundHeading(NamedTuple):
     text: str
     given_id: str
     level: int
@@ -66,7 +66,7 @@ def name_headings(tokens: list[Token], title: str) -> list[Heading]:
     return outline[::-1]
 
 
-def _ids(headings: list[_Found]) -> list[list[str]]:
+def _ids(headings: list[_FoundHeading]) -> list[list[str]]:
     """List each heading's ids: the one that it states, its text, and its slug as GitHub numbers it.
 
     Of two headings that could have one id, the one for which it comes earlier in that list has it.
@@ -86,7 +86,7 @@ def _ids(headings: list[_Found]) -> list[list[str]]:
     return [own or [f"heading{number}"] for number, own in enumerate(ids)]
 
 
-def _headings(tokens: list[Token]) -> Iterator[_Found]:
+def _headings(tokens: list[Token]) -> Iterator[_FoundHeading]:
     """Find the headings, in Markdown and in HTML, and take `{#id}` off the end of each."""
     for at, token in enumerate(tokens):
         if token.type == "heading_open":
@@ -96,11 +96,13 @@ def _headings(tokens: list[Token]) -> Iterator[_Found]:
                 parts[-1].content = parts[-1].content[: stated.start()].rstrip(" ")
             texts = (p.content for p in parts if p.type in ("text", "code_inline", "math_inline"))
             given_id = stated["id"] or "" if stated else ""
-            yield _Found("".join(texts).strip(), given_id, int(token.tag[1]), at)
+            yield _FoundHeading("".join(texts).strip(), given_id, int(token.tag[1]), at)
         elif token.type == "html_block" and "<!--" not in token.content:
             for tag in HEADING.finditer(token.content):
                 given_id = "".join(_HTML_ID.findall(tag[0])[:1])
-                yield _Found(Markup(tag[2]).striptags(), given_id, int(tag[1]), at, tag.start(2))
+                yield _FoundHeading(
+                    Markup(tag[2]).striptags(), given_id, int(tag[1]), at, tag.start(2)
+                )
 
 
 def _letters(text: str) -> str:

@@ -36,8 +36,7 @@ def definition_of(record: Shown) -> Definition:
     if record.kind == "agent":
         card = AgentCard.model_validate(with_skills_listed(raw))
         return Definition(_described(card.description), html, card.skills)
-    # OpenAI's API wraps a tool in `function`.
-    tool = Tool.model_validate(raw["function"] if isinstance(raw.get("function"), dict) else raw)
+    tool = Tool.from_entry(raw)
     fields = fields_of(record.input_schema or {})
     return Definition(
         _described(tool.description),

@@ -75,7 +75,7 @@ def health_page(request: Request) -> Response:
 def run_page(request: Request, number: int, offset: Annotated[int, Query(ge=0)] = 0) -> Response:
     """Give all that the ledger has of one run, with its records from an offset on."""
     for report in _reports(catalog_of(request).runs().runs):
-        if report.run.id - report.run.syncs < number <= report.run.id:
+        if report.run.has_number(number):
             return page(request, "run.html", report=report, offset=offset, size=_CHANGES_ON_A_PAGE)
     raise NotFoundError(f"There is no run {number}.")
 

@@ -33,7 +33,7 @@ class Facet(NamedTuple):
 @router.get("/")
 def search_page(request: Request) -> Response:
     """Give the whole page."""
-    revision, found = revision_of(request), _found(request, is_whole=True)
+    revision, found = revision_of(request), _search_results(request, is_whole=True)
     facets = _facets(catalog_of(request), found["state"], found["reply"])
     return page(request, "search.html", revision=revision, facets=facets, ages=AGES, **found)
 
@@ -41,7 +41,7 @@ def search_page(request: Request) -> Response:
 @router.get("/results")
 def results(request: Request) -> Response:
     """Give the results alone. Counting facets takes longer, so it waits for a pause in typing."""
-    return page(request, "results.html", **_found(request, is_whole=False))
+    return page(request, "results.html", **_search_results(request, is_whole=False))
 
 
 @router.get("/revision")
@@ -50,7 +50,7 @@ def latest_revision(request: Request) -> Response:
     return PlainTextResponse(revision_of(request))
 
 
-def _found(request: Request, is_whole: bool) -> dict[str, Any]:
+def _search_results(request: Request, is_whole: bool) -> dict[str, Any]:
     """Search, or with no query list the records, and return what the templates need."""
     state, catalog = SearchState.from_url(request.query_params), catalog_of(request)
     query, filters = state.query, state.filters()
@@ -72,7 +72,10 @@ def _found(request: Request, is_whole: bool) -> dict[str, Any]:
             search = partial(catalog.search, query, k, sort=sort, explain=True, log=log)
             reply = search(facets=is_whole or is_sorted, **filters)
             if is_sorted:
-                kept, matched = reply.total or 0, _counted(catalog, query, filters).total or 0
+                kept, matched = (
+                    reply.total or 0,
+                    _total_and_facets(catalog, query, filters).total or 0,
+                )
         # A list of tools has one date, so a single change to it would crowd out every page.
         if is_home and (recent := catalog.list(k, kind="page", until="today")).total:
             reply.hits, kept, matched = recent.hits, recent.total, reply.total or 0
@@ -95,7 +98,7 @@ def _found(request: Request, is_whole: bool) -> dict[str, Any]:
     }
 
 
-def _counted(
+def _total_and_facets(
     catalog: BoundCatalog, query: str, filters: dict[str, Any], sort: str = "relevance"
 ) -> SearchReply | Listing:
     """Return a reply for its total and its facets."""
@@ -118,7 +121,7 @@ def _facets(
         counted = reply
         if name in filters and name != "tag":
             others = {other: value for other, value in filters.items() if other != name}
-            counted = _counted(catalog, state.query, others, sort)
+            counted = _total_and_facets(catalog, state.query, others, sort)
         counts = list((counted.facets or {}).get(name, {}).items())
         listed = counts[:_LISTED_VALUES]
         if name == "tag":
