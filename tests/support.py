@@ -36,6 +36,16 @@ class Kb:
         config = self.folder / "mulu.toml"
         self.write("mulu.toml", f"{before}\n{config.read_text(encoding='utf-8')}\n{after}\n")
 
+    def set_policy(self, policy):
+        """Write policy.toml, and name it in mulu.toml."""
+        self.configure('policy = "policy.toml"')
+        self.write("policy.toml", policy)
+
+    def move(self, old, new):
+        """Move a page or a folder, by its paths in the wiki."""
+        (self.folder / "wiki" / new).parent.mkdir(exist_ok=True)
+        (self.folder / "wiki" / old).rename(self.folder / "wiki" / new)
+
     def index(self, pages):
         """Write pages by their path in the wiki, and sync."""
         for path, content in pages.items():

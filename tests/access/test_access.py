@@ -14,11 +14,6 @@ INVOKE = '[caller.ana]\n[[rule]]\neffect = "allow"\nactions = ["discover", "invo
 ANA = {"caller": "ana"}
 
 
-def guard(kb, policy):
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", policy)
-
-
 def tool(name, description="common"):
     return {"name": name, "description": description, "inputSchema": {}}
 
@@ -96,7 +91,7 @@ def plainly_allowed(policy, caller, purpose, id, action):
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
     kb = Kb(tmp_path_factory.mktemp("mixed"))
-    guard(kb, "")
+    kb.set_policy("")
     kb.configure(after='[[source]]\nname = "acme"\nkind = "wiki"\npath = "acme"\ntenant = "acme"')
     for number, id in enumerate(id for id, kind in RECORDS.items() if kind == "page"):
         kb.write(id.replace(":", "/"), f"common {number}")
@@ -128,7 +123,7 @@ def test_the_engine_filter_agrees_with_a_plain_evaluation(mixed, policy, caller,
 @pytest.fixture(scope="module")
 def secretive(tmp_path_factory):
     kb = Kb(tmp_path_factory.mktemp("kb"))  # a hit has this path, so it must not say "secret"
-    guard(kb, OPEN_ONLY)
+    kb.set_policy(OPEN_ONLY)
     weak = "A long page that names payroll once. " + "Filler words. " * 50
     kb.index(
         {f"secret/{n}.md": f"# Payroll\n\npayroll payroll classified {n}" for n in range(100)}
@@ -214,7 +209,7 @@ def test_denial_exits_6(secretive):
     ],
 )
 def test_a_faulty_policy_denies_everything_and_says_why(kb, rule, cause):
-    guard(kb, f'{OPEN_ONLY}[[rule]]\neffect = "deny"\n{rule}')
+    kb.set_policy(f'{OPEN_ONLY}[[rule]]\neffect = "deny"\n{rule}')
     if rule is None:
         (kb.folder / "policy.toml").unlink()
     with pytest.raises(PolicyError, match=f"{cause}.*Everything is denied"):
@@ -222,7 +217,7 @@ def test_a_faulty_policy_denies_everything_and_says_why(kb, rule, cause):
 
 
 def test_a_record_cannot_widen_its_own_visibility(kb):
-    guard(kb, f'{OPEN_ONLY}[[rule]]\neffect = "allow"\nsources = ["tools"]\n')
+    kb.set_policy(f'{OPEN_ONLY}[[rule]]\neffect = "allow"\nsources = ["tools"]\n')
     claims = {"path": "open/a.md", "source": "tools", "id": "wiki:open/a.md", "tenant": "ana"}
     kb.write("cards/c.json", {"name": "../open/x", "description": "common", "skills": [], **claims})
     kb.index({"a.md": f"---\n{json.dumps(claims)}\n---\ncommon"})
@@ -231,14 +226,14 @@ def test_a_record_cannot_widen_its_own_visibility(kb):
 
 def test_a_deny_by_id_holds_for_a_repeated_name_and_another_spelling(kb):
     denied = ["tools:t.json#drop", unicodedata.normalize("NFD", "wiki:café.md")]
-    guard(kb, f'{INVOKE}[[rule]]\neffect = "deny"\nids = {json.dumps(denied)}')
+    kb.set_policy(f'{INVOKE}[[rule]]\neffect = "deny"\nids = {json.dumps(denied)}')
     kb.write("tools/t.json", [tool("drop"), tool("drop", "common too"), tool("drop2")])
     kb.index({"café.md": "common"})
     assert kb.ids("common", **ANA) == ["tools:t.json#drop2"]
 
 
 def test_a_new_tenant_or_a_removed_source_holds_without_a_sync(kb):
-    guard(kb, INVOKE)
+    kb.set_policy(INVOKE)
     kb.index({"a.md": "common"})
     config = (kb.folder / "mulu.toml").read_text()
     assert kb.ids("common", **ANA) == ["wiki:a.md"]
@@ -258,7 +253,7 @@ def test_authorize_checks_again_at_the_time_of_the_call(kb):
         return "" if verdict.allowed else verdict.reason
 
     assert "no policy" in kb.catalog.authorize(id).reason
-    guard(kb, '[caller.ana]\n[[rule]]\neffect = "allow"')
+    kb.set_policy('[caller.ana]\n[[rule]]\neffect = "allow"')
     assert "does not grant `invoke`" in refusal()
     kb.write("policy.toml", INVOKE)
     assert not refusal()

@@ -22,8 +22,7 @@ paths = ["hr/**"]
 
 @pytest.fixture
 def kb(kb):
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY)
+    kb.set_policy(POLICY)
     return kb
 
 

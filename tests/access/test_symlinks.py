@@ -7,11 +7,6 @@ def seen(kb):
     return sorted(kb.ids("initech", caller="ana", no_collapse=True))
 
 
-def guard(kb, policy):
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", policy)
-
-
 @pytest.mark.parametrize(
     "policy",
     [
@@ -21,7 +16,7 @@ def guard(kb, policy):
     ],
 )
 def test_a_link_shows_a_file_only_to_those_who_may_see_the_file(kb, policy):
-    guard(kb, policy)
+    kb.set_policy(policy)
     kb.write("wiki/hr/plan.md", "acquire initech")
     kb.write("wiki/open/news.md", "initech news")
     (kb.folder / "wiki/people").symlink_to("hr")
@@ -33,7 +28,7 @@ def test_a_link_shows_a_file_only_to_those_who_may_see_the_file(kb, policy):
 
 
 def test_a_link_does_not_show_a_denied_tool(kb):
-    guard(kb, DENY + 'ids = ["tools:t.json#drop"]')
+    kb.set_policy(DENY + 'ids = ["tools:t.json#drop"]')
     kb.write("tools/t.json", [{"name": n, "description": "initech"} for n in ("drop", "read")])
     (kb.folder / "tools/u.json").symlink_to("t.json")
     kb.catalog.sync()
@@ -41,7 +36,7 @@ def test_a_link_does_not_show_a_denied_tool(kb):
 
 
 def test_a_folder_that_becomes_a_link_is_noticed_though_no_file_changes(kb):
-    guard(kb, DENY + 'paths = ["hr/**"]')
+    kb.set_policy(DENY + 'paths = ["hr/**"]')
     people, hr = kb.folder / "wiki/people", kb.folder / "wiki/hr"
     kb.index({"people/plan.md": "acquire initech"})
     kb.catalog.sync()

@@ -48,8 +48,7 @@ def prepare(kb, data, wiki):
     seal = data / "labelled" / "seal-tools"
     kb.write("tools/tools.json", (seal / "tools.json").read_bytes())
     made = kb.json("serve", "--new-token")
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY.format(**made))
+    kb.set_policy(POLICY.format(**made))
     kb.write("wiki/canary.md", CANARY)
     kb.write("wiki/private/canary.md", f"{CANARY} {CANARY}")
     records = kb.json("sync")["records"]

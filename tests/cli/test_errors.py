@@ -54,8 +54,7 @@ def test_no_match_is_not_an_error(synced):
 
 def test_missing_index_and_broken_settings(kb):
     assert failure(kb.cli("search", "a", "--json"))[:2] == (5, "index_missing")
-    kb.configure(before='policy = "policy.toml"')
-    kb.write("policy.toml", "[[rule")
+    kb.set_policy("[[rule")
     assert failure(kb.cli("search", "a", "--json"))[:2] == (2, "policy")
     kb.write("mulu.toml", "[[source")
     assert failure(kb.cli("sync", "--json"))[:2] == (2, "config")

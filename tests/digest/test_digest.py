@@ -43,11 +43,6 @@ def start_day(kb, wait, content, **who):
     wait(23)
 
 
-def move(kb, old, new):
-    (kb.folder / "wiki" / new).parent.mkdir(exist_ok=True)
-    (kb.folder / "wiki" / old).rename(kb.folder / "wiki" / new)
-
-
 def remove(kb, *paths):
     for path in paths:
         (kb.folder / "wiki" / path).unlink()
@@ -77,7 +72,7 @@ def test_each_page_is_one_change_by_its_title(kb, wait, engine, request):
     start_day(kb, wait, pages(6))
     for n in range(2):
         kb.index({"p0.md": f"# Page 0\n\nedit {n}", "draft.md": f"{n}", "new.md": f"# 新页\n{n}"})
-    move(kb, "p1.md", "ops/p1.md")
+    kb.move("p1.md", "ops/p1.md")
     remove(kb, "draft.md", "p2.md", "p3.md", "p4.md")
     kb.index({"p3.md": pages(6)["p3.md"], "ops/p4.md": pages(6)["p4.md"]})
     digest = kb.catalog.digest()
@@ -108,7 +103,7 @@ def test_a_daily_job_is_told_everything_once_whoever_looks_in_between(kb, wait):
 def test_only_findings_and_problems_that_are_new_and_still_there_are_told(kb, wait):
     old = {"a.md": "# A\n\n[x](gone.md) [b](b.md)", "b.md": "# B\n\n[a](a.md)", "bad.md": BAD}
     start_day(kb, wait, old | {"c.md": "# C\n\n[y](lost.md)"})
-    move(kb, "c.md", "d.md")
+    kb.move("c.md", "d.md")
     kb.index({"a.md": old["a.md"].replace("\n", "\n\n") + " more", "mended.md": BAD, "e.md": BAD})
     kb.index({"mended.md": "fine"})
     remove(kb, "b.md")
@@ -122,8 +117,8 @@ def test_moving_two_duplicates_finds_nothing_new(kb, wait):
     text = "\n\n".join(f"Step {n} of the restore needs disk {n} of the array." for n in range(40))
     start_day(kb, wait, {"a.md": f"# Restore\n\n{text}", "b.md": f"# Restore\n\n{text} Done."})
     assert "duplicate" in kb.catalog.lint().counts
-    move(kb, "a.md", "ops/a.md")
-    move(kb, "b.md", "ops/b.md")
+    kb.move("a.md", "ops/a.md")
+    kb.move("b.md", "ops/b.md")
     kb.catalog.sync()
     digest = kb.catalog.digest()
     assert (digest.moved.count, digest.findings.count) == (2, 0)
@@ -142,8 +137,8 @@ def test_a_first_digest_takes_for_new_what_its_changes_may_have_caused(kb, wait)
 def test_a_page_that_was_excluded_after_the_run_is_counted_and_not_named(kb, wait, rule, is_synced):
     secrets = {f"hr/zebra{n}.md": f"# Zebra {n}\n\n[x](none.md)" for n in range(4)}
     start_day(kb, wait, secrets | {"zebra-open.md": "# Zebra in the open"} | pages(8))
-    move(kb, "hr/zebra0.md", "hr/zebra9.md")
-    move(kb, "zebra-open.md", "hr/other.md")
+    kb.move("hr/zebra0.md", "hr/zebra9.md")
+    kb.move("zebra-open.md", "hr/other.md")
     (kb.folder / "wiki/hr/zebra1.md").unlink()
     kb.index({"hr/zebra2.md": BAD, "hr/zebra5.md": "# Zebra", "p0.md": "# Open\n[x](hr/zebra3.md)"})
     if rule == "exclude":
@@ -162,7 +157,7 @@ def test_a_page_that_was_excluded_after_the_run_is_counted_and_not_named(kb, wai
 def test_a_page_that_moved_into_an_excluded_folder_is_not_named_as_removed(kb, wait):
     set_on_source(kb, "wiki", 'exclude = ["hr/"]')
     start_day(kb, wait, {"zebra.md": "# Zebra", "zebra2.md": "# Zebra two"} | pages(2))
-    move(kb, "zebra.md", "hr/renamed.md")
+    kb.move("zebra.md", "hr/renamed.md")
     kb.write("wiki/hr/zebra2.md", "# Edited")
     remove(kb, "zebra2.md", "p0.md")
     digest = kb.catalog.digest()
@@ -170,12 +165,11 @@ def test_a_page_that_moved_into_an_excluded_folder_is_not_named_as_removed(kb, w
 
 
 def test_a_caller_gets_no_hint_of_the_rest_and_no_caller_gets_no_name(kb, wait):
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY)
+    kb.set_policy(POLICY)
     hidden = {"hr/zebra.md": "# Zebra", "hr/zebra2.md": "# Freed", "zebra3.md": "# Zebra three"}
     start_day(kb, wait, pages(2) | hidden, caller="ana")
-    move(kb, "hr/zebra2.md", "freed.md")
-    move(kb, "zebra3.md", "hr/zebra3.md")
+    kb.move("hr/zebra2.md", "freed.md")
+    kb.move("zebra3.md", "hr/zebra3.md")
     kb.index({"hr/zebra4.md": BAD, "a.md": "# Apple\n\n[x](hr/zebra.md)"})
     remove(kb, "hr/zebra.md", "p0.md")
     hers = kb.catalog.digest(caller="ana")

@@ -66,8 +66,7 @@ def test_another_system_is_judged_by_the_same_rules(kb, evaluate):
 
 
 def test_a_denial_is_not_a_miss(kb, evaluate):
-    kb.configure(before='policy = "policy.toml"')
-    kb.write("policy.toml", POLICY)
+    kb.set_policy(POLICY)
     kb.index({"open.md": "salary bands", "secret.md": "salary list"})
     rows = [
         "salary,open.md;secret.md,ana,support",

@@ -126,8 +126,7 @@ def test_nested_catalogs_and_the_whole_catalog(beir, endpoint, select, tmp_path)
 
 
 def test_the_model_sees_only_what_the_caller_may(kb, endpoint, select):
-    kb.configure(before='policy = "policy.toml"')
-    kb.write("policy.toml", '[caller.ana]\n[[rule]]\neffect = "allow"\npaths = ["a.md"]')
+    kb.set_policy('[caller.ana]\n[[rule]]\neffect = "allow"\npaths = ["a.md"]')
     kb.index({"a.md": "fox", "b.md": "fox den"})
     queries = kb.write("q.csv", "query,expected,caller\nfox,a.md,ana\nfox,b.md,ana\nfox,a.md,eve")
     summary = select(kb.folder, "--queries", queries, "--split", "all", "--whole-catalog")

@@ -41,8 +41,7 @@ def connect(kb, monkeypatch):
     def connect(url, **keys):
         monkeypatch.setenv("BILLING_TOKEN", "s3cret-token")
         add_source(kb, "cards", url=url, token_env="BILLING_TOKEN", timeout_s=120, **keys)
-        kb.configure('policy = "policy.toml"')
-        kb.write("policy.toml", "[caller.bob]\n" + INVOKE)
+        kb.set_policy("[caller.bob]\n" + INVOKE)
         assert kb.catalog.sync().problems == []
 
         def call(caller="ana", timeout=None, **arguments):

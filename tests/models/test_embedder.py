@@ -63,7 +63,7 @@ def test_a_rate_limit_that_names_no_time_is_waited_out_within_the_timeout(endpoi
     assert embed(endpoint, ["cat"], retries=1) == [CAT]
     endpoint.usual = failure(429)
     with pytest.raises(EndpointError, match="HTTP 429"):
-        embed(endpoint, ["cat"], timeout_s=1.4)
+        embed(endpoint, ["cat"], timeout_s=3.4)  # the last try, at 1.5 s, has time to end
 
 
 @pytest.mark.parametrize("code", ["1113", 1112, "insufficient_quota"])

@@ -55,8 +55,7 @@ def test_the_owners_glossary_overrides_and_the_listing_has_its_form(kb):
 
 
 def test_no_caller_gets_a_term_from_a_page_that_it_may_not_see(kb):
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY + 'paths = ["absent.md"]')
+    kb.set_policy(POLICY + 'paths = ["absent.md"]')
     kb.index(TARGET | TRANSLATED | {"zh/intro.md": TRANSLATED["zh/intro.md"] + "星门（Warp Gate）"})
     assert kb.paths("云枢", path="en/only.md", caller="ana") == ["en/only.md"]
     for rule, left in [

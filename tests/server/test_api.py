@@ -53,8 +53,7 @@ def client_of(url, token=None):
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     kb = Kb(tmp_path_factory.mktemp("api"))
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY)
+    kb.set_policy(POLICY)
     kb.index(PAGES | {"secret/old.md": "old"})
     (kb.folder / "wiki/secret/old.md").unlink()
     kb.catalog.sync(kb.folder / "wiki/secret/old.md")

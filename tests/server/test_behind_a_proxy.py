@@ -76,8 +76,7 @@ def nginx(port):
 @pytest.mark.anyio
 @pytest.mark.parametrize("anyio_backend", ["asyncio"])
 async def test_a_person_a_script_and_an_agent_get_in_over_tls(kb):
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY)
+    kb.set_policy(POLICY)
     kb.index({"open/a.md": "# Backups\n\nThey are kept for 90 days.", "pay.md": "Backups of pay"})
     options = shlex.split(re.search("ExecStart=.* serve --http (.*)", block("ini", {}))[1])
     with (

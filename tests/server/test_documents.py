@@ -32,8 +32,7 @@ ANA = {"caller": "ana"}
 @pytest.fixture(scope="module")
 def kb(tmp_path_factory):
     kb = Kb(tmp_path_factory.mktemp("documents"))
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY)
+    kb.set_policy(POLICY)
     kb.index(FILES)
     return kb
 

@@ -164,8 +164,7 @@ def test_faults_of_the_server_are_logged_and_not_told(kb, caplog):
 
     shutil.rmtree(kb.state)
     assert codes() == {"index_missing"}
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", '[[rule]]\neffect = "deny"\nsources = ["hr"]')
+    kb.set_policy('[[rule]]\neffect = "deny"\nsources = ["hr"]')
     assert codes() == {"policy"}
     assert "names the source `hr`" in caplog.text
 

@@ -27,8 +27,7 @@ as_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can act as anot
 
 
 def with_policy(kb):
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY)
+    kb.set_policy(POLICY)
 
 
 def refuses(authenticator, *credentials):
@@ -122,8 +121,7 @@ def test_a_new_token_is_for_a_caller_of_the_policy_and_joins_their_others(kb, mo
         arguments = ["serve", "--new-token", "--caller", caller]
         return CliRunner().invoke(cli, arguments, catch_exceptions=False).stdout
 
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", f'[caller."张三"]\ntoken_sha256 = ["{hashed("old")}"]')
+    kb.set_policy(f'[caller."张三"]\ntoken_sha256 = ["{hashed("old")}"]')
     monkeypatch.chdir(kb.folder)
     with pytest.raises(DeniedError, match=r"policy.toml has no caller `nobody`.*张三"):
         new_token("nobody")

@@ -57,8 +57,7 @@ def anyio_backend():
 
 
 def fill(kb):
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY)
+    kb.set_policy(POLICY)
     kb.write("tools/t.json", {"tools": [TOOL]})
     kb.index(
         {f"secret/{n}.md": f"# Payroll {n}\n\npayroll payroll classified{n}" for n in range(100)}
@@ -219,8 +218,7 @@ def test_serving_beyond_loopback_needs_tokens(kb):
         Authenticator(kb.folder, None, exposed=True)
     refused = kb.cli("serve", "--http", "--port", 0, "--allow-host", "wiki.invalid")
     assert refused.returncode == 2 and "--new-token" in refused.stderr
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", "[caller.ana]")
+    kb.set_policy("[caller.ana]")
     with pytest.raises(UsageError, match="needs a bearer token"):
         Authenticator(kb.folder, None, exposed=True)
     with pytest.raises(DeniedError, match="no caller in the policy has a token"):

@@ -15,11 +15,6 @@ def steps(title, *extra):
     return "\n\n".join([f"# {title}", *(f"Step {n} of the restore." for n in range(6)), *extra])
 
 
-def move(kb, old, new):
-    (kb.folder / "wiki" / new).parent.mkdir(exist_ok=True)
-    (kb.folder / "wiki" / old).rename(kb.folder / "wiki" / new)
-
-
 def told(kb):
     return {(c.old, c.new, c.title) for c in changes_of(kb.catalog.runs().runs[-1])}
 
@@ -37,7 +32,7 @@ def any_engine(request, kb):
 def test_moves_and_titles_are_kept_until_a_rebuild_erases_the_titles(any_engine):
     kb = any_engine
     kb.index(pages(3) | {"restore.md": steps("Restore")})
-    move(kb, "p0.md", "old/p0.md")
+    kb.move("p0.md", "old/p0.md")
     for name in ("p1.md", "restore.md"):
         (kb.folder / "wiki" / name).unlink()
     run = kb.index({"ops/db.md": steps("Restore", "Then check."), "new.md": "# New\n\nother"})
@@ -58,8 +53,8 @@ def test_moves_and_titles_are_kept_until_a_rebuild_erases_the_titles(any_engine)
 
 def test_copies_move_to_their_namesakes_and_an_excluded_page_leaves_no_title(kb):
     kb.index({"a.md": "same", "b.md": "same", "pay.md": "# Salaries"})
-    move(kb, "a.md", "z/a.md")
-    move(kb, "b.md", "y/b.md")
+    kb.move("a.md", "z/a.md")
+    kb.move("b.md", "y/b.md")
     config = kb.folder / "mulu.toml"
     config.write_text(
         config.read_text().replace('path = "wiki"', 'path = "wiki"\nexclude = ["pay.md"]')
@@ -113,7 +108,7 @@ def test_the_table_is_short_and_has_no_billing_without_vectors(kb):
     kb.index(pages(2))
     for _ in range(15):
         kb.catalog.sync(started_by="server")
-    move(kb, "p0.md", "q.md")
+    kb.move("p0.md", "q.md")
     kb.catalog.sync()
     shown = kb.cli("runs").stdout
     header, *rows = shown.split("\n\n")[0].splitlines()

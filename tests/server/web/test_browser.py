@@ -270,9 +270,7 @@ def test_each_view_is_accessible_and_fits_the_width(visit, options):
 
 
 def test_under_a_policy_the_page_asks_for_a_token_once(visit, kb):
-    kb.configure('policy = "policy.toml"')
-    kb.write(
-        "policy.toml",
+    kb.set_policy(
         f'[caller.ana]\ntoken_sha256 = ["{hashed("t0ken")}"]\n[[rule]]\neffect = "allow"',
     )
     kb.write("wiki/a.md", "backup")

@@ -31,8 +31,7 @@ NO_PAGE = "There is no such page"
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     kb = Kb(tmp_path_factory.mktemp("rights"))
-    kb.configure('policy = "policy.toml"')
-    kb.write("policy.toml", POLICY)
+    kb.set_policy(POLICY)
     kb.write("wiki/hr/salary.md", "# Salary\n\nzebra 90000")
     kb.write("wiki/team.md", "# Team\n\nquokka ![plan](plan.svg)\n\n## Rota\n\nMonday")
     kb.write("wiki/plan.svg", PICTURE)
