@@ -941,7 +941,7 @@ class Catalog:
 
 
 def _as_strings(paths: Folder | Iterable[Folder]) -> list[str]:
-    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    return [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def _paths_by_kind(**given: Paths) -> dict[str, list[str]]:
