@@ -132,6 +132,8 @@ def test_a_stopped_rebuild_still_keeps_a_source_that_is_away(wiki, monkeypatch):
 
 def test_after_two_kills_workers_finish_parts_early_so_that_the_build_ends(wiki, monkeypatch):
     monkeypatch.setattr("mulu.pipeline.sync.runner._WORKERS_FROM_BYTES", 0)
+    # The number of parts depends on the clock, and a merge of many would rename their segments.
+    monkeypatch.setattr("mulu.pipeline.index.tantivy.writer._MERGED_FROM_SEGMENTS", FILES)
     real = recovery.likely_time_limit
     for at in (20, 40):
         stop(wiki.catalog.sync, at)
