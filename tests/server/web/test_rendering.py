@@ -350,15 +350,19 @@ def test_any_page_renders_with_nothing_that_runs(text):
 @pytest.mark.parametrize(
     ("box", "query", "filters"),
     [
-        ("backup tag:ops -mysql", "backup", {"tag": ["ops"], "without": ["mysql"]}),
-        ('tag："a b" -“主 从” -备份', "", {"tag": ["a b"], "without": ["主 从", "备份"]}),
-        ('ls -l --all -1 a-b - "rm -rf x"', None, {}),
-        ("backup tag:", "backup", {}),
+        ("backup tag:ops without:mysql", "backup", {"tag": ["ops"], "without": ["mysql"]}),
+        (
+            'tag："a b" without:“主 从” without:备份',
+            "",
+            {"tag": ["a b"], "without": ["主 从", "备份"]},
+        ),
+        ('tar -xzf --all a-b "tag:x y"', None, {}),
+        ("backup tag:", None, {}),
     ],
 )
-def test_the_box_takes_operators(box, query, filters):
-    found = SearchState.from_url(QueryParams(q=box)).request()
-    assert found == (box if query is None else query, filters)
+def test_the_box_takes_filters(box, query, filters):
+    state = SearchState.from_url(QueryParams(q=box))
+    assert (state.query, state.filters()) == (box if query is None else query, filters)
 
 
 def test_each_text_has_both_languages_with_the_same_blanks():
