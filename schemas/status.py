@@ -70,6 +70,8 @@ class Status:
     # As `source:path`: the gone or shrunken files whose records the guard against mass deletion
     # keeps. Empty for a caller from whom anything is hidden.
     kept_by_guard: list[str] = field(default_factory=list)
+    # Their number. A restricted caller gets only this, for the files that the policy allows them.
+    files_kept_by_guard: int = 0
 
 
 @dataclass

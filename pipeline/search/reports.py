@@ -68,6 +68,7 @@ class CallerView:
             last_good_run=status.last_good_run,
             last_good_age_s=status.last_good_age_s,
             last_full_build=status.last_full_build,
+            files_kept_by_guard=status.files_kept_by_guard,
         )
 
     def runs(self, runs: list[Run]) -> list[Run]:

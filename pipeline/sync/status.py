@@ -74,6 +74,8 @@ def status(settings: Settings, view: View | None = None) -> Status:
         pending.removed += len(gone)
         problems += changes.problems
         guarded[changes.name] = guards.still_kept(changes)
+    kept = [(name, file) for name, files in guarded.items() for file in files]
+    kept = [(name, file) for name, file in kept if not view or view.has_file(name, file, True)]
     past = store.ledger.read(has_lock=False)
     runs = past.every_run
     problems += past.damage + permission_problems(settings)
@@ -112,7 +114,8 @@ def status(settings: Settings, view: View | None = None) -> Status:
         last_good_age_s=_age_s(last_good) if last_good else None,
         last_full_build=next((r for r in reversed(runs) if r.full and r.outcome in FINISHED), None),
         embedded=embedded,
-        kept_by_guard=[f"{name}:{tidy_path(f)}" for name, files in guarded.items() for f in files],
+        kept_by_guard=[f"{name}:{tidy_path(f)}" for name, f in kept],
+        files_kept_by_guard=len(kept),
     )
     return view.status(whole) if view else whole
 

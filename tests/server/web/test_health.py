@@ -84,6 +84,21 @@ def test_what_the_guard_holds_is_told_with_its_command_for_as_long_as_it_is_held
     assert "The guard" not in get() and "No file has a problem" in get()
 
 
+def test_under_a_policy_the_guard_is_told_of_by_a_count_of_the_callers_own_files(tmp_path):
+    kb = Kb(tmp_path)
+    kb.index({f"gone/{name}{n}.md": "text" for name in ("open", "hr") for n in range(6)})
+    kb.write("wiki/stays.md", "text")
+    kb.write("mulu.toml", 'policy = "policy.toml"\n' + (tmp_path / "mulu.toml").read_text())
+    rules = '[[rule]]\neffect = "allow"\n[[rule]]\neffect = "deny"\npaths = ["hr*.md"]\n'
+    kb.write("policy.toml", f"[caller.ana]\n{rules}")
+    shutil.rmtree(tmp_path / "wiki/gone")
+    assert kb.catalog.sync().outcome == "partial"
+    with web_server(tmp_path, "--no-token", "--no-watch", "--caller", "ana") as url:
+        said = text_of(httpx2.get(f"{url}status", trust_env=False, timeout=60).text)
+    assert re.search("records of 6 files that are gone.{,99} mulu sync --allow-mass-delete", said)
+    assert "wait for a sync" not in said and "gone/" not in said
+
+
 def test_a_recovery_tells_its_cause_and_what_it_kept_redid_and_cost(kb, get):
     def interrupt(done, total):
         raise KeyboardInterrupt
