@@ -141,7 +141,7 @@ _SPACED_OUT = lazy_regex(
     f"(?:{_NEXT_ALONE}{{2,}}(?![{HAN}])|{_NEXT_ALONE}?(?= [，。、：；,:;]))"
 )
 _MAY_BE_SPACED_OUT = lazy_regex(
-    f" (?<={MAYBE_HAN} ) {{0,2}}{MAYBE_HAN}(?: {{1,3}}{MAYBE_HAN} | [，。、：；,:;])"
+    r" (?<=[^\0-\xff] ) {0,2}(?:[^\W\0-\xff]|[\u2e80-\u2fd5])(?: {1,3}[^\0-\xff] | [，。、：；,:;])"
 )
 
 

@@ -1,7 +1,5 @@
 """The text of a passage as its author wrote it: with its addresses, and without markup."""
 
-from itertools import compress
-
 from ...schemas.passages import Passage
 from ...schemas.record import Record
 from .markdown.syntax import without_leftover_markup
@@ -12,15 +10,17 @@ class PassageText:
 
     def __init__(self, record: Record) -> None:
         self._record = record
-        # The body's lines with their URLs, and with bars between a table's cells.
-        self.lines = record.body.split("\n")
-        shown = record.display_lines.split("\n")[: len(self.lines)]
-        for index in compress(range(len(shown)), shown):
-            self.lines[index] = shown[index]
+        self._lines, self._shown = record.body.split("\n"), record.display_lines.split("\n")
+        self._shown += [""] * (len(self._lines) - len(self._shown))
+
+    def line(self, number: int) -> str:
+        """Return a line of the body with its URLs, and with bars between a table's cells."""
+        return self._shown[number - 1] or self._lines[number - 1]
 
     def of(self, passage: Passage) -> str:
         """Return a passage's text, without that of its header. Only code keeps its spacing."""
-        lines = self.lines[passage.first_line - 1 : passage.last_line]
+        span = slice(passage.first_line - 1, passage.last_line)
+        lines = [a or b for a, b in zip(self._shown[span], self._lines[span], strict=False)]
         if passage.kind == "code":
             return "\n".join(map(str.rstrip, lines))
         tidy = [without_leftover_markup(" ".join(line.split())) for line in lines]

@@ -11,7 +11,6 @@ from ..index.engine import IndexReader
 from ..index.record_terms import DocKey
 from .query.demotion import Demotion
 from .query.statistics import Statistics
-from .results.pieces import Pieces
 from .results.staleness import Staleness
 
 if TYPE_CHECKING:
@@ -20,9 +19,6 @@ if TYPE_CHECKING:
     from .ranking.similarity import VectorTable
 
 _CACHED_CALLERS = 32
-# How much text of recent hits is kept, and what a record counts for beside its text.
-_SHOWN_CHARS = 500_000
-_RECORD_CHARS = 1_000
 
 
 @lru_cache(maxsize=2)
@@ -52,18 +48,6 @@ class OpenIndex:
         self._pages: dict[tuple[Node, Nested, str], IndexedPages] = {}
         # The place of each title in the alphabet, for the records that have been sorted.
         self.title_keys: dict[DocKey, tuple[str, ...]] = {}
-        self._shown: dict[DocKey, Pieces] = {}
-        self._shown_chars = 0
-
-    def shown_pieces(self, keys: list[DocKey]) -> list[Pieces]:
-        """Read the records of hits, and keep them as they are cut for the next search."""
-        if self._shown_chars > _SHOWN_CHARS:
-            self._shown, self._shown_chars = {}, 0
-        known = self._shown
-        if new := [key for key in keys if key not in known]:
-            known.update(zip(new, map(Pieces, self.reader.records(new)), strict=True))
-            self._shown_chars += sum(len(known[key].record.text) + _RECORD_CHARS for key in new)
-        return [known[key] for key in keys]
 
     def statistics(self, visible: Node) -> Statistics:
         """Return the counts over the records that a filter lets through."""

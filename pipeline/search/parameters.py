@@ -106,6 +106,7 @@ class Parameters:
     depth: int = 25
     # The share of the depth asked for, which is twice K, whose scores are worked out in full.
     refined: float = 0.6
-    # A question has many words to go by, so each needs fewer forms.
     forms_per_word: int = 12
+    # A question has many words to go by, so it needs less of both.
+    depth_of_a_question: int = 20
     forms_per_word_of_a_question: int = 8

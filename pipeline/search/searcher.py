@@ -246,11 +246,11 @@ class Searcher:
 
     def found(self, result: SearchResult) -> list[Found]:
         """Read the record of each hit."""
-        cut = self.index.shown_pieces([group.shown.record.key for group in result.groups])
-        found, may_call = [], self._may_call([pieces.record for pieces in cut])
-        for rank, (group, pieces) in enumerate(zip(result.groups, cut, strict=True), 1):
-            snippets = SnippetFinder(pieces, result.matches_of(group), self.index.analyzer, rank)
-            stale = self.is_stale(record := pieces.record)
+        records = self.reader.records([group.shown.record.key for group in result.groups])
+        found, may_call = [], self._may_call(records)
+        for rank, (group, record) in enumerate(zip(result.groups, records, strict=True), 1):
+            snippets = SnippetFinder(record, result.matches_of(group), self.index.analyzer, rank)
+            stale = self.is_stale(record)
             found.append(Found(group, record, snippets, stale, may_call.get(record.id)))
         return found
 

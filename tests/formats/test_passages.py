@@ -139,6 +139,8 @@ def test_each_line_of_text_is_in_one_passage(text):
     record = record_of(text)
     held = [n for p in record.passages for n in range(p.first_line, p.last_line + 1)]
     assert held == sorted(set(held))
-    assert {n for n, line in enumerate(PassageText(record).lines, 1) if line.strip()} <= set(held)
+    assert {
+        n for n in range(1, record.body.count("\n") + 2) if PassageText(record).line(n).strip()
+    } <= set(held)
     starts = {passage.first_line for passage in record.passages} | {0}
     assert all(p.header_line in starts and p.header_line < p.first_line for p in record.passages)

@@ -39,8 +39,10 @@ class Blend:
     def scored(self, depth: int) -> tuple[list[Candidate], bool]:
         """Retrieve and score. Return new candidates, and whether there are no more to find."""
         given, demotion = self._given, self._given.demotion
+        parameters = given.parameters
+        least = parameters.depth_of_a_question if given.plan.is_question else parameters.depth
         # The lists share the work, when there is one for each script and one for the typed words.
-        limit = max(depth, given.parameters.depth) * (3 if len(self._nodes) > 2 else 5) // 5
+        limit = max(depth, least) * (3 if len(self._nodes) > 2 else 5) // 5
         exhausted = self._retrieve(limit, given.allowed)
         candidates = self._candidates(depth)
         stale = [(c.record.source, c.record.path) for c in candidates if c.demoted]

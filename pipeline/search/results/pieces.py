@@ -132,10 +132,11 @@ class Pieces:
 
     def is_link_list(self, line: int) -> bool:
         """Tell whether a line is an entry in a list of links, or in a table of contents."""
-        text = self.text.lines[line - 1].strip()
+        text = self.text.line(line).strip()
         if self.record.links and 2 * self._link_text.get(line, 0) > len(text):
             return line not in self.section_starts
-        is_a_heading = not self._headings.isdisjoint((text, _ITEM_NUMBER.sub("", text)))
+        unnumbered = _ITEM_NUMBER.sub("", text) if text[:1].isdigit() else text
+        is_a_heading = text in self._headings or unnumbered in self._headings
         return len(text) < _WHOLE_WIDTH and is_a_heading and line not in self.section_starts
 
     @cached_property

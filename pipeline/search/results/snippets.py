@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ....analyzers.analyzer import Analyzer
+from ....schemas.record import Record
 from ....schemas.sections import section_label
 from .clues import WordingMatch
 from .highlights import SNIPPET_WIDTH, Highlighter, Span
@@ -33,9 +34,9 @@ class SnippetFinder:
     """Finds what to show of one hit."""
 
     def __init__(
-        self, pieces: Pieces, wordings: Sequence[WordingMatch], analyzer: Analyzer, rank: int
+        self, record: Record, wordings: Sequence[WordingMatch], analyzer: Analyzer, rank: int
     ) -> None:
-        self._pieces, self._record = pieces, pieces.record
+        self._pieces, self._record = Pieces(record), record
         self.wordings, self._analyzer = wordings, analyzer
         self._rank, self._matches = rank, max(_MOST_MATCHES // rank, _FEWEST_MATCHES)
 
