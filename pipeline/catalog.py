@@ -706,7 +706,7 @@ class Catalog:
 
         `caller`, `purpose` and the errors are those of `search`.
         """
-        from .search.results.tag_names import tags_as_written
+        from .search.query.tag_names import tags_as_written
 
         return tags_as_written(self._searcher(caller, purpose).statistics, tags)
 

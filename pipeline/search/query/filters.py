@@ -155,7 +155,7 @@ def filter_warnings(filters: Filters, statistics: Statistics, has_hits: bool) ->
 def _nearest(text: str, kind: str, listing: dict[str, int], statistics: Statistics) -> str:
     from rapidfuzz import fuzz, process
 
-    from ..results.tag_names import tags_as_written
+    from .tag_names import tags_as_written
 
     known = [term.removeprefix(f"{kind}:") for term in listing]
     wanted = text.strip("*./") if kind == "path" else text

@@ -79,5 +79,5 @@ def test_a_chosen_kind_leaves_the_others_to_choose(texts):
 
 def test_a_warning_is_in_the_readers_language_with_its_names_as_code(texts):
     notice, name, *_ = texts("main .notice, .notice code", language="zh", tag="<i>projectalpa")
-    assert notice.startswith("没有记录带有标签 <i>projectalpa。最接近的有：projectalpha")
+    assert notice.startswith("没有记录带有标签 <i>projectalpa。最接近的有：ProjectAlpha")
     assert name == "<i>projectalpa" and notice.endswith("。")

@@ -8,7 +8,7 @@ from ....schemas import fields
 from ....schemas.query import Term
 from ...formats.properties import with_ancestors
 from ...index.engine import Search, each_record
-from ..query.statistics import Statistics
+from .statistics import Statistics
 
 # By signal. They last as long as the counts for one index and one caller's view do.
 _NAMES: WeakKeyDictionary[Statistics, dict[str, str]] = WeakKeyDictionary()
