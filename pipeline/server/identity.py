@@ -3,12 +3,16 @@
 import operator
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from ...schemas.query import EVERYTHING
 from ..access.policy import access_for
 from ..catalog import Catalog
 from ..config.loading import load_settings
+
+if TYPE_CHECKING:
+    from ...schemas.status import History, Status
+    from ..access.left_out_names import LeftOutNames
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -64,10 +68,24 @@ class BoundCatalog:
         self.image = bound(catalog.image)
         self.tag_names = bound(catalog.tag_names)
         self.revision = bound(catalog.revision)
-        self.status = bound(catalog.status)
-        self.runs = bound(catalog.runs)
+        self._runs = bound(catalog.runs)
+        # Quicker than `status`, but it may name left-out files, so it is never sent.
+        self.internal_status = bound(catalog.status)
         self.authorize = bound(catalog.authorize)
         self.call_async = bound(catalog.call_async)
+
+    def status(self) -> "Status":
+        """Return the status, with no left-out file named."""
+        return self._left_out_names().from_status(self.internal_status())
+
+    def runs(self, since: str | None = None) -> "History":
+        """Return the runs, with no left-out file named."""
+        return self._left_out_names().from_history(self._runs(since=since))
+
+    def _left_out_names(self) -> "LeftOutNames":
+        from ..access.left_out_names import LeftOutNames
+
+        return LeftOutNames(load_settings(self._folder))
 
     def is_restricted(self) -> bool:
         """Tell whether the policy may keep a record from the caller, whatever is indexed."""

@@ -59,7 +59,7 @@ def _has_synced(catalog: BoundCatalog, last: _Check) -> bool:
 def _check(catalog: BoundCatalog, last_answer: bool) -> tuple[bool, int | None]:
     """Return whether the index is behind and, if files await a sync, its revision."""
     try:
-        revision, status = catalog.revision(), catalog.status()
+        revision, status = catalog.revision(), catalog.internal_status()
     except (MuluError, OSError):
         return last_answer, None  # the request meets the fault itself, if it matters
     if not status.pending.is_empty:

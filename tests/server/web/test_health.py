@@ -99,6 +99,30 @@ def test_under_a_policy_the_guard_is_told_of_by_a_count_of_the_callers_own_files
     assert "wait for a sync" not in said and "gone/" not in said
 
 
+@pytest.mark.parametrize("rule", ["exclude", "gitignore"])
+def test_no_run_or_problem_names_a_file_that_was_left_out_later(kb, get, rule):
+    kb.index({"diary/moved.md": "one", "diary/bad.md": "---\na: [\n---\n", "shown.md": rule})
+    (kb.folder / "wiki/diary/moved.md").rename(kb.folder / "wiki/diary/new.md")
+    kb.catalog.sync([kb.folder / "wiki/diary"])
+    settings = (kb.folder / "mulu.toml").read_text()
+    assert "diary/bad.md" in get() and "diary/new.md" in get()
+    kb.write("wiki/.gitignore", "diary/\n" if rule == "gitignore" else "")
+    if rule == "exclude":
+        kb.write(
+            "mulu.toml", settings.replace('path = "wiki"', 'path = "wiki"\nexclude = ["dia*/"]')
+        )
+    try:
+        for _ in range(2):
+            served = "".join(map(get, ["/status", "/api/status", "/api/runs"]))
+            assert "shown.md" in served and "diary" not in served
+            kb.catalog.sync()
+    finally:
+        shutil.rmtree(kb.folder / "wiki/diary")
+        (kb.folder / "wiki/.gitignore").unlink()
+        kb.write("mulu.toml", settings)
+        kb.catalog.sync()
+
+
 def test_a_recovery_tells_its_cause_and_what_it_kept_redid_and_cost(kb, get):
     def interrupt(done, total):
         raise KeyboardInterrupt
