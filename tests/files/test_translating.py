@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 from mulu.pipeline.files.translating import clauses, in_language, known_clauses
+from mulu.pipeline.gateway.failures import UNAUTHORIZED, timed_out
 from support import ROOT
 
 # The calls whose text reaches a person, and the packages that make them.
@@ -66,6 +67,11 @@ def test_each_entry_is_one_clause_and_fills_in():
             "这是二进制文件，不是文本；请删除它（已保留其上次完好的记录）",
         ),
         ("No record has the tag `path`.", "没有记录带有标签 `path`。"),
+        (
+            f"{UNAUTHORIZED} (HTTP 401): its login has lapsed. Run `mulu login t`.",
+            "调用没有通过授权（HTTP 401）：其登录已失效。请运行 `mulu login t`。",
+        ),
+        (timed_out(1.5), "调用在 1.5 秒后超时，但可能已经生效"),
         ("Use one of: page, `a, b`.", "可用的值：page、`a, b`。"),
         ("it failed: Teapot {0}; not mine.", "出错了：Teapot {0}; not mine."),
     ],
