@@ -124,7 +124,7 @@ def _rows_file(folder: Path, run_key: str) -> Path:
 
 def _append(path: Path, value: Any) -> int:
     """Add a batch to a file, and return its offset."""
-    content = marshal.dumps(value)
+    content = marshal.dumps(value, 2)  # later versions spend time looking for repeated objects
     with open(path, "ab") as file:
         offset = file.tell()
         file.writelines([_HEADER.pack(len(content), zlib.crc32(content)), content])
