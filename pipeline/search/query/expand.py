@@ -230,15 +230,15 @@ def count_forms(plan: QueryPlan, statistics: Statistics, parameters: Parameters)
             first.forms += word.forms
             first.repeats += 1
     plan.words = list(distinct.values())[:_MAX_WORDS]
-    most = (
-        parameters.forms_per_word_of_a_question if plan.is_question else parameters.forms_per_word
-    )
+    limit = parameters.forms_per_word
+    most = parameters.forms_per_word_of_a_question if plan.is_question else limit
     for word in plan.words:
         best: dict[tuple[str, ...], Form] = {}
         for form in sorted(word.forms, key=lambda form: (form.origin != LITERAL, -form.trust)):
             if form.frequency or form.origin == LITERAL:
                 best.setdefault(form.terms, form)
-        word.forms = list(best.values())[:most]
+        kept = list(best.values())[:limit]
+        word.forms = kept[:most] + [form for form in kept[most:] if form.origin == LITERAL]
 
 
 def _may_have_other_writings(plan: QueryPlan) -> bool:
