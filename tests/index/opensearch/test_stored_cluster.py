@@ -107,12 +107,12 @@ def test_a_lookup_answers_and_writes_nothing(stored):
 def test_a_sync_migrates_it_and_loses_nothing(stored, away):
     catalog, endpoint, indexes = stored
     before = answers(catalog)
-    kind = "migration" if pointer(indexes)["_source"]["format"] < 3 else "sync"
+    is_older = pointer(indexes)["_source"]["format"] < 3
     endpoint.requests.clear()
     for source in away:
         (catalog.folder / source).rename(catalog.folder / f"{source}-away")
     run = catalog.sync()
-    assert (run.id, run.kind, run.records, run.recovery) == (3, kind, 4, None)
+    assert (run.id, run.kind == "migration", run.records, run.recovery) == (3, is_older, 4, None)
     assert (run.added, run.updated, run.removed, endpoint.requests) == (0, 0, 0, [])
     assert digests(catalog) == before and pointer(indexes)["_source"]["format"] == 3
     for source in away:
