@@ -133,6 +133,8 @@ def _matches(record: Record, labels: list[str], wanted: str) -> Iterator[list[in
         parents = list(parents_of(record.sections))
         yield [n for n in places_of(heading, keys) if {*above} <= {*map(name_key, parents[n])}]
     yield places_of(name_key(wanted), keys)
+    if wanted.startswith("#") and (bare := wanted.lstrip("# ")):  # as the page writes it
+        yield from _matches(record, labels, bare)
 
 
 def _parse_range(lines: str | tuple[int, int], total: int) -> tuple[int, int]:

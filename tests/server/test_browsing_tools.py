@@ -96,3 +96,47 @@ def test_a_title_that_is_cut_says_so(kb, ask):
     for name, title in (("long.md", "长" * 80 + "…"), ("whole.md", "长" * 80)):
         assert json.loads(ask("read", id=name))["record"][0]["page"] == title
         assert json.loads(ask("list", path=name))["records"][0]["page"] == title
+
+
+def test_the_nearest_ids_have_a_like_name_and_do_not_just_mention_it(kb, ask):
+    kb.index({"db.md": "# Database\n\nThe schema has an index."})
+    assert "db.md" not in ask("read", id="SCHEMA.md")
+    for tool in ("read", "lint"):
+        assert "The nearest ids: wiki:restore.md." in ask(tool, ids=["restoer.md"])
+
+
+def test_lint_takes_a_folder_by_its_name_if_only_one_has_it(kb, ask):
+    kb.index({"a/ideas/1.md": "[[x]]", "a/old/2.md": "[[x]]", "b/old/3.md": "[[x]]"})
+    (finding,) = json.loads(ask("lint", ids="ideas/", rule="broken-link"))["findings"]
+    assert finding["id"] == "wiki:a/ideas/1.md"
+    assert json.loads(ask("lint", ids="old"))["error"] == "usage"
+
+
+def test_a_list_may_come_as_json_text_and_a_page_named_twice_is_read_once(tool):
+    records = tool("read", ids='["hub", "[[hub]]", "n1"]')["record"]
+    assert [record["id"] for record in records] == ["wiki:hub.md", "wiki:notes/n1.md"]
+    assert tool("list", tag='["all", "t0"]')["total"] == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "message"),
+    [
+        ("read", {"id": "hub", "lines": [3, 5]}, "Give `lines` as a string (10:40,"),
+        ("read", {"ids": [{"id": "hub"}]}, "Give `ids` as a list of strings."),
+        ("search", {"queries": ["", " "]}, "Give `query`"),
+    ],
+)
+def test_an_argument_of_the_wrong_shape_is_told_the_right_one(tool, name, given, message):
+    assert tool(name, **given)["message"].startswith(message)
+
+
+def test_a_section_may_be_named_as_the_page_writes_it(tool):
+    assert tool("read", id="log", section="### Detail 0")["record"][0]["lines"] == "2:3"
+
+
+@pytest.mark.parametrize("lines", ["1:", "-999:"])
+def test_a_cut_text_has_just_the_lines_that_it_names(tool, lines):
+    for budget in (400, 410, 420):
+        (cut,) = tool("read", id="log", lines=lines, budget=budget)["record"]
+        assert cut["cut"]
+        assert cut["text"] == tool("read", id="log", lines=cut["lines"])["record"][0]["text"]

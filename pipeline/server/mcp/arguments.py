@@ -1,5 +1,7 @@
 """The tools' arguments. Their schemas are in every prompt of the agent, so they are terse."""
 
+import json
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import (
@@ -23,11 +25,23 @@ _MAX_K = 100
 _MOST_READ = 20
 # Limits are left to the error that names them, which costs tokens only when it is needed.
 _UNSTATED = ("title", "anyOf", "minimum", "maximum")
+_SHAPES = {"array": "a list of strings", "object": "an object"}
 
 
 def listed(value: str | list[str] | None) -> list[str]:
     """Return an argument that takes one value or several as a list."""
     return [value] if isinstance(value, str) else value or []
+
+
+def _as_sent(value: Any) -> Any:
+    """Read a list of texts that a model sent as JSON text, and drop the texts that are blank."""
+    if isinstance(value, str) and value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            if all(isinstance(each, str) for each in json.loads(value)):
+                value = json.loads(value)
+    if isinstance(value, list):
+        return [each for each in value if not isinstance(each, str) or each.strip()]
+    return "" if isinstance(value, str) and not value.strip() else value
 
 
 class Arguments(BaseModel):
@@ -38,13 +52,22 @@ class Arguments(BaseModel):
     @classmethod
     def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
         """Drop nulls and empty values, which models give for arguments that they do not need."""
-        return {name: value for name, value in given.items() if value not in (None, "", [])}
+        # A query is any text, even one that looks like a list.
+        sent = {name: _as_sent(value) for name, value in given.items() if name != "query"}
+        return {name: v for name, v in (given | sent).items() if v not in (None, "", [])}
 
     @classmethod
     def mistake(cls, error: ValidationError) -> UsageError:
         """Say what is wrong with some arguments, and which there are if a name is at fault."""
         is_misnamed = any(each["type"] in ("extra_forbidden", "missing") for each in error.errors())
-        names = f" The arguments: {', '.join(cls.input_schema()['properties'])}."
+        properties = cls.input_schema()["properties"]
+        for each in error.errors():
+            # pydantic would complain once for each type that the argument takes.
+            if each["loc"][1:] and (spec := properties.get(each["loc"][0])):
+                wanted = _SHAPES.get(spec["type"], "a string")
+                hint = f" ({spec['description']})" if "description" in spec else ""
+                return UsageError(f"Give `{each['loc'][0]}` as {wanted}{hint}.")
+        names = f" The arguments: {', '.join(properties)}."
         return UsageError(f"{describe(error, cls)}.{names if is_misnamed else ''}")
 
     @classmethod

@@ -9,7 +9,7 @@ from ...context.quoting import enclose, quote
 from ...context.summaries import NAME_CHARS, clip
 from ..identity import BoundCatalog
 from .arguments import Lint, List, listed
-from .names import location_of
+from .names import location_of, nearest_ids
 from .replies import STALE, Replies
 
 _TAGS_SHARE = 0.25
@@ -53,7 +53,9 @@ def lint(replies: Replies, catalog: BoundCatalog, arguments: Lint, budget: int) 
     try:
         report = catalog.lint(list(names), rule=listed(arguments.rule), language="en")
     except UsageError as error:
-        raise UsageError(as_asked(str(error))) from None
+        unknown = [name for name in names.values() if f"no page at {name}." in str(error)]
+        nearest = nearest_ids(catalog, unknown[0]) if unknown else ""
+        raise UsageError(f"{as_asked(str(error))} {nearest}".rstrip()) from None
     rows = [
         {"id": each.id, "line": each.line, "rule": each.rule, "severity": each.severity}
         | {"message": each.message, "remedy": each.remedy}

@@ -20,14 +20,18 @@ def read(replies: Replies, catalog: BoundCatalog, arguments: Read, budget: int) 
     """Read each record. Among several, one that cannot be read gets an error in its place."""
     names = arguments.names()
     writers: dict[str, _Writer] = {}
-    errors, is_stale = [], False
-    for name in names:
+    errors, is_stale, parts = [], False, set()
+    for name in list(names):
         try:
             view = _view(catalog, name, arguments, is_alone=len(names) == 1)
         except (NotFoundError, UsageError) as error:
             errors.append(error)
             writers[name] = partial(_error_line, replies, name, error)
         else:
+            if (part := (view.shown.id, view.shown.lines)) in parts:  # under another name
+                names.remove(name)
+                continue
+            parts.add(part)
             is_stale |= view.shown.stale
             writers[name] = partial(view_record, view, replies.tokenizer)
     if len(errors) == len(names) == 1:

@@ -14,6 +14,8 @@ _OTHER_SECTIONS = 3
 _FEW_LINKS = 6
 # The shares of the budget that links may take when asked for and when not, and an outline.
 _ASKED_LINKS_SHARE, _LINKS_SHARE, _OUTLINE_SHARE = 0.5, 0.1, 0.2
+# A text is cut between lines, unless that gives up more than this share of what fits.
+_MOST_GIVEN_UP = 0.2
 
 
 class View(NamedTuple):
@@ -66,7 +68,17 @@ def view_record(view: View, tokenizer: Tokenizer, budget: int) -> str | None:
     outline = {} if offset else _outline(shown, int(budget * _OUTLINE_SHARE), tokenizer)
     most = max(min(most, left - 1), 0)
     size = largest_fitting(0, most, lambda size: tokenizer.count(part(size, outline)), budget)
+    whole_lines = _to_whole_lines(shown.text, offset, size, view.keeps_end)
+    if size - whole_lines <= size * _MOST_GIVEN_UP:
+        size = whole_lines if tokenizer.count(part(whole_lines, outline)) <= budget else size
     return part(size, outline) if size else None
+
+
+def _to_whole_lines(text: str, offset: int, size: int, keeps_end: bool) -> int:
+    """Return how many of `size` characters are left if no line is cut in two."""
+    if keeps_end:
+        return len(text[len(text) - size - 1 :].partition("\n")[2])
+    return len(text[offset : offset + size + 1].rpartition("\n")[0])
 
 
 def _outline(shown: Shown, room: int, tokenizer: Tokenizer) -> dict[str, Any]:
