@@ -30,8 +30,10 @@ _DOCUSAURUS = (
 
 # Notion's id at the end of a file's name, or a Zettelkasten's at its start.
 _ID_IN_NAME = lazy_regex(r"(?<= )[0-9a-f]{32}$|^\d{12}(?:\d\d)?(?=[ _-])")
-_DIGIT = lazy_regex(r"\d")
-_YEAR = lazy_regex(r"(?:19|20)\d\d")
+# Any file's ending, such as `.png`.
+FILE_ENDING = lazy_regex(r"\.[a-z][a-z0-9]{0,9}$", re.IGNORECASE)
+DIGIT = lazy_regex(r"\d")
+YEAR = lazy_regex(r"(?:19|20)\d\d")
 # Folders whose files a site generator serves from the site's root.
 _STATIC_FOLDERS = ("", "static/", "public/", "assets/")
 
@@ -86,7 +88,7 @@ def _addresses_from(folder: str, target: str, is_url: bool) -> tuple[str, ...]:
 
 def day_key(name: str) -> str:
     """Return `20240305` for a name that is just a day, such as `Mar 5th, 2024`, and else ""."""
-    if not _YEAR.search(name):
+    if not YEAR.search(name):
         return ""
     from .dates import day_named
 
@@ -95,7 +97,7 @@ def day_key(name: str) -> str:
 
 def ids_in_path(path: str) -> list[str]:
     """List what a link may say in place of a file's name: an id in that name, or its day."""
-    if not _DIGIT.search(path.rpartition("/")[2]):
+    if not DIGIT.search(path.rpartition("/")[2]):
         return []
     name = _stem(path).rpartition("/")[2]
     return list(filter(None, [*_ID_IN_NAME.findall(name), day_key(name)]))

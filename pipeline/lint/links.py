@@ -10,7 +10,14 @@ from ...analyzers.folding import name_key
 from ...schemas.record import Link
 from ..files.languages import language_markers, without_language
 from ..files.wording import Wording
-from ..formats.addresses import folder_page_name, is_page_file, likely_places, link_path, url_route
+from ..formats.addresses import (
+    FILE_ENDING,
+    folder_page_name,
+    is_page_file,
+    likely_places,
+    link_path,
+    url_route,
+)
 from ..formats.table import MARKDOWN
 from ..search.links.resolve import NOT_A_PATH
 from .rule import DID_YOU_MEAN, Complaint, Fault, once_for_a_wiki
@@ -41,7 +48,6 @@ _AMBIGUOUS = Complaint(
     Wording("Add the folder to the link, or rename a page.", "请在链接中写明目录，或给页面改名。"),
 )
 _PLACEHOLDER = re.compile(r"\{\{|<%|\$\{")
-_ENDING = re.compile(r"\.[a-z][a-z0-9]{0,9}$", re.IGNORECASE)
 # Hugo looks up what these shortcodes name, in any letter case and in the page's own language.
 _HUGO_REFERENCE = re.compile(r"\{\{[<%] *(?:rel)?ref\b")
 _PARTIAL = re.compile(r"(?<![^/])(?:_?(?:includes|partials|snippets)/|_(?!index\.)[^/]*$)")
@@ -101,7 +107,7 @@ class _LinkChecker:
         is_url = link.kind in ("markdown", "image")
         if is_url and NOT_A_PATH.search(target):
             return None, ""
-        if _ENDING.search(target) and not is_page_file(target) and not is_broken:
+        if FILE_ENDING.search(target) and not is_page_file(target) and not is_broken:
             return self._absent_file(page, target, is_url)
         is_missing = is_broken or (link.kind == "markdown" and self._is_inside(target))
         if not is_missing or self._has_file(page, target, is_url):

@@ -17,6 +17,9 @@ from ....schemas.record import Link, Record
 from ...files.globs import folders_above
 from ...files.languages import language_markers, marks_chinese
 from ...formats.addresses import (
+    DIGIT,
+    FILE_ENDING,
+    YEAR,
     Route,
     day_key,
     folder_page_name,
@@ -32,7 +35,6 @@ from .pages import CONTENT_FOLDERS, Page, Pages, SourcePages, unnumbered
 # A link that finds no page is `broken`, or `other`: an attachment, a folder, or outside the source.
 Destination = Page | Literal["broken", "other"]
 
-_EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,9}$", re.IGNORECASE)
 # `[[Node.js]]` is a page, so a wikilink needs one of these endings to be an attachment.
 _ATTACHMENT = re.compile(
     r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|heic|tiff?|pdf|epub|mp[34]|m4a|wav|ogg|flac|webm|mov|mkv"
@@ -42,8 +44,6 @@ _ATTACHMENT = re.compile(
 # A template, a variable, an e-mail address or a host without its scheme.
 NOT_A_PATH = re.compile(r"[{}<>$]|^[^/]*@|^[\w.-]+\.(?:com|org|net|io|dev|cn)/")
 _SOURCES_FOLDER = re.compile(r"(?<![^/])(?:raw|sources)/")
-_DIGIT = re.compile(r"\d")
-_YEAR = re.compile(r"(?:19|20)\d\d")
 # How many parts a site may put before a source's own paths, as in `/docs/next/`.
 _MAX_SITE_PREFIX = 2
 
@@ -115,7 +115,7 @@ class _SourceResolver:
 
     def _by_id(self, id: str) -> Page | None:
         # Every such id has a digit, so other names need not have the table made.
-        return self._nearest(self._pages.by_id.get(id, ())) if _DIGIT.search(id) else None
+        return self._nearest(self._pages.by_id.get(id, ())) if DIGIT.search(id) else None
 
     def _named(self, name: str) -> Page | None:
         """Go by file name, and then by title or alias. A current page beats a demoted one."""
@@ -147,7 +147,7 @@ class _SourceResolver:
         if NOT_A_PATH.search(target):
             return "other"
         found = self._from_root(target) if target.startswith("/") else self._relative(target)
-        is_attachment = _EXTENSION.search(target) and not is_page_file(target)
+        is_attachment = FILE_ENDING.search(target) and not is_page_file(target)
         return "other" if found == "broken" and is_attachment else found
 
     def _file(self, target: str) -> Page | None:
@@ -203,7 +203,7 @@ class _SourceResolver:
             if page := self._nearest([p for p in found if len(p.route) == least], target):
                 return page
         # A post's address is often its date and its title, which may have a `/` in it.
-        is_dated = any(map(_YEAR.fullmatch, whole[:-1]))
+        is_dated = any(map(YEAR.fullmatch, whole[:-1]))
         titles = (name_key("".join(whole[-n:])) for n in (1, 2) if is_dated)
         named = next(filter(None, map(pages.by_name.get, titles)), None)
         if named and (page := self._nearest(named, target)):
