@@ -79,6 +79,10 @@ def _anchored_links(wiki: Wiki) -> Iterator[tuple[WikiPage, int, str, list[WikiP
                 route = url_route(wiki.route_of(page), path)
                 others = wiki.by_route.get(route, []) if route is not None else []
                 pages += [other for other in others if other.languages == page.languages]
+            # From `a.zh.md`, a site takes `b.md` for `b.zh.md`.
+            elif wiki.generator and language_markers(page.place.removeprefix(page.folder)):
+                twins = wiki.by_route[wiki.route_of(found)] if not found.languages else []
+                pages += [twin for twin in twins if twin.languages == page.languages]
             yield page, link.line, link.target, pages
     for page in wiki.pages:
         if _MARKS_WITHIN_A_PAGE.search(page.record.text) and has_links_to_keep(page):

@@ -21,6 +21,7 @@ from ..formats.addresses import (
 from ..formats.table import MARKDOWN
 from ..search.links.resolve import NOT_A_PATH
 from .rule import DID_YOU_MEAN, Complaint, Fault, once_for_a_wiki
+from .sites import WITHOUT_FALLBACK
 from .suggestions import Suggestions
 from .wiki import Found, Wiki, WikiPage
 
@@ -51,6 +52,8 @@ _PLACEHOLDER = re.compile(r"\{\{|<%|\$\{")
 # Hugo looks up what these shortcodes name, in any letter case and in the page's own language.
 _HUGO_REFERENCE = re.compile(r"\{\{[<%] *(?:rel)?ref\b")
 _PARTIAL = re.compile(r"(?<![^/])(?:_?(?:includes|partials|snippets)/|_(?!index\.)[^/]*$)")
+# `$$a$$` or `$a$` within a line. In `$5 or $6`, the signs have other neighbours.
+_FORMULA = re.compile(r"\$\$[^$]++\$\$|(?<!\\)\$(?![\s\d])[^$]++(?<=\S)\$(?!\d)")
 _LISTED_PAGES = 4
 
 
@@ -110,7 +113,7 @@ class _LinkChecker:
         if FILE_ENDING.search(target) and not is_page_file(target) and not is_broken:
             return self._absent_file(page, target, is_url)
         is_missing = is_broken or (link.kind == "markdown" and self._is_inside(target))
-        if not is_missing or self._has_file(page, target, is_url):
+        if not is_missing or self._has_file(page, target, is_url) or _is_in_a_formula(page, link):
             return None, ""
         likely = self._suggestions.page_for(page, target)
         if likely is None:
@@ -133,7 +136,8 @@ class _LinkChecker:
         if not places or files.is_unknown(places[0]):
             return None, ""
         # An image that only a hidden page shows is hidden with it, so no caller is told of one.
-        named = files.ending_in(posixpath.basename(target))
+        name = posixpath.basename(target)
+        named = files.ending_in(name) or self._suggestions.files_like(name)
         if not named or self._wiki.reader.access.restricted:
             return Complaint(_NO_FILE, _CORRECT), ""
         likely = next((path for path in named if _is_among(path, places)), named[0])
@@ -190,8 +194,7 @@ class _LinkChecker:
         if wanted == found.place:
             return None
         is_file = target.lower().endswith(MARKDOWN.endings)
-        is_hugo = self._wiki.generator == "hugo"
-        if is_file or is_hugo:
+        if is_file or self._wiki.generator in WITHOUT_FALLBACK:
             asked = language_markers(wanted if is_file else f"{wanted}/")
             # `zh` in an address is the site's name for the folder `zh-cn`.
             if asked and asked[-1][:2] not in [has[:2] for has in found.languages or ["en"]]:
@@ -199,6 +202,15 @@ class _LinkChecker:
         if _differs_in_case(target, found.place, is_file):
             return None if _HUGO_REFERENCE.search(page.lines[link.line - 1]) else _OTHER_CASE
         return None
+
+
+def _is_in_a_formula(page: WikiPage, link: Link) -> bool:
+    """Tell whether what looks like a link is maths, as `$R[[x]]$` and `$E[f](x)$` are."""
+    line = page.lines[link.line - 1]
+    if "$" not in line:
+        return False
+    written = f"]({link.target}" if link.kind == "markdown" else f"[[{link.target}"
+    return written in line and written not in _FORMULA.sub("", line)
 
 
 def _is_among(path: str, places: list[str]) -> bool:
@@ -213,6 +225,8 @@ def _first_part(target: str) -> str:
 def _differs_in_case(target: str, path: str, is_file: bool) -> bool:
     """Compare the ends of two paths. An address may be in lower case, as Hugo serves it."""
     written, real = target.rstrip("/").split("/"), path.split("/")
+    if not language_markers(written[-1]):  # `a.md` may be `a.zh.md`
+        real[-1] = without_language(real[-1])
     if not is_file:
         real = (
             real[:-1] if folder_page_name(real[-1]) else [*real[:-1], real[-1].rpartition(".")[0]]

@@ -7,10 +7,13 @@ from typing import Literal
 from ...schemas.record import Record
 from ..files.languages import language_markers
 
-# Hugo serves only the pages that a language has. Most others fall back to the original.
-Generator = Literal["hugo", "other"]
+Generator = Literal["hugo", "vitepress", "other"]
+# These serve only the pages that a language has. Most others fall back to the original.
+WITHOUT_FALLBACK = ("hugo", "vitepress")
 
 _HUGO_FILES = ("hugo.toml", "hugo.yaml", "hugo.json", "config/_default")
+# Its older names, which other programs use too. They count beside a folder `content`.
+_OLDER_HUGO_FILES = ("config.toml", "config.yaml", "config.yml")
 _OTHER_FILES = (
     *("docusaurus.config.js", "docusaurus.config.ts", "mkdocs.yml", "mkdocs.yaml", "_config.yml"),
     *("book.toml", "astro.config.mjs", ".vitepress", ".vuepress", "docs.json", "mint.json"),
@@ -31,10 +34,20 @@ def generator_of(root: Path, pages: list[Record]) -> Generator | None:
         return None
     if has(_HUGO_FILES) or any(f"/{page.path}".endswith("/_index.md") for page in pages):
         return "hugo"
+    if has((".vitepress",)):
+        return "vitepress"
     if has(_OTHER_FILES) or any(map(_is_for_a_site, pages)):
         return "other"
+    if any(_has_older_hugo_settings(folder, root) for folder in folders):
+        return "hugo"
     is_mostly_translated = 2 * sum(bool(language_markers(p.path)) for p in pages) > len(pages)
     return "other" if is_mostly_translated else None
+
+
+def _has_older_hugo_settings(folder: Path, root: Path) -> bool:
+    content = folder / "content"
+    holds_the_pages = root.is_relative_to(content) or (root == folder and os.path.isdir(content))
+    return holds_the_pages and any(os.path.exists(folder / name) for name in _OLDER_HUGO_FILES)
 
 
 def _is_for_a_site(page: Record) -> bool:

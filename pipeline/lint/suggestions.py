@@ -1,11 +1,12 @@
-"""The page that a broken link most likely meant."""
+"""The page or file that a broken link most likely meant."""
 
 import re
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Collection
 from difflib import get_close_matches
 from functools import cached_property
-from os.path import commonprefix
+from os.path import commonprefix, splitext
 
 from ...analyzers.folding import name_key
 from ..formats.addresses import path_parts
@@ -30,7 +31,10 @@ class Suggestions:
         if not parts or not (name := name_key(parts[-1])[:100]):
             return None
         if name not in self._closest:
-            self._closest[name] = name if name in self._by_name else self._most_like(name)
+            is_known = name in self._by_name
+            self._closest[name] = (
+                name if is_known else _most_like(name, self._page_names.near(name))
+            )
 
         named = self._in_edition(self._closest[name], page.edition)
         named = [other for other in named if other is not page]
@@ -39,7 +43,13 @@ class Suggestions:
             named = [
                 other for other in named if f"/{parts[-2]}/".lower() in f"/{other.place}".lower()
             ]
+        named = [other for other in named if other.edition == page.edition] or named
         return max(named, key=lambda p: len(commonprefix([page.place, p.place])), default=None)
+
+    def files_like(self, name: str) -> list[str]:
+        """List the attachments whose name, whatever its ending, is a file's or is much like it."""
+        by_name, stem = self._wiki.attachments.by_name, splitext(name.lower())[0][:100]
+        return by_name.get(stem) or by_name.get(_most_like(stem, self._file_names.near(stem)), [])
 
     def _in_edition(self, name: str, edition: tuple[str, ...]) -> list[WikiPage]:
         """List the pages of a name that a page of this edition may mean."""
@@ -51,14 +61,6 @@ class Suggestions:
             ]
         return self._named[name, edition]
 
-    def _most_like(self, name: str) -> str:
-        """A mistyped name keeps its start or its end, so it sorts beside the right one."""
-        forward, backward = self._sorted
-        near = [*_around(forward, name), *(each[::-1] for each in _around(backward, name[::-1]))]
-        # Another number is another thing, such as another release.
-        alike = {each for each in near if _DIGITS.findall(each) == _DIGITS.findall(name)}
-        return next(iter(get_close_matches(name, alike, 1, _LEAST_LIKENESS)), "")
-
     @cached_property
     def _by_name(self) -> dict[str, list[WikiPage]]:
         named = defaultdict(list)
@@ -68,8 +70,38 @@ class Suggestions:
         return named
 
     @cached_property
-    def _sorted(self) -> tuple[list[str], list[str]]:
-        return sorted(self._by_name), sorted(name[::-1] for name in self._by_name)
+    def _page_names(self) -> "_Names":
+        return _Names(self._by_name)
+
+    @cached_property
+    def _file_names(self) -> "_Names":
+        return _Names(self._wiki.attachments.by_name)
+
+
+class _Names:
+    """A mistyped name keeps its start or its end, so it sorts beside the right one."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self._forward, self._backward = sorted(names), sorted(name[::-1] for name in names)
+
+    def near(self, name: str) -> set[str]:
+        """Return the names that sort beside one. Another number is another thing."""
+        backward = (each[::-1] for each in _around(self._backward, name[::-1]))
+        near = [*_around(self._forward, name), *backward]
+        return {each for each in near if _DIGITS.findall(each) == _DIGITS.findall(name)}
+
+
+def _most_like(name: str, others: set[str]) -> str:
+    """Return the one that is much like a name, or else the only one with two letters swapped."""
+    if close := get_close_matches(name, others, 1, _LEAST_LIKENESS):
+        return close[0]
+    swapped = [other for other in others if _has_two_letters_swapped(name, other)]
+    return swapped[0] if len(swapped) == 1 else ""
+
+
+def _has_two_letters_swapped(name: str, other: str) -> bool:
+    at = len(commonprefix([name, other]))
+    return len(name) > 3 and name[:at] + name[at : at + 2][::-1] + name[at + 2 :] == other
 
 
 def _around(names: list[str], name: str) -> list[str]:

@@ -55,6 +55,41 @@ def test_a_link_that_works_only_in_another_language(wiki):
     assert finding.remedy == "Translate en/ops/only-english.md, or link to it."
 
 
+def test_vitepress_serves_no_page_in_place_of_its_translation(wiki):
+    pages = {".vitepress/config.ts": "", "ops/a.md": "# A", "ops/b.md": "# B"}
+    wiki.pages(pages | {"zh/ops/b.md": "[x](/zh/ops/a) [x](/ops/a)"})
+    assert wiki.targets("broken-link") == ["/zh/ops/a"]
+
+
+def test_a_site_whose_file_names_have_the_language(wiki):
+    pages = {"config.toml": "", "content/b.md": "## Use", "content/b.zh.md": "## 用法"}
+    links = "[x](b.md#用法) [x](b.md#use) [x](b.md#没有) [x](C.md)"
+    wiki.pages(pages | {"content/a.zh.md": links, "content/c.zh.md": "丙", "content/a.md": "A"})
+    assert wiki.targets("broken-anchor") == ["b.md#没有"]
+    assert wiki.targets("broken-link") == ["C.md"]
+    assert "orphan" not in wiki.catalog.lint().counts
+
+
+def test_a_formula_has_no_links(wiki):
+    maths = "$R[[x]]$ and $$[[1,2]] + E[f](y)$$ cost $5, [[gone]] or $6. $a$ [[lost]] $b$"
+    assert sorted(wiki.pages({"a.md": maths}).targets("broken-link")) == ["gone", "lost"]
+
+
+@pytest.mark.parametrize(
+    ("link", "likely"),
+    [
+        ("[x](fier.md)", "zh/fire.md"),
+        ("![](img/kiln.jpg)", "zh/img/kiln.png"),
+        ("![](img/klin.png)", "zh/img/kiln.png"),
+        ("![](img/kiln2.png)", None),
+    ],
+)
+def test_the_likely_target_of_a_mistyped_name(wiki, link, likely):
+    wiki.pages({"fire.md": "Fire", "zh/fire.md": "火", "zh/img/kiln.png": b"x", "zh/a.md": link})
+    (finding,) = wiki.catalog.lint(rule="broken-link").findings
+    assert finding.remedy.startswith(f"Did you mean {likely}?" if likely else "Correct the link")
+
+
 def test_an_editor_is_not_strict_about_letter_case(wiki):
     wiki.pages({".obsidian/app.json": "{}", "a.md": "[x](Plan.md) ![](A.png)", "plan.md": "[[a]]"})
     assert wiki.pages({"files/a.png": b"image"}).found() == []
