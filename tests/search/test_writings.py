@@ -58,6 +58,10 @@ ADDRESSES = {
         "marrowby/quill-patch",
         "git@github.com:marrowby/quill-patch.git",
     ],
+    "`git clone git@gitee.com:tessaly/ink-well.git`": [
+        "https://gitee.com/Tessaly/ink-well",
+        "git@gitee.com:tessaly/ink-well.git",
+    ],
     "[x](https://github.com/marrowby/quill/blob/main/a.py)": [
         "marrowby/quill",
         "https://github.com/marrowby/quill",
@@ -65,6 +69,8 @@ ADDRESSES = {
 }
 ALSO_FOUND = {
     "2021-06-07T10:00:00Z": "June 7, 2021",
+    "预算6.5万元": "65000",
+    "融资7亿美元": "700 million",
     "v7.14.3": "7.14",
     "9.12.1": "v9.12",
     "Python 3.11": "python311",

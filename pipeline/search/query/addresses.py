@@ -54,6 +54,12 @@ class Address(NamedTuple):
         """Whether it is a paper's id, which text has as often as a URL does."""
         return self.plain[0].startswith(("arxiv:", "doi:"))
 
+    @property
+    def texts(self) -> list[str]:
+        """How a record may write it. A repository may be `git@host:owner/name.git`, with no key."""
+        is_a_repository = self.text.rsplit("/", 2)[0] in _REPOSITORY_HOSTS and "/" in self.text
+        return [self.text, *[f"{self.text}.git"] * is_a_repository]
+
     def is_in(self, key: str) -> bool:
         """Tell whether a key of the index is this address. Chinese may follow one with no space."""
         for found in map(_plain, {key, _BEYOND_ASCII.sub("", key)}):

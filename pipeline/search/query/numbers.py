@@ -64,6 +64,8 @@ _UNITS = "个月|小时|分钟|[章节条款课讲期卷册页级层楼号岁天
 _COUNTED = lazy_regex(rf"(?P<ordinal>第 ?)?{_ALONE}(?P<number>{_NUMBER}) ?(?P<unit>{_UNITS})?")
 _SCALES = {"万": 10**4, "亿": 10**8, "k": 1000, " thousand": 1000}
 _SCALES |= {" million": 10**6, " billion": 10**9}
+# The segmenter makes one word of `万元`, so `3万` is not in `3万元`.
+_AFTER_A_SCALE = ("元", "美元", "港元", "日元", *"块人名个次件条台字吨多")
 _AMOUNT = lazy_regex(
     rf"{_ALONE}(?:(?P<number>[0-9]{{1,4}}(?:\.[0-9]{{1,3}})?|{_NUMERAL}) ??"
     rf"(?P<scale>{'|'.join(_SCALES)})|(?P<plain>[0-9][0-9,]{{1,12}}000)){_END}"
@@ -188,7 +190,8 @@ def _of_amount(found: re.Match[str]) -> Writings:
     texts = [str(value)]
     for name, scale in _SCALES.items():
         if scale <= value < scale * 10_000 and value * 100 % scale == 0:
-            texts.append(f"{value / scale:g}{name}")
+            units = () if name.isascii() else _AFTER_A_SCALE
+            texts += [f"{value / scale:g}{name}{unit}" for unit in ("", *units)]
             is_han = not name.isascii() and value % scale == 0
             texts += [_numeral(value // scale) + name] * is_han + [f"两{name}"] * (
                 is_han and value == 2 * scale

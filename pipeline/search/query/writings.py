@@ -113,7 +113,7 @@ class _Finder:
                 typed = self._text[slice(*address.span)]
                 marks = [key.removeprefix("arxiv:").removeprefix("doi:") for key in keys]
                 by_url = self._form_for(typed, OneOf(fields.URL, tuple(keys)), marks, address.text)
-                written = self._forms([address.text])
+                written = self._forms(address.texts)
                 for form in written if keys and not address.is_an_id else ():
                     form.origin, form.trust = "its words", _SAME_WORDS_TRUST
                 forms = [by_url] * bool(keys) + written
