@@ -77,7 +77,7 @@ FORMATS = (
     MARKDOWN,
     Format("pdf", (".pdf",), MAX_DOCUMENT_BYTES, 2, _reader("pdf"), True, False),
     Format("docx", (".docx",), MAX_DOCUMENT_BYTES, 1, _reader("office"), True, False),
-    Format("pptx", (".pptx",), MAX_DOCUMENT_BYTES, 1, _reader("office"), True, False),
+    Format("pptx", (".pptx",), MAX_DOCUMENT_BYTES, 2, _reader("office"), True, False),
     Format("xlsx", (".xlsx",), MAX_DOCUMENT_BYTES, 1, _reader("office"), True, False),
     Format("epub", (".epub",), MAX_DOCUMENT_BYTES, 1, _reader("office"), True, False),
     Format("html", (".html", ".htm"), _MAX_TEXT_DOCUMENT_BYTES, 1, _reader("html"), True),

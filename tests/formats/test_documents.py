@@ -74,6 +74,10 @@ def test_slides_count_in_the_order_of_the_presentation():
     assert pages_of(extract("a.pptx", pptx(*slides))) == ["first", "", "第三页", ""]
 
 
+def test_a_presentation_with_no_slides_is_empty_and_not_damaged():
+    assert extract("a.pptx", pptx()).markdown == ""
+
+
 def test_a_sheet_is_a_table_with_no_empty_rows():
     markdown = extract("a.xlsx", xlsx(["port", "use"], ["", ""], ["22", "ssh"])).markdown
     assert markdown.strip().split("\n")[-1] == "| 22 | ssh |" and "port" in markdown

@@ -37,6 +37,13 @@ def test_a_source_without_the_key_says_once_what_it_passes_over(kb):
     assert (run.outcome, run.records, kb.catalog.sync().notices) == ("ok", 0, [])
 
 
+def test_a_page_with_only_a_heading_is_the_page_of_its_hit(kb):
+    pages = "The boats are moored.", "# Lighthouses", "The nets are dried in the sun."
+    kb.index({"a.pdf": pdf(*pages)})
+    (hit,) = kb.catalog.search("lighthouses").hits
+    assert hit.page == 2 and hit.snippet.startswith("Lighthouses")
+
+
 def test_each_content_is_extracted_once(kb):
     files = {"a.pdf": BOATS, "copy.pdf": BOATS, "b.docx": NETS, "~$b.docx": b"\x05owner"}
     run = kb.index(files)

@@ -59,6 +59,9 @@ def extract(content: bytes, encoding: str | None, warn: Warn) -> Extracted:
             raise NoTextError(NEEDS_PASSWORD)
         return Extracted(_convert(content), [], {})
     parts = _unpack(content)
+    has_slides = any("/slides/" in name for name in parts)
+    if _PRESENTATION in parts and not has_slides and not _SLIDE.search(parts[_PRESENTATION]):
+        return Extracted("", [], {})  # anydoc would take it for damaged
     slides = _separate_slides(parts)
     package = next((part for name, part in parts.items() if name.endswith(".opf")), b"")
     markdown = _convert(_pack(parts), is_book=bool(package))

@@ -86,19 +86,26 @@ class Pieces:
         return pieces
 
     def at_line(self, line: int) -> list[Piece]:
-        """List the pieces at a line. A heading gives the start of its text."""
+        """List the pieces at a line. A heading gives the start of its text, if on the same page."""
         if (index := self._passages.index_from(line)) is None:
             return []
         pieces = self.of(index)
         if pieces[0].kind == "heading":
-            return [next((p for p in self.after(pieces[-1]) if p.kind != "heading"), pieces[0])]
+            start = next((p for p in self.after(pieces[-1]) if p.kind != "heading"), pieces[0])
+            return [start if self._share_a_page(pieces[0], start) else pieces[0]]
         on_the_line = [piece for piece in pieces if piece.first_line <= line <= piece.last_line]
         return on_the_line or pieces[:1]
 
     def following(self, piece: Piece) -> Piece | None:
-        """Return the next piece, unless the section ends."""
+        """Return the next piece, unless the section ends, or a heading ends its page."""
         after = next(self.after(piece), None)
-        return after if after and after.kind != "heading" else None
+        if not after or after.kind == "heading":
+            return None
+        return after if piece.kind != "heading" or self._share_a_page(piece, after) else None
+
+    def _share_a_page(self, one: Piece, other: Piece) -> bool:
+        """Tell whether two pieces start on one PDF page or slide. A note is all one page."""
+        return self.record.page_at(one.first_line) == self.record.page_at(other.first_line)
 
     def after(self, piece: Piece) -> Iterator[Piece]:
         """Give the pieces that follow one, to the end of the page."""
