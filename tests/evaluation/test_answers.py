@@ -34,7 +34,10 @@ def test_snippets_and_contexts_are_judged_with_no_budget_named(kb, evaluate):
     ]
     queries = kb.write("q.jsonl", "\n".join(map(json.dumps, rows)))
     options = ["run", kb.folder, "--queries", queries, "--split", "all", "--ranker", "blend"]
-    figures = evaluate(*options)["rankers"]["blend"]
+    summary = evaluate(*options)
+    (warning,) = summary["warnings"]
+    assert "`answers` of: `q3`." in warning
+    figures = summary["rankers"]["blend"]
     assert figures["snippet_holds_answer"] == {"count": 1, "of": 3, "rate": 1 / 3}
     held = {p["budget"]: p["holds_answer"]["count"] for p in figures["after_budget"]}
     assert held == {500: 2, 1000: 2, 2000: 2}

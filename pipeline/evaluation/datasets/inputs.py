@@ -1,7 +1,7 @@
 """From what the command line names to data sets that are ready to search."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, astuple, dataclass
 from importlib.metadata import version
@@ -10,13 +10,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ....schemas.errors import InputError, MuluError, UsageError
-from ....schemas.record import content_hash
+from ....schemas.record import Record, content_hash
 from ....schemas.settings import CONFIG_NAME
 from ...catalog import Catalog
 from ...config.loading import load_settings, parse_toml, read_bytes
 from ...config.validation import validate_embedding
 from ...index.engine import all_records
 from ...index.engines import open_reader
+from ..answers import record_holds
 from .beir import is_beir, nested, pool
 from .dataset import Dataset, Query, shuffle_key
 from .names import Names
@@ -95,7 +96,22 @@ def _own_dataset(catalog: Catalog, path: Path, inputs: Inputs) -> Dataset:
         dataset.warnings.append(
             f"There is a policy, so the {unnamed} queries with no `caller` in {path} are denied."
         )
+    if misquoted := _misquoted(dataset.queries, all_records(open_reader(settings))):
+        dataset.warnings.append(
+            f"In {path}, no expected record has any of the `answers` of: {', '.join(misquoted)}. "
+            "Quote them as the page has them."
+        )
     return dataset
+
+
+def _misquoted(queries: list[Query], records: Iterable[Record]) -> list[str]:
+    """List the queries whose answers no reply could show from an expected record."""
+    left = [query for query in queries if query.answers and query.relevant]
+    for record in records if left else ():
+        left = [
+            q for q in left if not (record.id in q.relevant and record_holds(record, q.answers))
+        ]
+    return [f"`{query.id}`" for query in left]
 
 
 def _public_datasets(inputs: Inputs, work: Path) -> list[Dataset]:
