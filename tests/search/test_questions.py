@@ -71,6 +71,7 @@ def test_a_question_about_what_no_page_has_is_weak(kb, query, missing):
         "程序自己已经接入网关了，还是需要哪几种令牌？",
         "whether a program needs a token",
         "有多少条窄轨铁路",
+        "程序到底最多需要几种令牌",
     ],
 )
 def test_words_of_asking_and_wrong_cuts_are_not_missing(kb, query):
