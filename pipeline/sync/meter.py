@@ -37,7 +37,10 @@ class Meter:
         self._began = time.perf_counter(), time.process_time(), _ended_children_cpu_s()
         self._peak_before = memory_bytes(peak=True)
         self._own_peak = 0
-        self._workers: dict[int, tuple[float, int]] = {}
+        # By process id. Only the workers that are running have a peak.
+        self._workers_cpu_s: dict[int, float] = {}
+        self._running_peaks: dict[int, int] = {}
+        self._workers_peak = 0
         self._stage: tuple[str, float] | None = None
         self._lock = threading.RLock()
         self._save: Callable[[], None] | None = None
@@ -63,14 +66,20 @@ class Meter:
 
     def worker_used(self, pid: int, cpu_s: float, peak_bytes: int) -> None:
         """Note what a worker has used so far. It is idle meanwhile, so this takes no lock."""
-        self._workers = self._workers | {pid: (cpu_s, peak_bytes)}
+        self._workers_cpu_s = self._workers_cpu_s | {pid: cpu_s}
+        self._running_peaks[pid] = peak_bytes
+        self._workers_peak = max(self._workers_peak, sum(self._running_peaks.values()))
+
+    def worker_ended(self, pid: int) -> None:
+        """Note that a worker's memory is free, so that it is not added to its successor's."""
+        self._running_peaks.pop(pid, None)
 
     def update(self) -> None:
         """Bring the time and the memory up to date."""
         with self._lock:
             self._enter(self._stage and self._stage[0])
             wall, cpu, children = self._began
-            workers_cpu = sum(cpu_s for cpu_s, _ in self._workers.values())
+            workers_cpu = sum(self._workers_cpu_s.values())
             # In a long-lived process the lifetime peak may belong to earlier work.
             peak = memory_bytes(peak=True)
             own = peak if peak > self._peak_before else memory_bytes(peak=False)
@@ -78,7 +87,7 @@ class Meter:
             others_cpu = max(workers_cpu, _ended_children_cpu_s() - children)
             self.cost.wall_s = round(time.perf_counter() - wall, 4)
             self.cost.cpu_s = round(time.process_time() - cpu + others_cpu, 4)
-            self.cost.peak_rss_bytes = self._own_peak + sum(p for _, p in self._workers.values())
+            self.cost.peak_rss_bytes = self._own_peak + self._workers_peak
 
     def save(self) -> None:
         """Update and save. The lock keeps the run and its heartbeat off one temporary file."""

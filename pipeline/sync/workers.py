@@ -73,12 +73,12 @@ def run_in_workers(
                     yield from worker.results()
                 except PIPE_ERRORS:
                     meter.cost.workers_lost += 1
-                    worker.stop()
+                    worker.retire()
                     workers.remove(worker)
                     yield from _requeue(worker, waiting, deaths)
                     continue
                 if worker.has_finished:
-                    worker.stop()
+                    worker.retire()
                     workers.remove(worker)
                     if writer and worker.part:
                         writer.include(worker.part)
@@ -99,6 +99,11 @@ class _Worker(PipedProcess):
         self.done_bytes, self.began = 0, time.monotonic()
         self.has_finished = False
         self.send((*setup, part))
+
+    def retire(self) -> None:
+        """End the process, while the run goes on."""
+        self.stop()
+        self._meter.worker_ended(self.process.pid)
 
     def give(self, batch: list[Job]) -> None:
         """Send jobs, or with none ask the worker to finish its part."""

@@ -3,7 +3,9 @@ from dataclasses import asdict
 
 import pytest
 from mulu.pipeline.files.checksums import verify_checksum, with_checksum
+from mulu.pipeline.sync.meter import Meter
 from mulu.schemas.errors import ConfigError, IndexUnavailableError, UsageError
+from mulu.schemas.runs import Cost
 from sync_support import DAMAGE, damage, generation, index_bytes, pages, tools
 
 
@@ -27,6 +29,16 @@ def test_every_run_is_an_entry_with_its_cost(kb):
     manifest = generation(kb.state).folder / "manifest.json"
     assert made[-1].cost.index_bytes == index_bytes(kb.state) - 2 * manifest.stat().st_size
     assert "rebuild" in kb.cli("runs").stdout
+
+
+def test_the_peak_of_memory_adds_up_only_the_workers_that_ran_together():
+    meter, terabyte = Meter(Cost()), 10**12
+    meter.worker_used(1, 100, 2 * terabyte)
+    for successor in (2, 3, 4):
+        meter.worker_used(successor, 100, 3 * terabyte)
+        meter.worker_ended(successor)
+    meter.update()
+    assert (meter.cost.peak_rss_bytes // terabyte, meter.cost.cpu_s // 100) == (5, 4)
 
 
 def test_since_takes_a_date(kb):
