@@ -59,7 +59,8 @@ def embed_missing(settings: Settings, index: IndexSummary, run: Run) -> None:
         if receipt == _receipt(settings, index, config) and time.time() < (prune_at or inf):
             return
     try:
-        if fault := repair_cache(state):
+        was_deleted = (state / _RECEIPT).exists() and not (state / CACHE_NAME).exists()
+        if fault := repair_cache(state) or ("is missing" if was_deleted else None):
             _note_recovery(run, f"{CACHE_NAME} {fault}")
         with open_cache(state, config) as cache:
             problems, used, is_complete = _fill(cache, config, settings, run)

@@ -125,10 +125,10 @@ def note_cost(run: Run) -> None:
     if lost := recovery.lost.get("records"):
         words.append(f"Lost {_counted(lost, 'record')}")
     analyzed = _counted(cost.files_analyzed, "file") if cost.files_analyzed else "no file"
-    words += [
-        f"Analyzed {analyzed}",
-        f"It took {cost.wall_s:.2f} s, and {cost.cpu_s:.2f} s of CPU.",
-    ]
+    words.append(f"Analyzed {analyzed}")
+    if tokens := cost.embedding_tokens + cost.embedding_tokens_estimated:
+        words.append(f"Embedded text for {_counted(tokens, 'token')}")
+    words.append(f"It took {cost.wall_s:.2f} s, and {cost.cpu_s:.2f} s of CPU.")
     recovery.summary = ". ".join(words)
 
 

@@ -135,13 +135,16 @@ def test_check_finds_a_damaged_cache_and_sync_pays_only_for_what_was_lost(kb, en
     run = kb.catalog.sync()
     assert (run.kind, run.outcome, endpoint.inputs) == ("recovery", "ok", ["A cat."])
     assert run.recovery.damage == [f"{CACHE_NAME} has a row that fails its checksum"]
+    assert "Analyzed no file. Embedded text for 2 tokens. It took" in run.recovery.summary
     assert kb.catalog.check().ok
 
 
-def test_a_deleted_cache_is_made_again(kb, endpoint):
+def test_a_deleted_cache_is_made_again_and_even_a_quiet_sync_says_what_that_cost(kb, endpoint):
     kb.index(PAGES)
     (kb.state / CACHE_NAME).unlink()
-    assert kb.catalog.sync().cost.embedding_tokens == 6
+    said = kb.cli("sync", "--quiet").stderr
+    assert f"{CACHE_NAME} is missing" in said and "Embedded text for 6 tokens" in said
+    assert kb.catalog.sync().kind == "sync"
 
 
 def test_a_cache_that_cannot_be_opened_fails_no_keyword_sync(kb, endpoint):
