@@ -140,7 +140,7 @@ def test_only_a_server_that_is_configured_now_is_called(kb, live, call):
 
 def test_a_call_that_times_out_or_is_cancelled_is_stopped_and_not_repeated(kb, live, call):
     with pytest.raises(CallTimeoutError):
-        call("sleep", timeout=1)
+        call("sleep", timeout=4)  # long enough for the request to arrive on a busy machine
     until(lambda: live.received == ["sleep", "stopped"])
 
     async def cancel():

@@ -1,7 +1,6 @@
 import os
 import random
 import shutil
-import time
 from contextlib import suppress
 
 import pytest
@@ -187,11 +186,14 @@ def test_rot_that_a_lookup_does_not_look_for_is_found_by_the_next_sync(built, pa
     assert records(built.state) == before
 
 
-def test_an_open_catalog_notices_a_file_cut_in_place(built):
-    """Reading on through the old mapping would end the process with SIGBUS."""
+def test_an_open_catalog_notices_a_file_resized_in_place(built):
+    """After a cut, reading on through the old mapping would end the process with SIGBUS."""
     assert built.paths("topic7") == ["p7.md"]
-    time.sleep(0.5)  # just after opening an index, Tantivy reads it once more in a thread
-    largest(built, "*.term").write_bytes(b"cut")
+    # This file grows, since a thread of Tantivy's may still be reading it, and a cut would kill it.
+    path = largest(built, "*.term")
+    before = path.stat()
+    os.truncate(path, before.st_size + 1)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     with pytest.raises(IndexDamagedError):
         built.paths("topic7")
     built.catalog.sync()

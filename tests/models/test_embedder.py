@@ -1,10 +1,13 @@
 import struct
+import time
+from types import SimpleNamespace
 
 import pytest
 from endpoints import HANG_UP, STALL, Endpoint, embeddings, failure
 from mulu.pipeline.config.validation import validate_embedding
 from mulu.pipeline.models.batches import Batches
 from mulu.pipeline.models.embedder import Embedder, EndpointError
+from mulu.pipeline.remote import http
 from mulu.schemas.errors import InputError
 from mulu.schemas.runs import Cost
 
@@ -58,12 +61,17 @@ def test_passing_failures_are_retried_and_counted(endpoint):
     assert (cost.requests, cost.failed_requests) == (3, 2)
 
 
-def test_a_rate_limit_that_names_no_time_is_waited_out_within_the_timeout(endpoint):
+def test_a_rate_limit_that_names_no_time_is_waited_out_within_the_timeout(endpoint, monkeypatch):
+    pauses = []
+    clock = SimpleNamespace(sleep=pauses.append, monotonic=lambda: sum(pauses), time=time.time)
+    monkeypatch.setattr(http, "time", clock)
     endpoint.retry_after, endpoint.script = None, [failure(429)] * 2
     assert embed(endpoint, ["cat"], retries=1) == [CAT]
     endpoint.usual = failure(429)
+    pauses.clear()
     with pytest.raises(EndpointError, match="HTTP 429"):
-        embed(endpoint, ["cat"], timeout_s=3.4)  # the last try, at 1.5 s, has time to end
+        embed(endpoint, ["cat"], timeout_s=60)
+    assert pauses[:3] == [0.5, 1, 2] and 30 < sum(pauses) < 60
 
 
 @pytest.mark.parametrize("code", ["1113", 1112, "insufficient_quota"])

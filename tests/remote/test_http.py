@@ -10,6 +10,7 @@ from mulu.pipeline.remote.http import Limits, request
 from mulu.schemas.errors import InputError
 from mulu.schemas.runs import Cost
 from sources.live_servers import scripted_server
+from support import until
 
 QUICK = Limits(pause_s=0.001)
 
@@ -136,5 +137,6 @@ def test_a_connection_is_used_again_and_still_meets_the_deadline():
     with scripted_server(in_turn(keep_open, drip)) as server:
         request("GET", server.url)
         with pytest.raises(InputError, match="in time"):
-            request("GET", server.url, limits=Limits(timeout_s=0.5))
+            request("GET", server.url, limits=Limits(timeout_s=1.5))
+        until(lambda: len(server.seen) == 2)
     assert server.seen[0].client_address == server.seen[1].client_address

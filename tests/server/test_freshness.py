@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import time
 from contextlib import contextmanager
 
 import anyio
@@ -16,6 +17,7 @@ from mulu.pipeline.server.identity import Identity
 from mulu.pipeline.server.mcp.replies import Replies, ReplySettings
 from mulu.pipeline.server.mcp.tools import answerer
 from mulu.pipeline.server.refresh import refreshing
+from mulu.schemas.status import Pending
 from server.serving import call, found, http_server, over_http, over_stdio, owner_token
 from server.test_workers import has_ended
 from support import MULU, until
@@ -23,13 +25,18 @@ from tool_servers import add_servers, on_stdio, tool
 
 pytestmark = pytest.mark.anyio
 
-SAVED_S = 0.5
 LOG = "".join(f"## [2025-03-{day:02}] query | tides\n- Answered.\n" for day in range(1, 29))
 
 
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """On a busy machine, a first sync can outlast a request's usual wait."""
+    monkeypatch.setattr(freshness, "_MOST_WAIT_S", 60)
 
 
 def page(title, body, source="raw/articles/almanac.md"):
@@ -47,14 +54,21 @@ WIKI = {
 }
 
 
-async def save(kb, files):
+def write(kb, files):
     for path, content in files.items():
         kb.write(f"wiki/{path}", content)
-    await anyio.sleep(SAVED_S)
+
+
+async def save(kb, files):
+    """Write pages, and wait until a server has synced them."""
+    write(kb, files)
+    await anyio.to_thread.run_sync(
+        until, lambda: kb.catalog.status().pending == Pending() and not is_writing(kb.state)
+    )
 
 
 async def test_a_day_on_an_llm_wiki_with_no_sync_of_its_own(kb):
-    await save(kb, WIKI)
+    write(kb, WIKI)
     async with over_stdio(kb.folder) as client:
 
         async def ask(name, **arguments):
@@ -176,15 +190,25 @@ def test_a_killed_server_lets_its_sync_finish_and_leaves_no_process(kb):
     assert [(run.outcome, run.added) for run in kb.catalog.runs().runs] == [("ok", 200)]
 
 
-async def test_a_new_page_can_be_read_and_linted_at_once(kb):
+def test_a_new_page_can_be_read_and_linted_at_once(kb):
+    class SyncsWhenAwaited:
+        started_at = current_at = time.monotonic()
+
+        def wait_for(self, moment, until):
+            kb.catalog.sync()
+            return True
+
+    def ask(name, **given):
+        refresher.current_at = time.monotonic() - 0.001
+        return answer(name, given, Identity(None, None)).text
+
     kb.index({"tides.md": "# Tides\n\nTwice a day."})
-    async with over_stdio(kb.folder) as client:
-        await call(client, "read", id="tides.md")
-        kb.write("wiki/silt.md", "# Silt\n\nIt settles.")
-        assert "settles" in json.dumps(await call(client, "read", id="silt.md"))
-        kb.write("wiki/mud.md", "# Mud\n\nSee [[nowhere]].")
-        findings = (await call(client, "lint", ids=["mud.md"]))["findings"]
-        assert "broken-link" in [each["rule"] for each in findings]
+    refresher = SyncsWhenAwaited()
+    answer = freshness.fresh_answerer(refresher, answerer(Replies(kb.catalog, ReplySettings())))
+    kb.write("wiki/silt.md", "# Silt\n\nIt settles.")
+    assert "settles" in ask("read", id="silt.md")
+    kb.write("wiki/mud.md", "# Mud\n\nSee [[nowhere]].")
+    assert "broken-link" in ask("lint", ids=["mud.md"])
 
 
 def test_only_a_record_that_was_not_found_is_asked_for_again(kb):
@@ -210,6 +234,18 @@ def test_only_a_record_that_was_not_found_is_asked_for_again(kb):
         replies.clear()
         answer("read", {"ids": ids}, Identity(None, None))
         assert len(replies) == 2
+
+
+def test_a_request_waits_for_what_was_saved_half_a_second_before_it():
+    class Behind:
+        started_at = current_at = time.monotonic() - 0.5
+
+        def wait_for(self, moment, until):
+            self.current_at = moment
+
+    refresher, asked = Behind(), time.monotonic()
+    freshness.wait_for_saves(refresher)
+    assert refresher.current_at > asked - 0.5 + 0.01
 
 
 def test_the_process_that_syncs_is_started_again_if_it_dies(kb, monkeypatch, caplog):

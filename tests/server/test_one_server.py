@@ -1,6 +1,7 @@
 """`web` and `serve --http` are one server, which syncs local files and repairs its index."""
 
 import os
+import random
 
 import click
 import httpx2
@@ -10,6 +11,7 @@ from mulu.pipeline.server.freshness import with_repair
 from mulu.pipeline.server.refresh import refreshing
 from server.serving import web_server
 from support import until
+from sync_support import damage
 from tool_servers import add_servers, on_stdio, tool
 
 
@@ -47,7 +49,7 @@ def test_web_follows_edits_repairs_damage_and_starts_no_live_source(kb):
             return [(hit["id"], reply["ranker"]) for hit in reply.get("hits", ())]
 
         assert found("apple") == [("wiki:a.md", "bm25")]
-        os.truncate(largest_file(kb), 10)  # and nobody asks
+        damage(largest_file(kb), "cut", random.Random(1))  # and nobody asks
         until(lambda: kb.catalog.runs().runs[-1].kind == "recovery")
         kb.write("wiki/b.md", "pear")
         until(lambda: found("pear"))
