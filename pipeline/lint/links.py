@@ -113,7 +113,7 @@ class _LinkChecker:
         if FILE_ENDING.search(target) and not is_page_file(target) and not is_broken:
             return self._absent_file(page, target, is_url)
         is_missing = is_broken or (link.kind == "markdown" and self._is_inside(target))
-        if not is_missing or self._has_file(page, target, is_url) or _is_in_a_formula(page, link):
+        if not is_missing or self._has_file(page, target, is_url) or _needs_no_page(page, link):
             return None, ""
         likely = self._suggestions.page_for(page, target)
         if likely is None:
@@ -204,9 +204,15 @@ class _LinkChecker:
         return None
 
 
-def _is_in_a_formula(page: WikiPage, link: Link) -> bool:
-    """Tell whether what looks like a link is maths, as `$R[[x]]$` and `$E[f](x)$` are."""
+def _needs_no_page(page: WikiPage, link: Link) -> bool:
+    """Tell whether a link is maths, or a tag as Logseq writes one: `#[[a b]]` or `tags:: [[a]]`."""
     line = page.lines[link.line - 1]
+    is_a_tag = f"#[[{link.target}]]" in line or line.lstrip("- \t").startswith("tags:: ")
+    return (is_a_tag and link.target in page.record.tags) or _is_in_a_formula(line, link)
+
+
+def _is_in_a_formula(line: str, link: Link) -> bool:
+    """Tell whether what looks like a link is maths, as `$R[[x]]$` and `$E[f](x)$` are."""
     if "$" not in line:
         return False
     written = f"]({link.target}" if link.kind == "markdown" else f"[[{link.target}"

@@ -70,6 +70,12 @@ def test_a_site_whose_file_names_have_the_language(wiki):
     assert "orphan" not in wiki.catalog.lint().counts
 
 
+def test_a_logseq_tag_needs_no_page(wiki):
+    note = "tags:: [[big idea]]\n\n- #[[two words]] [[gone]]"
+    wiki.pages({"logseq/config.edn": "{}", "pages/a.md": note})
+    assert wiki.targets("broken-link") == ["gone"]
+
+
 def test_a_formula_has_no_links(wiki):
     maths = "$R[[x]]$ and $$[[1,2]] + E[f](y)$$ cost $5, [[gone]] or $6. $a$ [[lost]] $b$"
     assert sorted(wiki.pages({"a.md": maths}).targets("broken-link")) == ["gone", "lost"]
