@@ -9,7 +9,7 @@ import Stemmer
 from .lexicon.word_lists import STOP_WORDS, opencc_path
 
 # Raise this when the same text would give other terms, signals or records; sync then rebuilds.
-ANALYZER_VERSION = 4
+ANALYZER_VERSION = 5
 
 
 @cache

@@ -20,6 +20,9 @@ def page(text, path="a.md", app=""):
     [
         (f"- See [that]((({BLOCK}))) now", "See that now", [BLOCK]),
         (f"- a\n\t- {{{{embed (({BLOCK}))}}}}\n\t- b", "a b", [BLOCK]),
+        ("<aside>\n💡 See **this** [plan](a%20b.md)\n\n</aside>", "💡 See this plan", ["a%20b.md"]),
+        ('<aside>\n<img src="https://a.example/i.svg" /> A [b](b.md)\n</aside>', "A b", ["b.md"]),
+        ("```\n<aside>\n💡 a\n</aside>\n```", "<aside> 💡 a </aside>", []),
         ("- {{embed [[Compost]]}}", "Compost", ["Compost"]),
         ("- a\n\t- #+BEGIN_NOTE\n\t  b\n\t  #+END_NOTE", "a b", []),
         ("- a\n  #+BEGIN_QUERY\n  {:query x}\n  #+END_QUERY", "a", []),

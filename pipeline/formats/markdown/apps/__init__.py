@@ -5,7 +5,7 @@ A rule that rewrites a page keeps its lines, and leaves its code alone. `app` is
 """
 
 from .....analyzers.patterns import lazy_regex
-from . import admonitions, code_tags, dendron, hexo, logseq, siyuan, yuque
+from . import admonitions, code_tags, dendron, hexo, logseq, notion, siyuan, yuque
 from .rewriting import AppPage
 
 # Each search starts with one literal character, which is the quickest way through a page.
@@ -15,6 +15,7 @@ _BRACE = lazy_regex(
 _IN_BRACKETS = lazy_regex(r"\((?:\([0-9a-f]{8}|\[\[|siyuan:)")
 _LOGSEQ_LINE = lazy_regex(r":(?::(?<=id::) |LOGBOOK:)")
 _LOGSEQ_BLOCK = lazy_regex(r"\+(?<=#\+)(?:BEGIN|begin)_")
+_TAG = lazy_regex(r'<(?:font style="|aside>\n)')
 _FENCE = lazy_regex(r"-(?<=[`~]{3}ad-)")
 
 
@@ -34,6 +35,7 @@ def rewrite_apps(text: str, app: str) -> AppPage:
         hexo.rewrite(page)
     if app == "dendron":
         dendron.rewrite(page)
-    if "<" in text and '<font style="' in text:
+    if "<" in text and _TAG.search(text):
+        notion.rewrite(page)
         yuque.rewrite(page)
     return page
