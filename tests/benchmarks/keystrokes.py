@@ -35,12 +35,16 @@ TIME_NEXT_KEYSTROKE = """() => {
     setTimeout(reject, 30000, new Error("No results came."));
     let typed;
     addEventListener("input", (event) => (typed = event.timeStamp), { capture: true, once: true });
-    new MutationObserver((_, observer) => {
+    const observer = new MutationObserver(() => {
+      const shown = document.getElementById("results");
+      if (!typed || shown === before) return;
       observer.disconnect();
       const arrived = performance.now();
       document.body.getBoundingClientRect();
       resolve([arrived - typed, performance.now() - typed]);
-    }).observe(document.getElementById("results"), { childList: true });
+    });
+    const before = document.getElementById("results");
+    observer.observe(document.body, { childList: true, subtree: true });
   });
 }"""
 
