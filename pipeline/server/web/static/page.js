@@ -5,9 +5,13 @@ import { notePlace, returnTo } from "./place.js";
 export const box = document.getElementById("box");
 // A reply that takes longer than this is told of, and still waited for.
 const SLOW_MS = 5000;
+// A view that is another address's is marked after this long. Marking it at each keystroke would
+// have the browser paint it again while the server is searching.
+const BEHIND_MS = 500;
 const narrow = matchMedia("(max-width: 52rem)");
 const waiting = new Set();
 let hasFailed = false;
+let behindTimer = null;
 let latestLoad = 0;
 let loads = 0;
 let receivedAt = performance.now();
@@ -42,8 +46,17 @@ export const viewAge = () => performance.now() - receivedAt;
 export function showWhetherCurrent() {
   const isOffline = hasFailed || waiting.size > 0;
   document.getElementById("offline").hidden = !isOffline;
-  document.getElementById("behind").hidden = belongsToAddress();
   document.querySelector("main").ariaBusy = belongsToAddress() ? null : "true";
+  if (belongsToAddress()) {
+    clearTimeout(behindTimer);
+    behindTimer = null;
+    markBehind(false);
+  } else behindTimer ??= setTimeout(markBehind, BEHIND_MS, true);
+}
+
+function markBehind(isBehind) {
+  document.getElementById("behind").hidden = !isBehind;
+  document.body.classList.toggle("behind", isBehind);
 }
 
 /** Fetch a text, with its response. Null means that the server is away, or asks for a token. */
