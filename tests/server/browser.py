@@ -26,3 +26,14 @@ def sign_in(page, token):
     page.locator("#token").fill(token)
     with page.expect_navigation():
         page.locator("form button").click()
+
+
+def go_back(page):
+    """Goes back once the page has loaded, and waits for the earlier one.
+
+    A loading page names its entry of the history, which Playwright would take for the way back.
+    """
+    page.wait_for_load_state()
+    left = page.url
+    page.go_back()
+    page.wait_for_url(lambda url: url != left)

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
-from server.browser import CHROMIUM, chromium
+from server.browser import CHROMIUM, chromium, go_back
 from server.serving import hashed, web_server
 from support import ROOT, Kb
 
@@ -114,11 +114,11 @@ def test_search_read_follow_a_link_and_go_back_by_keyboard(visit):
     )
     page.locator("article").get_by_role("link", name="dns").press("Enter")
     expect(page.locator(".connections section").first).to_contain_text("Lighthouse")
-    page.go_back()
-    page.go_back()
+    go_back(page)
+    go_back(page)
     expect(page.locator("#box")).to_have_value("keeper wicks")
     expect(first).to_contain_text("Lighthouse")
-    page.go_back()
+    go_back(page)
     expect(page.locator("h1")).to_have_text("Recently updated")
     expect(page.locator("#box")).to_have_value("")
 
@@ -132,7 +132,7 @@ def test_typing_on_a_page_searches_and_back_returns_to_the_page(visit):
     expect(page.locator(".hits li").first).to_contain_text("Spelling corrected")
     page.fill("#box", "zzzqqq")
     expect(page.locator(".nothing")).to_contain_text("Use fewer words")
-    page.go_back()
+    go_back(page)
     expect(page.locator("h1")).to_have_text("Lighthouse")
 
 

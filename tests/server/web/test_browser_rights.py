@@ -78,6 +78,7 @@ def test_back_does_not_show_the_last_users_page(tab):
     page.get_by_role("button", name="Sign out").click()
     sign_in(page, "ana-token")
     for _ in range(5):
+        page.wait_for_load_state()
         page.go_back()
         assert "90000" not in page.content()
         if page.url.endswith(SALARY):

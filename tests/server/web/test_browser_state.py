@@ -4,7 +4,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from server.browser import CHROMIUM, chromium
+from server.browser import CHROMIUM, chromium, go_back
 from server.serving import web_server
 from support import Kb
 
@@ -111,7 +111,7 @@ def test_more_results_follow_those_read_and_the_place_survives_reload_and_back(p
     def open_and_go_back():
         page.keyboard.press("Enter")
         expect(page.locator("article")).to_be_visible()
-        page.go_back()
+        go_back(page)
 
     for leave in (page.reload, open_and_go_back):
         leave()
