@@ -37,8 +37,9 @@ def _as_sent(value: Any) -> Any:
     """Read a list of texts that a model sent as JSON text, and drop the texts that are blank."""
     if isinstance(value, str) and value.startswith("["):
         with suppress(ValueError, RecursionError):
-            if all(isinstance(each, str) for each in json.loads(value)):
-                value = json.loads(value)
+            texts = json.loads(value)
+            if all(isinstance(each, str) for each in texts):
+                value = texts
     if isinstance(value, list):
         return [each for each in value if not isinstance(each, str) or each.strip()]
     return "" if isinstance(value, str) and not value.strip() else value
