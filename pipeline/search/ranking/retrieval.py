@@ -68,7 +68,7 @@ def _clauses(weighted: WeightedForm, parameters: Parameters) -> list[Node]:
     if len(form.terms) > 1:
         return [Scored(form.node, weight * (1 + parameters.adjacent))]
     clauses: list[Node] = [Scored(Term(fields.WORDS, form.terms[0]), weight, flat=False)]
-    # Each clause costs the engine time, so a doubtful translation gets no more than its first.
+    # Each clause costs the engine time, so only a trusted form is looked for in the names.
     if weighted.makes_a_hit and form.trust >= parameters.full_trust:
         clauses += [
             Scored(Term(fields.NAME, form.terms[0]), weight * parameters.name, flat=False),
