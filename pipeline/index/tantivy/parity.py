@@ -10,12 +10,12 @@ A group passes to the next generation while all its files do, so a small sync re
 import errno
 import os
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ....schemas.errors import IndexDamagedError
-from .generations import PARITY_SUFFIX, Checksum, Generation
+from .generations import PARITY_SUFFIX, Generation
 
 # For each parity file, the files that it covers.
 Groups = dict[str, list[str]]
@@ -26,28 +26,35 @@ _LARGE_FROM_BYTES = 1 << 20
 _PIECE_BYTES = 1 << 16
 
 
-def write_groups(folder: Path, files: dict[str, Checksum]) -> Iterator[tuple[str, list[str], int]]:
-    """Write parity files that cover those files. Yield each one's name, files and CRC-32.
+def write_groups(folder: Path, files: list[str], crcs: dict[str, int]) -> Groups:
+    """Write parity files that cover those files. Add to `crcs` each CRC-32 that it lacks.
 
     Raises IndexDamagedError if a file fails its checksum, so that no damage enters a parity file.
     A group whose parity finds no room is left for the next commit, so that changes never wait.
     """
-    by_size = sorted(files, key=lambda name: (-files[name].size, name))
-    large = sum(files[name].size >= _LARGE_FROM_BYTES for name in by_size)
+    sizes = {name: os.path.getsize(f"{folder}/{name}") for name in files}
+    by_size = sorted(files, key=lambda name: (-sizes[name], name))
+    large = sum(sizes[name] >= _LARGE_FROM_BYTES for name in by_size)
     groups = [
         names[at : at + _GROUP_FILES]
         for names in (by_size[:large], by_size[large:])
         for at in range(0, len(names), _GROUP_FILES)
     ]
+    written = {}
     for number, group in enumerate(groups):
         name = f"{folder.name[4:]}-{number}{PARITY_SUFFIX}"
-        sources = {member: files[member] for member in group}
         try:
-            yield name, group, _write_xor(folder, sources, folder / name, files[group[0]].size)
+            crcs[name], found = _write_xor(folder, group, folder / name, sizes[group[0]])
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
             (folder / name).unlink(missing_ok=True)
+            continue
+        written[name] = group
+        for member, crc in found.items():
+            if crcs.setdefault(member, crc) != crc:
+                raise IndexDamagedError(f"{folder.name}/{member}", "fails its checksum")
+    return written
 
 
 def restore(generation: Generation, damaged: Collection[str]) -> list[str]:
@@ -55,13 +62,13 @@ def restore(generation: Generation, damaged: Collection[str]) -> list[str]:
     folder, checksums, restored = generation.folder, generation.every_checksum, []
     temporary = folder.parent / "restored.tmp"
     for parity, members in generation.manifest.parity.items():
-        others = {name: checksums[name] for name in (parity, *members) if name not in damaged}
+        others = [name for name in (parity, *members) if name not in damaged]
         if len(others) != len(members):
             continue
-        (name,) = {parity, *members} - others.keys()
+        (name,) = {parity, *members} - set(others)
         size, mtime_ns, crc = checksums[name]
-        with suppress(OSError, IndexDamagedError):  # the sync then redoes the file's records
-            if _write_xor(folder, others, temporary, size, durable=True) == crc:
+        with suppress(OSError):  # the sync then redoes the file's records
+            if _write_xor(folder, others, temporary, size, durable=True)[0] == crc:
                 os.utime(temporary, ns=(mtime_ns, mtime_ns))
                 os.replace(temporary, folder / name)  # a reader may have the damaged file mapped
                 restored.append(name)
@@ -69,9 +76,9 @@ def restore(generation: Generation, damaged: Collection[str]) -> list[str]:
 
 
 def _write_xor(
-    folder: Path, sources: dict[str, Checksum], target: Path, size: int, durable: bool = False
-) -> int:
-    """Write the first `size` bytes of the sources' XOR, and return their CRC-32."""
+    folder: Path, sources: list[str], target: Path, size: int, durable: bool = False
+) -> tuple[int, dict[str, int]]:
+    """Write the first `size` bytes of the sources' XOR. Return their CRC-32, and each source's."""
     crc, source_crcs = 0, dict.fromkeys(sources, 0)
     with ExitStack() as stack:
         files = {name: stack.enter_context(open(folder / name, "rb")) for name in sources}
@@ -87,10 +94,7 @@ def _write_xor(
         if durable:
             output.flush()
             os.fsync(output.fileno())
-    for name, source in sources.items():
-        if source.size <= size and source_crcs[name] != source.crc:
-            raise IndexDamagedError(f"{folder.name}/{name}", "fails its checksum")
-    return crc
+    return crc, source_crcs
 
 
 def _xor(pieces: list[bytes], length: int) -> bytes:

@@ -216,10 +216,10 @@ class GenerationWriter:
         )
         if base:  # a part of the table that has the same name is the same file
             self._crcs |= {name: c.crc for name, c in base.manifest.sync_checksums.items()}
+        parity_groups = self._write_parity([*names, FILE_TABLE, *table_parts])
         checksums = {name: self._checksum(name) for name in [*names, FILE_TABLE]}
         sync_checksums = {name: self._checksum(name) for name in table_parts}
         table_bytes = sum(checksum.size for checksum in sync_checksums.values())
-        parity_groups = self._write_parity(checksums | sync_checksums)
         sync_checksums |= {name: self._checksum(name) for name in parity_groups}
         size = table_bytes + sum(checksum.size for checksum in checksums.values())
         # An index that was built nearly empty starts with a ratio that says nothing.
@@ -323,19 +323,18 @@ class GenerationWriter:
         self._meta = read_meta(self._folder)
         return list(self._meta["segments"])
 
-    def _write_parity(self, files: dict[str, Checksum]) -> parity.Groups:
+    def _write_parity(self, files: list[str]) -> parity.Groups:
         """Link the base's parity files whose groups are unchanged, and cover all other files."""
         groups: parity.Groups = {}
+        inherited = self._crcs.keys() & files
         for name, members in self._base.manifest.parity.items() if self._base else ():
-            if all(member in files and member in self._crcs for member in members):
+            if inherited.issuperset(members):
                 assert self._base
                 generations.link_or_copy(name, self._base.folder, self._folder)
                 groups[name] = members
         covered = {member for members in groups.values() for member in members}
-        others = {name: checksum for name, checksum in files.items() if name not in covered}
-        for name, members, crc in parity.write_groups(self._folder, others):
-            groups[name], self._crcs[name] = members, crc
-        return groups
+        others = [name for name in files if name not in covered]
+        return groups | parity.write_groups(self._folder, others, self._crcs)
 
     def _checksum(self, name: str) -> Checksum:
         """Return a file's checksum. A linked file keeps the one that it was made with."""
