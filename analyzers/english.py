@@ -4,11 +4,11 @@ import re
 import threading
 from functools import cache, lru_cache
 from itertools import chain
-from typing import NamedTuple
 
 import Stemmer
 
 from ..data import read_text
+from ..schemas.quick_classes import NamedTuple
 from .patterns import lazy_regex
 
 # An identifier, a version or a number with separators; or one of C++, C#, F# and .NET.

@@ -4,7 +4,9 @@ Every kind of record shares these fields, because an engine's BM25 crushes a fie
 documents lack.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from .quick_classes import NamedTuple
 
 # Joins the parts of a compound key.
 SEPARATOR = "\x1f"

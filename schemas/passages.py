@@ -3,7 +3,8 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from .quick_classes import NamedTuple
 
 # A kind is stored as its place here, so add a new one at the end.
 PASSAGE_KINDS = (

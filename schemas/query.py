@@ -5,10 +5,9 @@ engine must refuse one that it does not know.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from .fields import PATH, EngineField
-from .quick_classes import dataclass
+from .quick_classes import NamedTuple, dataclass
 
 
 class Term(NamedTuple):

@@ -14,10 +14,10 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import field
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 from .passages import Passages
-from .quick_classes import dataclass
+from .quick_classes import NamedTuple, dataclass
 
 KINDS = ("page", "agent", "tool")
 LANGUAGES = ("en", "zh-Hans", "zh-Hant", "und")

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Annotated, NamedTuple, TypedDict, get_args
+from typing import Annotated, TypedDict, get_args
 
 from .errors import UsageError
 from .limits import MAX_K, MAX_OFFSET, MAX_QUERY_CHARS, MAX_WORDINGS
+from .quick_classes import NamedTuple
 from .record import KINDS
 from .settings import Ranker
 

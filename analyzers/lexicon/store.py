@@ -12,9 +12,10 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from mmap import ACCESS_READ, mmap
 from operator import itemgetter, methodcaller
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ...data import read_bytes
+from ...schemas.quick_classes import NamedTuple
 from ..garbage import collector_paused
 from .table import DamagedTableError, Table, pack
 from .word_lists import STOP_WORDS, cedict_path, jieba_path

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ...schemas import fields
 from ...schemas.errors import DeniedError, InputError, PolicyError, UsageError
@@ -16,6 +16,7 @@ from ...schemas.query import (
     any_of,
     none_of,
 )
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.settings import CONFIG_NAME, Settings
 from ..config.loading import parse_toml, read_bytes
 from ..files.globs import glob_matcher, hiding

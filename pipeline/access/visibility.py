@@ -12,10 +12,11 @@ A record is hidden if any of these holds:
 import os
 import zlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ...schemas import fields
 from ...schemas.query import EVERYTHING, Node, OneOf, Prefix, Term, all_of, any_of, none_of
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.record import record_id
 from ...schemas.settings import Settings
 from ..index.engine import IndexReader

@@ -1,9 +1,9 @@
 """What a page's front matter says: its names, its tags and the owner's own properties."""
 
 import re
-from typing import NamedTuple
 
 from ...analyzers.patterns import lazy_regex
+from ...schemas.quick_classes import NamedTuple
 from .markdown.front_matter import Keys, texts
 from .markdown.links import without_wikilinks
 from .markdown.syntax import WIKILINK

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import NamedTuple
 
 from ...schemas.errors import InputError
 from ...schemas.limits import MAX_PAGE_BYTES
+from ...schemas.quick_classes import NamedTuple
 from ..files.decoding import decode
 
 Warn = Callable[[str], None]

@@ -6,10 +6,11 @@ the second search named the records, which leaves one for `open_reader`.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ...schemas.fields import EngineField
 from ...schemas.query import EVERYTHING, Node, Prefix
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.record import Record
 from .record_terms import DocKey, RecordTerms
 from .summary import GroupTotals, IndexSummary

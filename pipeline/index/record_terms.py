@@ -7,9 +7,9 @@ from codecs import utf_16_le_decode, utf_16_le_encode
 from collections.abc import Hashable
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
 
 from ...analyzers.analyzer import Terms
+from ...schemas.quick_classes import NamedTuple
 
 # Names one record within one `IndexReader`. Only the engine knows what is in it.
 DocKey = Hashable

@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from ...schemas.errors import IndexUnavailableError
-from ...schemas.quick_classes import dataclass
+from ...schemas.quick_classes import NamedTuple, dataclass
 from ...schemas.record import Record, file_key
 from ...schemas.runs import Problem, Run
 from ...schemas.settings import IndexAnalysis

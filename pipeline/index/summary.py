@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.settings import IndexAnalysis
 
 

@@ -3,7 +3,8 @@
 import os
 import re
 from contextlib import suppress
-from typing import NamedTuple
+
+from ...schemas.quick_classes import NamedTuple
 
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _MAX_FILE_BYTES = 50_000_000

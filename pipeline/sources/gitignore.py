@@ -3,7 +3,8 @@
 import contextlib
 import re
 import unicodedata
-from typing import NamedTuple
+
+from ...schemas.quick_classes import NamedTuple
 
 FILE_NAME = ".gitignore"
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
-from typing import NamedTuple
 
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.settings import Settings, Source
 from ..formats.table import DOCUMENT_ENDINGS
 from . import gitignore

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable
 from itertools import permutations
-from typing import NamedTuple
 
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.settings import Settings, Source
 from ..files.globs import glob_matcher, hiding
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from ...schemas.quick_classes import NamedTuple
 from ..formats import table
 from ..index.store import FileEntry
 

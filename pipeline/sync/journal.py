@@ -19,8 +19,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
+from ...schemas.quick_classes import NamedTuple
 from ..files.checksums import file_crc, read_checksummed, replace_file, with_checksum
 from ..index.store import FileEntry
 from .jobs import AnalyzedFile, Job, SavedDocuments

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from ...schemas.errors import MuluError, WriteError
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.runs import Problem, Run
 from ...schemas.settings import Settings
 from ..index.store import PastRuns, Store

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.runs import Problem, Recovery, Run
 from ...schemas.settings import Settings
 from ..config.analysis import analysis_change

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from os import PathLike
-from typing import NamedTuple
 
 from ...analyzers.lexicon.store import compile_for
 from ...schemas.errors import IndexDamagedError, WriteError
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.runs import Problem, Run
 from ...schemas.settings import Settings
 from ..config.analysis import configured_analysis

@@ -4,10 +4,9 @@ import os
 from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
-from typing import NamedTuple
 
 from ...schemas.errors import InputError
-from ...schemas.quick_classes import dataclass
+from ...schemas.quick_classes import NamedTuple, dataclass
 from ...schemas.record import content_hash, record_id
 from ...schemas.runs import Cost, Problem
 from ...schemas.settings import Settings, Source

@@ -13,8 +13,8 @@ from contextlib import suppress
 from itertools import compress, repeat
 from operator import itemgetter, ne
 from pathlib import Path
-from typing import NamedTuple
 
+from ...schemas.quick_classes import NamedTuple
 from ..files.checksums import read_checksummed, replace_file
 
 _NAME = "stat-cache.bin"

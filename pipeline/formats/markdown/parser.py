@@ -4,12 +4,13 @@ import re
 from functools import cached_property
 from itertools import compress
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyromark
 
 from ....analyzers.patterns import lazy_regex
 from ....schemas.passages import CODE, HEADING, ITEM, PARAGRAPH, ROW, TABLE_HEADER, Passages
+from ....schemas.quick_classes import NamedTuple
 from ....schemas.record import Link, Section
 from ..urls import hosts_in, path_words, strip_data_uris, strip_urls
 from . import dialects, html_tags

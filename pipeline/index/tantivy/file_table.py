@@ -12,9 +12,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import starmap
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ....schemas.errors import IndexDamagedError
+from ....schemas.quick_classes import NamedTuple
 from ...files.checksums import verified_data, verify_checksum, with_checksum, write_file
 from ..store import FileEntry, FileTable, InSource
 from .generations import FILE_TABLE, link_or_copy, unreadable

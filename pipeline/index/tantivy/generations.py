@@ -21,7 +21,7 @@ import os
 import re
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ....schemas.errors import (
     IndexDamagedError,
@@ -29,6 +29,7 @@ from ....schemas.errors import (
     IndexOutdatedError,
     IndexUnavailableError,
 )
+from ....schemas.quick_classes import NamedTuple
 from ....schemas.settings import IndexAnalysis
 from ...files.checksums import file_crc, read_checksummed, replace_file, with_checksum
 from ..summary import GroupTotals, IndexSummary

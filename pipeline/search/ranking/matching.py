@@ -1,7 +1,6 @@
 """Finding a query's forms in one record's terms."""
 
-from typing import NamedTuple
-
+from ....schemas.quick_classes import NamedTuple
 from ...index.record_terms import RecordTerms
 from ..parameters import Parameters
 from ..query.plan import QueryPlan, Word

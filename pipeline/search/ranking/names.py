@@ -1,7 +1,6 @@
 """How far a record is about the query: how nearly one of its names is just the query."""
 
-from typing import NamedTuple
-
+from ....schemas.quick_classes import NamedTuple
 from ...index.record_terms import RecordTerms
 from ..parameters import Parameters
 from .matching import Matches

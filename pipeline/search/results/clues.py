@@ -3,9 +3,9 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ....analyzers.folding import fold_han
+from ....schemas.quick_classes import NamedTuple
 from ....schemas.record import Record
 from ..query.phrases import line_of_phrase
 from ..query.plan import QueryPlan

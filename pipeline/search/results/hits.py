@@ -2,10 +2,9 @@
 
 import os
 from dataclasses import field
-from typing import NamedTuple
 
 from ....schemas.hits import Hit, Share
-from ....schemas.quick_classes import dataclass
+from ....schemas.quick_classes import NamedTuple, dataclass
 from ....schemas.record import AgentDetail, Record
 from ....schemas.settings import Settings
 from ..query.missing import missing_words

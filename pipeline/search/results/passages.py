@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from operator import mul
-from typing import NamedTuple
 
+from ....schemas.quick_classes import NamedTuple
 from .clues import Clues, WordingMatch
 from .pieces import Piece, Pieces
 

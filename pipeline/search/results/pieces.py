@@ -4,10 +4,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from ....analyzers.folding import fold_han
 from ....analyzers.patterns import lazy_regex
+from ....schemas.quick_classes import NamedTuple
 from ....schemas.record import Record
 from ...formats.passage_text import PassageText
 from .highlights import unwrapped, width_of

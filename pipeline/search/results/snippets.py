@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from ....analyzers.analyzer import Analyzer
+from ....schemas.quick_classes import NamedTuple
 from ....schemas.record import Record
 from ....schemas.sections import section_label
 from .clues import WordingMatch
