@@ -9,8 +9,9 @@ from functools import lru_cache, reduce
 from itertools import filterfalse
 from operator import iadd
 from sys import intern
-from typing import Any, NamedTuple
+from typing import Any
 
+from ..schemas.quick_classes import NamedTuple
 from . import chinese, english
 from .cache import RecentCache
 from .compact import name_text, term_code, term_codes
@@ -87,15 +88,8 @@ def _joined(chunks: Iterable[_Chunk]) -> _Chunk:
     han = join(flat[3::7])
     bigrams = "" if han.isascii() else join(flat[4::7])
     tokens: list[str] = reduce(iadd, flat[6::7], [])
-    return (
-        join(flat[::7]),
-        join(flat[1::7]),
-        join(flat[2::7]),
-        han,
-        bigrams,
-        join(flat[5::7]),
-        tokens,
-    )
+    words, in_order, extras = join(flat[::7]), join(flat[1::7]), join(flat[2::7])
+    return words, in_order, extras, han, bigrams, join(flat[5::7]), tokens
 
 
 def _chunks_of(text: str) -> list[bytes]:
@@ -168,6 +162,8 @@ class Analyzer:
                 tokens = () if word in STOP_WORDS else (word,)
                 spaced = term + " "
                 return spaced, spaced, "", "", "", term_code(term), tokens
+            if chunk[0] == "-" and (option := encoded.lstrip(b"-")):
+                return self._chunks[option]
             if _LATIN_TOKEN.fullmatch(chunk):
                 return _latin(chunk)
             if encoded == _LINE_END:
@@ -205,7 +201,8 @@ def _latin(text: str) -> _Chunk:
         extras = parts + extras
     else:
         words = token.runs + extras
-    runs = english.RUN.findall(text.lower())
+    lower = text.lower()
+    runs = [lower] if lower.isalnum() else english.RUN.findall(lower)
     tokens = tuple([run[:200] for run in runs if len(run) > 1 and run not in STOP_WORDS])
     return _spaced(words), _spaced(token.runs), _spaced(extras), "", "", term_codes(words), tokens
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from functools import cache, lru_cache
+from itertools import filterfalse
 
 from .cache import RecentCache
 from .lexicon.word_lists import opencc_path
@@ -115,6 +116,11 @@ def fold_han(text: str) -> str:
     if text.isascii() or _unchanged.issuperset(text):
         return text
     return "".join(map(_folded, text))
+
+
+def is_folded(text: str) -> bool:
+    """Tell whether `fold_han` leaves a text as it is."""
+    return all(_folded(char) == char for char in filterfalse(_unchanged.__contains__, text))
 
 
 def fold_keeping_case(text: str) -> str:

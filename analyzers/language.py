@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from .folding import HAN_RUN, fold_han, simplified, simplified_forms, without_ascii
+from .folding import HAN_RUN, is_folded, simplified, simplified_forms, without_ascii
 from .patterns import lazy_regex
 
 _LATIN_WORD = lazy_regex(r"[A-Za-z]{2,}")
@@ -33,7 +33,7 @@ def _language_of(text: str) -> str:
             return "und"
         if not han or len(han) < latin * _HAN_PER_LATIN_WORD:
             return "en"
-    used = set(han) if fold_han(han) != han else set()
+    used = set() if is_folded(han) else set(han)
     if not (traditional := sum(map(_is_traditional, used))):
         return "zh-Hans"
     # Characters such as 后 and 台 are at home in both scripts, and Big5 has those.

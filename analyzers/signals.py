@@ -10,16 +10,14 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from functools import reduce
 from itertools import chain, compress, groupby, pairwise, zip_longest
-from operator import iadd
 
 from .folding import fold
 
 
 def ordered_signals(parts: Sequence[Sequence[str]]) -> list[str]:
     """Return all signals, in the order that a cap keeps them. `parts` have no stop words."""
-    counts: Counter[str] = Counter(reduce(iadd, parts, []))
+    counts = Counter(chain.from_iterable(parts))
     by_count = groupby(sorted(counts, key=counts.__getitem__, reverse=True), key=counts.__getitem__)
     ties = [*(list(equals) for _, equals in by_count), _pairs(parts)]
     return [signal for equals in ties for signal in _in_turns(sorted(equals))]
@@ -30,7 +28,7 @@ def capped_signals(parts: Sequence[Sequence[str]], cap: int) -> tuple[list[str],
 
     A cap of 0 keeps all. Every record of a build comes here, so only the tie at the cap is sorted.
     """
-    counts: Counter[str] = Counter(reduce(iadd, parts, []))
+    counts = Counter(chain.from_iterable(parts))
     if 0 < cap < len(counts):
         least = sorted(counts.values())[-cap]
         kept = list(compress(counts, map(least.__lt__, counts.values())))

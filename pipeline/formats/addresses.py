@@ -71,7 +71,7 @@ def link_addresses(path: str, link: Link) -> tuple[str, ...]:
         return ()
     if link.kind != "markdown" or target[0] == "/":
         return _addresses_from("", target, link.kind == "markdown")
-    addresses = _addresses_from(posixpath.dirname(path), target, True)
+    addresses = _addresses_from(path.rpartition("/")[0], target, True)
     if target.startswith("..") and not _EXTENSION.search(target):
         # Site generators serve `a/b.md` as the folder `a/b/`, and authors link from there.
         addresses += _addresses_from(_stem(path), target, True)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from ...analyzers.language import detect_language
 from ...analyzers.patterns import lazy_regex
 from ...analyzers.signals import structured_signal
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.record import Link, PageDetail, Record, digest_of, record_id
 from ..files.languages import without_language
 from .dates import date_in_path, page_date
@@ -35,13 +36,34 @@ _MAX_TITLE_CHARS = 300
 _digest = lru_cache(maxsize=4)(digest_of)
 
 
+class ParsedPage(NamedTuple):
+    """What a page holds, apart from its path. Copies share it, so it must not be changed."""
+
+    keys: Keys
+    # With the front matter left blank.
+    markdown: str
+    parsed: Parsed
+    front: Properties
+    warnings: list[str]
+    app: str
+
+
 def page_record(source: str, path: str, extracted: Extracted, warn: Warn, app: str = "") -> Record:
     """The record of one page. With an empty `path`, its title is one that the file gives.
 
     `app` is the app that the page's folder shows.
     """
-    text, app = extracted.markdown, NO_DIALECT if extracted.is_document else app
-    keys, markdown, parsed, front, warnings, app = _read_text(text, app)
+    return record_of(source, path, extracted, parse_page(extracted, app), warn)
+
+
+def parse_page(extracted: Extracted, app: str = "") -> ParsedPage:
+    """Parse a page's front matter and Markdown, which is the first half of `page_record`."""
+    return _parse_text(extracted.markdown, NO_DIALECT if extracted.is_document else app)
+
+
+def record_of(source: str, path: str, extracted: Extracted, page: ParsedPage, warn: Warn) -> Record:
+    """Make the record of a page that has been parsed."""
+    text, (keys, markdown, parsed, front, warnings, app) = extracted.markdown, page
     for warning in warnings:
         warn(warning)
     if extracted.properties:
@@ -120,15 +142,15 @@ def extracted_from(page: Record) -> Extracted:
 
 
 @lru_cache(maxsize=4)  # copies in version folders are read one after another
-def _read_text(text: str, app: str) -> tuple[Keys, str, Parsed, Properties, list[str], str]:
-    """Read what does not depend on a page's path. The result is shared, so never change it."""
+def _parse_text(text: str, app: str) -> ParsedPage:
     if app == NO_DIALECT:
-        return {}, text, parse_markdown(text, app), read_properties({}), [], app
+        return ParsedPage({}, text, parse_markdown(text, app), read_properties({}), [], app)
     warnings: list[str] = []
     keys, markdown = split_front_matter(text, warnings.append)
     app = "dendron" if dendron.wrote(keys) else app
     keys = jekyll.with_lists(keys) if app == "jekyll" else keys
-    return keys, markdown, parse_markdown(markdown, app), read_properties(keys), warnings, app
+    parsed = parse_markdown(markdown, app)
+    return ParsedPage(keys, markdown, parsed, read_properties(keys), warnings, app)
 
 
 def _inline_keys(stem: str, markdown: str, parsed: Parsed) -> Keys:

@@ -3,15 +3,15 @@
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import NamedTuple
 
-from ...analyzers.analyzer import Analyzer
+from ...analyzers.analyzer import Analyzer, Terms
 from ...analyzers.folding import HAN_RUN, name_key
 from ...analyzers.lexicon.glossary import term_key
 from ...analyzers.patterns import lazy_regex
 from ...analyzers.signals import capped_signals, property_key
 from ...schemas import fields
 from ...schemas.fields import SEPARATOR
+from ...schemas.quick_classes import NamedTuple
 from ...schemas.record import (
     PageDetail,
     Record,
@@ -54,6 +54,17 @@ class Document(NamedTuple):
     analysis: bytes
 
 
+class PartTerms(NamedTuple):
+    """The terms of a record's three parts."""
+
+    name: Terms
+    summary: Terms
+    body: Terms
+
+
+Signals = tuple[list[str], bool]
+
+
 def key_of(digest: str) -> int:
     """Return the start of a hash, as a number that an engine can store."""
     return int(digest[:15], 16)
@@ -92,12 +103,20 @@ def _characters(han: str) -> tuple[set[str], str]:
     return distinct, " ".join(distinct) + " "
 
 
-def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Document:
-    """Analyze a record into all that an engine keeps of it."""
-    name = analyzer.recent_terms(" \n".join([record.title, *record.aliases]))
-    summary, body = analyzer.recent_terms(record.summary), analyzer.recent_terms(record.body)
-    tokens = name.signal_tokens, summary.signal_tokens, body.signal_tokens
-    signals, capped = capped_signals(tokens, max_signals)
+def terms_of(record: Record, analyzer: Analyzer) -> PartTerms:
+    """Cut each part of a record into terms."""
+    name, terms = " \n".join([record.title, *record.aliases]), analyzer.recent_terms
+    return PartTerms(terms(name), terms(record.summary), terms(record.body))
+
+
+def signals_of(terms: PartTerms, max_signals: int) -> Signals:
+    """Return a record's capped signals, and whether the cap cut any."""
+    return capped_signals([part.signal_tokens for part in terms], max_signals)
+
+
+def to_document(record: Record, terms: PartTerms, cut: Signals, analyzer: Analyzer) -> Document:
+    """Put together all that an engine keeps of a record, given `terms_of` and `signals_of` it."""
+    (name, summary, body), (signals, capped) = terms, cut
     names = names_of(record)
     exact = list(filter(None, dict.fromkeys(map(name_key, names))))
     codes = code_parts(name, summary, body)
@@ -163,8 +182,8 @@ def to_document(record: Record, analyzer: Analyzer, max_signals: int) -> Documen
         analyzer.names(_without_numbering(tuple(headings))),
         analyzer.names(folders),
     ]
-    terms = pack_terms(ranking, named, codes, signals + record.signals)
-    return Document(texts, numbers, pack_record(record), terms)
+    analysis = pack_terms(ranking, named, codes, signals + record.signals)
+    return Document(texts, numbers, pack_record(record), analysis)
 
 
 @lru_cache(maxsize=4)

@@ -73,7 +73,8 @@ def settle(changes: Changes, results: dict[str, AnalyzedFile], verdict: Verdict)
             )
             update.partial |= is_away or job.content is not None
         displaced = job.known.displaced if job.file in before else verdict.displaced
-        update.entries[job.file] = with_key(job.file, entry._replace(displaced=displaced))
+        entry = entry._replace(displaced=displaced) if displaced else entry
+        update.entries[job.file] = with_key(job.file, entry)
     for file in set(changes.gone) - verdict.kept:
         update.entries[file] = None
         update.replaced += [file] if before[file].record_hashes else []
@@ -89,7 +90,7 @@ def settle(changes: Changes, results: dict[str, AnalyzedFile], verdict: Verdict)
 
 def with_key(file: str, entry: FileEntry) -> FileEntry:
     """Return the entry with the key that the file table finds it by."""
-    return entry._replace(translation_key=translation_key(file))
+    return entry if entry.translation_key else entry._replace(translation_key=translation_key(file))
 
 
 def note_copies(update: Update, copies: dict[str, AnalyzedFile]) -> None:

@@ -11,8 +11,8 @@ from ...schemas.status import Embedded
 from ..index.engines import open_reader
 from ..models.embedder import estimate_tokens
 from ..models.vector_cache import CacheError, open_cache
-from .analyze import JobReader
 from .apply import Update
+from .job_reader import JobReader
 from .jobs import EXTRACTED, TextCache
 from .sendable import embedded_sources, read_each, sendable, texts_of
 

@@ -1,8 +1,8 @@
 """The guard against mass deletion: a pure function from a source's losses to what is kept."""
 
 from collections import Counter
-from typing import NamedTuple
 
+from ...schemas.quick_classes import NamedTuple
 from .jobs import AnalyzedFile
 from .scan import Changes
 
@@ -42,7 +42,9 @@ def judge(changes: Changes, results: dict[str, AnalyzedFile], had: int) -> Verdi
     Files that are held already are judged by themselves too, or those that came in their place
     would outnumber them and end the hold.
     """
-    before, stand_ins = changes.before, _stand_ins(changes, results)
+    if not (before := changes.before):
+        return Verdict()
+    stand_ins = _stand_ins(changes, results)
     uncounted = (changes.left_out | stand_ins) & before.keys()
     had -= sum(len(before[file].record_hashes) for file in uncounted)
     losses = _losses(changes, results, uncounted)

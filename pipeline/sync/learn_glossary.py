@@ -12,20 +12,19 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
-from itertools import chain, pairwise, takewhile
+from itertools import chain, compress, pairwise, takewhile
 from operator import itemgetter
-from typing import NamedTuple
 
-from ...analyzers.analyzer import Analyzer
+from ...analyzers.analyzer import Analyzer, Terms
 from ...analyzers.compact import STOP_TERMS
 from ...analyzers.english import stem
 from ...analyzers.folding import HAN_RUN, fold_han, is_han
 from ...analyzers.language import is_chinese
 from ...analyzers.lexicon.word_lists import COMMON_WORDS, STOP_WORDS
 from ...analyzers.patterns import lazy_regex
-from ...schemas.passages import CODE, Passages
-from ...schemas.record import PageDetail, Record, Section
+from ...schemas.passages import CODE
+from ...schemas.quick_classes import NamedTuple
+from ...schemas.record import PageDetail, Record
 
 # A Chinese term and an English one.
 Pair = tuple[str, str]
@@ -48,43 +47,48 @@ _DICE = 0.65
 # A term that is this many times as frequent as another cannot reach that share with it.
 _COUNT_RATIO = 2 / _DICE - 0.999
 _MAX_BLOCKS = 200
+_RECENT_PAGES = 4
 
 
-class _Page(NamedTuple):
-    """All of a page that learning looks at. Copies of a page are equal in this."""
+class Page(NamedTuple):
+    """A record, and the terms of its body."""
 
-    names: tuple[str, ...]
-    body: str
-    sections: tuple[Section, ...]
-    passages: Passages
-
-    @classmethod
-    def of(cls, record: Record) -> "_Page":
-        names = record.title, *record.aliases
-        return cls(names, record.body, tuple(record.sections), record.passages)
+    record: Record
+    terms: Terms
 
 
 class Learner:
     """Finds the pairs that pages teach."""
 
     def __init__(self, analyzer: Analyzer) -> None:
-        # Copies in version folders are read one after another.
-        self._taught_by = lru_cache(maxsize=4)(partial(_taught_by, analyzer=analyzer))
+        self._analyzer = analyzer
+        # By the texts of a page and its original, since copies are read one after another.
+        self._recent: dict[object, list[tuple[str, str, str]]] = {}
 
-    def learn(self, record: Record, original_page: Record | None) -> None:
+    def learn(self, page: Page, original: Page | None) -> None:
         """Note in a freshly parsed page the pairs that it teaches, alone or with its original.
 
         Each is stored as the Chinese, the English, and where it was found: `page`, or `twin`
         for a comparison with the original.
         """
-        if not isinstance(record.detail, PageDetail) or record.body.isascii():
+        record, detail = page.record, page.record.detail
+        if not isinstance(detail, PageDetail) or record.body.isascii():
             return
-        original = None
-        if original_page and is_chinese(record.lang) and _is_english_file(original_page):
-            original = _Page.of(original_page)
-            record.detail = record.detail._replace(original_page=original_page.path)
-        if learned := self._taught_by(_Page.of(record), original):
-            record.detail = record.detail._replace(learned=list(map(list, learned)))
+        if not (original and is_chinese(record.lang) and _is_english_file(original.record)):
+            original = None
+        key = _content(record), original and _content(original.record)
+        if (learned := self._recent.get(key)) is None:
+            if len(self._recent) >= _RECENT_PAGES:
+                del self._recent[next(iter(self._recent))]
+            learned = self._recent[key] = _taught_by(page, original, self._analyzer)
+        if learned or original:
+            path = original.record.path if original else ""
+            record.detail = detail._replace(learned=list(map(list, learned)), original_page=path)
+
+
+def _content(page: Record) -> tuple[object, ...]:
+    """Return all of a page that learning looks at."""
+    return page.title, *page.aliases, page.body, page.passages.packed, *page.sections
 
 
 def _is_english_file(page: Record) -> bool:
@@ -92,25 +96,24 @@ def _is_english_file(page: Record) -> bool:
     return page.lang == "en" and not page.target
 
 
-def _taught_by(
-    page: _Page, original: _Page | None, analyzer: Analyzer
-) -> list[tuple[str, str, str]]:
-    learned = [(*pair, "page") for pair in dict.fromkeys(_in_brackets(page, analyzer))]
+def _taught_by(page: Page, original: Page | None, analyzer: Analyzer) -> list[tuple[str, str, str]]:
+    learned = [(*pair, "page") for pair in dict.fromkeys(_in_brackets(page.record, analyzer))]
     if original is None:
         return learned
-    names = [(page.names[0], original.names[0])]
-    outlines_agree = [s.level for s in page.sections] == [s.level for s in original.sections]
+    ours, theirs = page.record, original.record
+    names = [(ours.title, theirs.title)]
+    outlines_agree = [s.level for s in ours.sections] == [s.level for s in theirs.sections]
     if outlines_agree:
-        names += [(a.name, b.name) for a, b in zip(page.sections, original.sections, strict=True)]
+        names += [(a.name, b.name) for a, b in zip(ours.sections, theirs.sections, strict=True)]
     pairs = list(_from_names(names, analyzer))
     if outlines_agree:
-        pairs += _from_prose(page, original, analyzer)
+        pairs += _from_prose(page, original)
     return learned + [(*pair, "twin") for pair in dict.fromkeys(pairs)]
 
 
-def _in_brackets(page: _Page, analyzer: Analyzer) -> Iterator[Pair]:
+def _in_brackets(page: Record, analyzer: Analyzer) -> Iterator[Pair]:
     """Find the terms that are followed by their translation in brackets."""
-    text = "\n".join([*page.names, page.body])
+    text = "\n".join([page.title, *page.aliases, page.body])
     for found in _BRACKETS.finditer(text):
         inside = found[1].strip()
         before = text[max(found.start() - _LOOK_BACK_CHARS, 0) : found.start()]
@@ -167,16 +170,18 @@ def _from_names(names: list[Pair], analyzer: Analyzer) -> Iterator[Pair]:
             yield from (pair for pair in zip(han, words, strict=True) if pair[0][1:])
 
 
-def _from_prose(chinese: _Page, english: _Page, analyzer: Analyzer) -> list[Pair]:
+def _from_prose(chinese: Page, english: Page) -> list[Pair]:
     """Pair the terms that keep occurring in blocks that translate each other, best first."""
     aligned: list[tuple[str, str]] = []
-    for ours, theirs in zip(_blocks(chinese, analyzer), _blocks(english, analyzer), strict=True):
+    for ours, theirs in zip(_blocks(chinese), _blocks(english), strict=True):
         if len(ours) == len(theirs):
             aligned += zip(ours, theirs, strict=True)
         else:
             aligned.append(("".join(ours), "".join(theirs)))
         if len(aligned) >= _MAX_BLOCKS:
             break
+    if len(aligned) < _SHARED_BLOCKS:
+        return []
     our_blocks = [text.split() for text, _ in aligned[:_MAX_BLOCKS]]
     their_blocks = [
         set(text.split()).difference(words)
@@ -197,20 +202,21 @@ def _from_prose(chinese: _Page, english: _Page, analyzer: Analyzer) -> list[Pair
     pairs = list(_one_to_one(sorted(scored)))
     # Each stem is shown as its shortest spelling on the page.
     starts = tuple(other[: max(len(other) - 2, 1)] for _, other in pairs)
-    tokens = set(analyzer.recent_terms(english.body).signal_tokens) if pairs else ()
+    tokens = set(english.terms.signal_tokens) if pairs else ()
     words = sorted(word for word in tokens if word.startswith(starts))
     spelling = {stem(word): word for word in sorted(words, key=len, reverse=True)}
     return [(term, spelling[other]) for term, other in pairs if other in spelling]
 
 
-def _blocks(page: _Page, analyzer: Analyzer) -> Iterator[list[str]]:
+def _blocks(page: Page) -> Iterator[list[str]]:
     """For each section, list the terms of each paragraph, item or row. Code is left out."""
-    terms, lines = analyzer.recent_terms(page.body).words.split("\n"), page.body.split("\n")
-    for first, last in page.passages.ranges_of(CODE):
+    record = page.record
+    terms, lines = page.terms.words.split("\n"), record.body.split("\n")
+    for first, last in record.passages.ranges_of(CODE):
         terms[first - 1 : last] = [""] * len(terms[first - 1 : last])
-    for first, end in pairwise([1, *[section.line for section in page.sections], len(lines) + 1]):
+    for first, end in pairwise([1, *[section.line for section in record.sections], len(lines) + 1]):
         blocks, block = [], ""
-        for number in range(first - 1, end - 1):
+        for number in compress(range(first - 1, end - 1), lines[first - 1 : end - 1]):
             block += terms[number]
             if block and lines[number][-1:] == " ":  # a block's end
                 blocks.append(block)

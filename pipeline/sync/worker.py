@@ -14,7 +14,7 @@ from .meter import memory_bytes
 
 def serve() -> None:
     """Answer each batch of jobs with its results. An empty batch says to finish the part."""
-    gc.set_threshold(300_000)  # parsing makes many containers and next to no cycles
+    gc.disable()  # parsing makes many containers and next to no cycles, and a worker soon ends
     if sys.platform == "linux":
         with suppress(OSError):  # so that the engine's thread does not interrupt for each document
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

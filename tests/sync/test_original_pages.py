@@ -21,9 +21,9 @@ def test_each_chinese_spelling_of_a_path_finds_its_original(kb):
 
 @pytest.mark.parametrize("paths", [None, ["wiki/en/a.md"], ["wiki/en"]])
 def test_a_page_follows_its_original_without_counting_as_updated(kb, paths, monkeypatch):
-    def learn(self, record, original):
+    def learn(self, page, original):
         if original:
-            record.detail = record.detail._replace(original_page=original.text)
+            page.record.detail = page.record.detail._replace(original_page=original.record.text)
 
     monkeypatch.setattr("mulu.pipeline.sync.analyze.Learner.learn", learn)
     kb.index(pages(20) | {"zh/a.md": "甲"})
