@@ -1,6 +1,6 @@
 """A text's language, from the text alone."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from .folding import HAN_RUN, is_folded, simplified, simplified_forms, without_ascii
 from .patterns import lazy_regex
@@ -46,6 +46,7 @@ def _is_traditional(char: str) -> bool:
     return simplified(char) != char
 
 
+@cache
 def is_chinese(lang: str) -> bool:
     """Tell whether a language code is Chinese, in either script."""
     return lang.startswith("zh")

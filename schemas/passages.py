@@ -70,6 +70,10 @@ class Passages:
         kind, first_line, last_line, header_line = self._numbers[4 * index : 4 * index + 4]
         return Passage(PASSAGE_KINDS[kind], first_line, last_line, header_line)
 
+    def is_a_heading(self, index: int) -> bool:
+        """Tell whether the passage at an index is a heading."""
+        return self._numbers[4 * index] == HEADING
+
     def ranges_of(self, kind: int) -> list[tuple[int, int]]:
         """List the first and last line of each passage of one kind, such as `CODE`."""
         numbers = self._numbers

@@ -19,14 +19,15 @@ class PassageText:
 
     def of(self, passage: Passage) -> str:
         """Return a passage's text, without that of its header. Only code keeps its spacing."""
-        span = slice(passage.first_line - 1, passage.last_line)
-        lines = [a or b for a, b in zip(self._shown[span], self._lines[span], strict=False)]
-        if passage.kind == "code":
+        kind, first, last, _ = passage
+        lines, shown = self._lines[first - 1 : last], self._shown[first - 1 : last]
+        if any(shown):
+            lines = [a or b for a, b in zip(shown, lines, strict=False)]
+        if kind == "code":
             return "\n".join(map(str.rstrip, lines))
-        tidy = [without_leftover_markup(" ".join(line.split())) for line in lines]
-        if passage.kind == "skill":
-            tidy.insert(0, self._record.sections[passage.first_line - 1].name)
-        return _BETWEEN_LINES.get(passage.kind, "\n").join(filter(None, tidy))
+        tidy = map(without_leftover_markup, map(" ".join, map(str.split, lines)))
+        name = [self._record.sections[first - 1].name] if kind == "skill" else []
+        return _BETWEEN_LINES.get(kind, "\n").join(filter(None, [*name, *tidy]))
 
 
 # A row of an HTML table usually has a line for each cell.

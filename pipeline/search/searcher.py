@@ -34,7 +34,7 @@ from .results.attempt import Attempt
 from .results.collapse import HitGroup, choose_shown, find_copies_and_translations
 from .results.fusion import best_groups
 from .results.hits import Found, SearchResult, add_files
-from .results.snippets import SnippetFinder
+from .results.snippets import SnippetFinder, prepare_excerpts
 from .results.weak import is_weak
 
 if TYPE_CHECKING:
@@ -277,6 +277,7 @@ class Searcher:
     def reply(self, result: SearchResult, explain: bool) -> SearchReply:
         """Present a result. Under a policy, an explanation leaves out the IDFs."""
         found = self.found(result)
+        prepare_excerpts([each.snippets for each in found if each.record.kind == "page"])
         hits = [each.hit(explain, not self.access.restricted) for each in found]
         add_files(hits, found, self.settings)
         return SearchReply(

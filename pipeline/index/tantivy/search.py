@@ -92,21 +92,25 @@ class TantivySearch:
         """Return the keys of one ranked list, with each tie in the order of `ID_KEY`."""
         most = search.offset + search.limit * (COPIES_PER_RECORD if search.distinct else 1)
         tied = 1.0 if search.sort else TIED
-        hits = self._top(search, most, tied)
+        if not (hits := self._top(search, most, tied)):
+            return []
+        addresses = [address for _, address in hits]
+        digests = self._column(fields.DIGEST_KEY.name, addresses) if search.distinct else []
         if search.distinct:  # so that the many hits past the limit are not put in order
-            reached = self._within_distinct([a for _, a in hits[search.offset :]], search.limit)
+            reached = _within_distinct(digests[search.offset :], search.limit)
             hits = _through_tie(hits, search.offset + reached + 1, tied)
         tiers, head = [], math.inf
         for score, _ in hits:
             head = score if score < head * tied else head
             tiers.append(-head)
-        keys = self._column(fields.ID_KEY.name, [address for _, address in hits])
-        order = sorted(zip(tiers, keys, range(len(hits)), strict=True))
-        addresses = [hits[at][1] for _, _, at in order[search.offset :]]
-        del addresses[len(addresses) if search.whole_tie else most - search.offset :]
+        order = list(range(len(hits)))
+        if len(set(tiers)) < len(tiers):
+            keys = self._column(fields.ID_KEY.name, addresses[: len(hits)])
+            order.sort(key=list(zip(tiers, keys, strict=True)).__getitem__)
+        order = order[search.offset : None if search.whole_tie else most]
         if search.distinct:
-            del addresses[self._within_distinct(addresses, search.limit) :]
-        return [(address.segment_ord, address.doc) for address in addresses]
+            del order[_within_distinct([digests[at] for at in order], search.limit) :]
+        return [(addresses[at].segment_ord, addresses[at].doc) for at in order]
 
     def _top(self, search: Search, limit: int, tied: float) -> list[_Hit]:
         """Fetch the best hits, and more until the tie at the limit has ended."""
@@ -117,12 +121,6 @@ class TantivySearch:
             if len(kept := _through_tie(hits, limit, tied)) < fetch:
                 return kept
             fetch = min(fetch * 16, self._documents + 1)
-
-    def _within_distinct(self, addresses: list[DocAddress], limit: int) -> int:
-        """Count the first records among which there are at most `limit` different ones."""
-        digests = self._column(fields.DIGEST_KEY.name, addresses)
-        distinct = list(dict.fromkeys(digests))
-        return digests.index(distinct[limit]) if len(distinct) > limit else len(digests)
 
     def keys(self, node: Node = EVERYTHING) -> list[DocKey]:
         """See `IndexReader`."""
@@ -169,6 +167,12 @@ def _through_tie(hits: list[_Hit], limit: int, tied: float) -> list[_Hit]:
     if len(hits) <= limit:
         return hits
     return hits[: bisect_right(hits, -hits[limit - 1][0] * tied, key=lambda hit: -hit[0])]
+
+
+def _within_distinct(digests: list[int], limit: int) -> int:
+    """Count the first records among which there are at most `limit` different ones."""
+    distinct = list(dict.fromkeys(digests))
+    return digests.index(distinct[limit]) if len(distinct) > limit else len(digests)
 
 
 def _addresses(keys: Sequence[DocKey]) -> list[DocAddress]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import field
+from functools import cached_property
 
 from ....analyzers.chinese import bigrams
 from ....analyzers.folding import is_han
@@ -56,7 +57,7 @@ def substring_node(run: str) -> Term | Phrase:
     return sequence(fields.GRAMS, bigrams(run)) if len(run) > 1 else Term(fields.GRAMS, run)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Word:
     """A word of the query. Its first form is the word as it was typed."""
 
@@ -73,7 +74,7 @@ class Word:
     # How many more times the query has it.
     repeats: int = 0
 
-    @property
+    @cached_property
     def han(self) -> bool:
         """Whether it is written in Han characters."""
         return is_han(self.key)
@@ -112,7 +113,7 @@ class QueryPlan:
     # The keys of the longer names that begin with the query.
     longer_names: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def chinese(self) -> bool:
         """Whether the query is in Chinese."""
         return is_chinese(self.lang)

@@ -1,6 +1,7 @@
 """The default ranker. The engine finds candidates, whose stored terms are scored exactly."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from ....schemas.query import Node, all_of, any_of, none_of
 from ...index.engine import COPIES_PER_RECORD, Search
@@ -40,9 +41,10 @@ class Blend:
         """Retrieve and score. Return new candidates, and whether there are no more to find."""
         given, demotion = self._given, self._given.demotion
         parameters = given.parameters
-        least = parameters.depth_of_a_question if given.plan.is_question else parameters.depth
-        # The lists share the work, when there is one for each script and one for the typed words.
-        limit = max(depth, least) * (3 if len(self._nodes) > 2 else 5) // 5
+        is_question = given.plan.is_question
+        limit = max(depth, parameters.depth_of_a_question if is_question else parameters.depth)
+        if len(self._nodes) > 2:  # lists for each script and for the typed words share the work
+            limit = limit // 2 if is_question else limit * 3 // 5
         exhausted = self._retrieve(limit, given.allowed)
         candidates = self._candidates(depth)
         stale = [(c.record.source, c.record.path) for c in candidates if c.demoted]
@@ -66,25 +68,27 @@ class Blend:
         lists = self._given.reader.search(searches) if searches else []
         records = {record.key: record for found in lists for record in found}
         copies = Counter(record.digest for record in records.values())
-        scorer = self._given.scorer
+        scorer, firsts = self._given.scorer, {}
         for key in sorted(records.keys() - self._seen, key=lambda key: records[key].id):
             record = records[key]
             same = scorer.copy_key(record) if copies[record.digest] > 1 else key
             if same not in self._copies:
-                self._copies[same] = self._roughly_scored(record), []
+                self._copies[same], firsts[same] = (None, []), record
             self._copies[same][1].append(record)
+        for same, first in zip(firsts, self._roughly_scored(firsts.values()), strict=True):
+            self._copies[same] = first, self._copies[same][1]
         self._seen.update(records)
         return all(
             len(found) < limit * COPIES_PER_RECORD and len({r.digest for r in found}) < limit
             for found in lists
         )
 
-    def _roughly_scored(self, record: RecordTerms) -> Candidate | None:
+    def _roughly_scored(self, records: Iterable[RecordTerms]) -> list[Candidate | None]:
         scorer = self._given.scorer
-        if not scorer.is_hit(candidate := scorer.matched(record)):
-            return None
-        scorer.score(candidate)
-        return candidate
+        hits = [c if scorer.is_hit(c) else None for c in list(map(scorer.matched, records))]
+        for candidate in filter(None, hits):
+            scorer.score(candidate)
+        return hits
 
     def _candidates(self, depth: int) -> list[Candidate]:
         """Refine the most promising scores, and make a candidate of each record that is a hit."""
@@ -103,7 +107,7 @@ class Blend:
 
     def score(self, record: RecordTerms) -> Candidate | None:
         """Score one more record in full, or return None if it is no hit."""
-        if candidate := self._roughly_scored(record):
+        if candidate := self._roughly_scored([record])[0]:
             self._given.scorer.refine(candidate)
             candidate.demoted = self._given.demotion.applies(record.source, record.path)
         return candidate

@@ -29,7 +29,11 @@ class Matcher:
         # Each with one of its characters, whose absence is much quicker to find than its own.
         self._forms = [(form.codes[0], form) for form in forms]
         self._latin_forms = [row for row in self._forms if not row[1].form.han]
-        self._substrings = [(form.form.terms[0], form) for form in forms if form.form.as_substring]
+        self._substrings = [
+            (text[0], text[-1], text, form)
+            for form in forms
+            if form.form.as_substring and (text := form.form.terms[0])
+        ]
         self._with_holders = [form for form in forms if form.form.holders]
         self._whole_forms = {form for form in forms if form.makes_a_hit}
         self._needs_han = bool(plan.runs) or len(self._latin_forms) < len(forms)
@@ -37,20 +41,20 @@ class Matcher:
     def match(self, record: RecordTerms) -> Matches:
         """Find every form in a record."""
         codes, han = record.codes(), record.han() if self._needs_han else ""
-        positions = {
-            form: found
-            for first, form in (self._forms if han else self._latin_forms)
-            if first in codes and (found := _positions(codes, form.codes))
-        }
-        counts: dict[WeightedForm, float] = {form: len(at) for form, at in positions.items()}
-        name = codes[: 2 * record.name_end]
-        summary = codes[2 * record.name_end : 2 * record.summary_end]
-        in_name = [form for form in counts if form.codes in name]
-        in_summary = [form for form in counts if form.codes in summary]
+        counts: dict[WeightedForm, float] = {}
+        matches = Matches(counts, [], [], {}, han)
+        name_end, summary_end = 2 * record.name_end, 2 * record.summary_end
+        for first, form in self._forms if han else self._latin_forms:
+            if first in codes and (found := _positions(codes, form.codes)):
+                matches.positions[form], counts[form] = found, len(found)
+                if found[0] < record.summary_end:
+                    if form.codes in codes[:name_end]:
+                        matches.in_name.append(form)
+                    if form.codes in codes[name_end:summary_end]:
+                        matches.in_summary.append(form)
         for form in self._with_holders:
             if record.key in form.form.holders:
                 counts[form] = 1
-        matches = Matches(counts, in_name, in_summary, positions, han)
         if han:
             self._match_inside_words(matches)
         return matches
@@ -60,7 +64,9 @@ class Matcher:
         counts, in_name, in_summary, _, han = matches
         name_end = han.find("\f")
         summary_end = han.find("\f", name_end + 1)
-        for text, form in [pair for pair in self._substrings if pair[0][-1] in han]:
+        for first, last, text, form in self._substrings:
+            if first not in han or last not in han:
+                continue
             if (anywhere := han.count(text)) > (as_word := counts.get(form, 0)):
                 counts[form] = as_word + self._inside_a_word * (anywhere - as_word)
                 if text[1:] or form.literal:

@@ -16,6 +16,7 @@ language.
 """
 
 from itertools import pairwise, repeat
+from operator import itemgetter
 
 from ....analyzers.language import is_chinese
 from ...index.record_terms import RecordTerms
@@ -88,15 +89,14 @@ class Scorer:
             share = form.weight * scale * (parameters.k1 + 1) * count / (count + saturation)
             if form.word_index not in best or share > best[form.word_index][0]:
                 best[form.word_index] = share, "words", form, None
-        in_name = best_forms(matches.in_name)
-        filled = min(sum([len(f.form.terms) for f in in_name]) / (record.name_end or 1), 1)
-        name = scale * (parameters.name + parameters.whole_name * filled)
-        summary = scale * parameters.summary
-        candidate.add(
-            *best.values(),
-            *[(f.weight * name, "name", f, None) for f in in_name],
-            *[(f.weight * summary, "summary", f, None) for f in best_forms(matches.in_summary)],
-        )
+        parts: list[ScorePart] = list(best.values())
+        if in_name := best_forms(matches.in_name):
+            filled = min(sum([len(f.form.terms) for f in in_name]) / (record.name_end or 1), 1)
+            name = scale * (parameters.name + parameters.whole_name * filled)
+            parts += [(f.weight * name, "name", f, None) for f in in_name]
+        for form in best_forms(matches.in_summary):
+            parts.append((form.weight * scale * parameters.summary, "summary", form, None))
+        candidate.add(*parts)
         candidate.match_score = candidate.score
 
         fit = best_name(record, matches, self.weights, is_chinese(record.lang), parameters)
@@ -106,7 +106,8 @@ class Scorer:
             # A name that is only part of a question gives its setting, not its subject.
             share = fit.fit * min(fit.fit / parameters.heading, 1) ** self._plan.is_question
             candidate.add((self._unit(record) * parameters.about * share, "about", fit.kind, None))
-        candidate.literal = self._whole_words <= {f.word for f in matches.counts if f.literal}
+        if len(best) >= len(self._whole_words):
+            candidate.literal = self._whole_words <= {f.word for f in matches.counts if f.literal}
 
     def promise(self, candidate: Candidate) -> float:
         """Return the score so far, with what `refine` may add for having every word."""
@@ -198,7 +199,7 @@ class Scorer:
         found: list[tuple[int, int]] = []
         for form, positions in matches.positions.items():
             found += zip(positions, repeat(form.word_index))
-        found.sort()
+        found.sort(key=itemgetter(0))  # and then by word, as the forms are in that order
         adjacent, nearby = set(), set()
         reach, width = parameters.nearby_words, parameters.passage_words
         # The last position of each word in the passage that ends at the current one.
@@ -218,7 +219,10 @@ class Scorer:
                 is_new = passage.get(word, -width) <= at - width
                 passage[word] = at
                 if is_new:
-                    total = sum([adds[w] for w, last in passage.items() if last > at - width])
+                    total = 0.0
+                    for other, last in passage.items():
+                        if last > at - width:
+                            total += adds[other]
                     most = total if total > most else most
             previous_at, previous = at, word
         parts: list[ScorePart] = [

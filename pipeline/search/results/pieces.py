@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import filterfalse
 
 from ....analyzers.folding import fold_han
 from ....analyzers.patterns import lazy_regex
@@ -53,6 +54,7 @@ class Pieces:
         self._cut: dict[int, list[Piece]] = {}
         self._folded: dict[str, str] = {}
         self._headings = {section.name for section in record.sections}
+        self._are_link_lists: dict[int, bool] = {}
 
     @cached_property
     def text(self) -> PassageText:
@@ -91,15 +93,22 @@ class Pieces:
             return []
         pieces = self.of(index)
         if pieces[0].kind == "heading":
-            start = next((p for p in self.after(pieces[-1]) if p.kind != "heading"), pieces[0])
+            onward = filterfalse(self._passages.is_a_heading, range(index, len(self._passages)))
+            start = self.of(next(onward, index))[0]
             return [start if self._share_a_page(pieces[0], start) else pieces[0]]
         on_the_line = [piece for piece in pieces if piece.first_line <= line <= piece.last_line]
         return on_the_line or pieces[:1]
 
     def following(self, piece: Piece) -> Piece | None:
         """Return the next piece, unless the section ends, or a heading ends its page."""
-        after = next(self.after(piece), None)
-        if not after or after.kind == "heading":
+        index, own = piece.passage + 1, self.of(piece.passage)
+        if piece.number + 1 < len(own):
+            after = own[piece.number + 1]
+        elif index < len(self._passages) and not self._passages.is_a_heading(index):
+            after = self.of(index)[0]
+        else:
+            return None
+        if after.kind == "heading":
             return None
         return after if piece.kind != "heading" or self._share_a_page(piece, after) else None
 
@@ -139,12 +148,17 @@ class Pieces:
 
     def is_link_list(self, line: int) -> bool:
         """Tell whether a line is an entry in a list of links, or in a table of contents."""
+        if (answer := self._are_link_lists.get(line)) is None:
+            answer = self._are_link_lists[line] = self._is_link_list(line)
+        return answer
+
+    def _is_link_list(self, line: int) -> bool:
         text = self.text.line(line).strip()
-        if self.record.links and 2 * self._link_text.get(line, 0) > len(text):
-            return line not in self.section_starts
-        unnumbered = _ITEM_NUMBER.sub("", text) if text[:1].isdigit() else text
-        is_a_heading = text in self._headings or unnumbered in self._headings
-        return len(text) < _WHOLE_WIDTH and is_a_heading and line not in self.section_starts
+        is_an_entry = self.record.links and 2 * self._link_text.get(line, 0) > len(text)
+        if not is_an_entry and len(text) < _WHOLE_WIDTH:
+            unnumbered = _ITEM_NUMBER.sub("", text) if text[:1].isdigit() else text
+            is_an_entry = text in self._headings or unnumbered in self._headings
+        return bool(is_an_entry) and line not in self.section_starts
 
     @cached_property
     def _link_text(self) -> dict[int, int]:

@@ -52,6 +52,11 @@ class SnippetFinder:
         phrases = [phrase for each in self.wordings for phrase in each.plan.phrases]
         return Highlighter(forms, phrases, self._analyzer)
 
+    @cached_property
+    def best_pieces(self) -> list[tuple[float, Piece]]:
+        """The piece to show and its rivals, with their scores."""
+        return list(islice(self.passages.best_first(self._matches), 1 + _RIVALS))
+
     def excerpt(self) -> Excerpt:
         """Return the snippet to show, with its section and lines, or its skill."""
         record, window = self._record, self.highlighter.window
@@ -63,8 +68,7 @@ class SnippetFinder:
             excerpt = Excerpt(*window(description or record.title))
             if excerpt.highlights or not self.passages.has_matches():
                 return excerpt
-        scored = list(islice(self.passages.best_first(self._matches), 1 + _RIVALS))
-        if not scored:  # a page with no text
+        if not (scored := self.best_pieces):  # a page with no text
             return Excerpt(*window(description or record.title), line=1)
         (most, best), *others = scored
         if record.kind != "page":
@@ -122,3 +126,10 @@ class SnippetFinder:
 
     def _text_of_skill(self, index: int) -> str:
         return self._pieces.text.of(self._record.passages[index])
+
+
+def prepare_excerpts(finders: list[SnippetFinder]) -> None:
+    """Take the first steps of `excerpt`, each for all hits, which keeps its code in the cache."""
+    for step in ("passages", "best_pieces", "highlighter"):
+        for finder in finders:
+            getattr(finder, step)
