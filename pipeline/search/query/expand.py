@@ -29,7 +29,7 @@ _MAX_WORDS = 256
 _MAX_WORDS_READ = 4 * _MAX_WORDS
 _MAX_TERM_WORDS = 5
 # A large corpus has the first few equivalents of a term. A small one may have only a rare one.
-_PROPOSED_PER_TERM = 16
+_PROPOSED_PER_TERM, _PROPOSED_IN_A_QUESTION = 16, 10
 _ALL_PROPOSED_UP_TO_RECORDS = 3_000
 _SHARED_LETTERS = 4
 _RELATED_STEMS = 4
@@ -64,8 +64,7 @@ class Expander:
         self._analyzer, self._statistics, self._parameters = analyzer, statistics, parameters
         self._glossary, self._translate = glossary, translate
         self._learned: Glossary = {}
-        is_small = statistics.records <= _ALL_PROPOSED_UP_TO_RECORDS
-        self._proposed = None if is_small else _PROPOSED_PER_TERM
+        self._proposed: int | None = None
         p = parameters
         # The trust in each origin: in the word's own language, and in the other one.
         self._trust = {
@@ -79,6 +78,8 @@ class Expander:
     def expand(self, plan: QueryPlan) -> None:
         """Give each word of the plan the other forms that the caller's records have."""
         plan.sequence = plan.sequence[:_MAX_WORDS_READ]
+        if self._statistics.records > _ALL_PROPOSED_UP_TO_RECORDS:
+            self._proposed = _PROPOSED_IN_A_QUESTION if plan.is_question else _PROPOSED_PER_TERM
         if _may_have_other_writings(plan):
             from .writings import add_other_writings
 
