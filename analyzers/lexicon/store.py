@@ -9,9 +9,9 @@ import threading
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from mmap import ACCESS_READ, mmap
-from operator import itemgetter, methodcaller
+from operator import itemgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from ...data import read_bytes
@@ -42,6 +42,9 @@ _FUNCTION_WORDS_FROM = 1_200
 _T = TypeVar("_T")
 _lock = threading.RLock()
 _open_tables: dict[str, Table] = {}
+# A text's frequency as a word of jieba's: 0 if it only starts some words, and -1 if not even that.
+_starts: dict[str, int] = {}
+_CACHED_STARTS = 50_000
 
 
 class Equivalent(NamedTuple):
@@ -193,19 +196,22 @@ def _frequency(word: str) -> int:
     return int(values[-1].partition("\t")[0]) if values else 0
 
 
-@lru_cache(maxsize=50_000)
-def _frequency_of_start(start: str) -> int | None:
-    """Return a text's frequency as a word of jieba's, or None if no word even starts with it."""
-    row = _read("frequencies", methodcaller("find", start))
-    return None if row is None else int(row.partition("\t")[0] or 0)
-
-
 def dictionary_words_in(run: str) -> dict[str, int]:
     """The words of jieba's dictionary that occur in a Han run, with their frequencies."""
+    return _read("frequencies", partial(_words_in, run))
+
+
+def _words_in(run: str, table: Table) -> dict[str, int]:
+    if len(_starts) > _CACHED_STARTS:
+        _starts.clear()
     words = {}
     for start in range(len(run)):
         for end in range(start + 1, len(run) + 1):
-            if (frequency := _frequency_of_start(word := run[start:end])) is None:
+            if (frequency := _starts.get(word := run[start:end])) is None:
+                row = table.find(word)
+                frequency = -1 if row is None else int(row.partition("\t")[0] or 0)
+                _starts[word] = frequency
+            if frequency < 0:
                 break
             if frequency:
                 words[word] = frequency

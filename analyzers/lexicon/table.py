@@ -31,7 +31,7 @@ def pack(lines: list[bytes]) -> bytes:
 
 
 class Table:
-    """Reads what `pack` made, and checks each part that it reads."""
+    """Reads what `pack` made, and checks each part when it first reads it."""
 
     def __init__(self, content: bytes | mmap) -> None:
         self._content = content
@@ -43,23 +43,31 @@ class Table:
         numbers = memoryview(directory)[4:keys_at].cast("I")
         self._offsets, self._checksums = numbers[: count + 1], numbers[count + 1 :]
         self._first_keys = directory[keys_at:].split(b"\n")
+        self._is_checked = bytearray(count)
 
     def _checked(self, start: int, end: int, checksum: int) -> bytes:
         if zlib.crc32(part := self._content[start:end]) != checksum:
             raise DamagedTableError
         return part
 
+    def _block(self, number: int) -> bytes:
+        start, end = self._offsets[number], self._offsets[number + 1]
+        if self._is_checked[number]:
+            return self._content[start:end]
+        block = self._checked(start, end, self._checksums[number])
+        self._is_checked[number] = True
+        return block
+
     def _blocks(self, first: int, end: int) -> bytes:
-        at, checksums = self._offsets, self._checksums
-        return b"".join([self._checked(at[n], at[n + 1], checksums[n]) for n in range(first, end)])
+        return b"".join(map(self._block, range(first, end)))
 
     def starting_with(self, prefix: str) -> list[str]:
         """Return the rest of each line that starts with a part of a key, or a key and its tab."""
         start = prefix.encode("utf-8", "surrogatepass")
-        keys, at, key = self._first_keys, self._offsets, start.removesuffix(b"\t")
+        keys, key = self._first_keys, start.removesuffix(b"\t")
         end = bisect_right(keys, start + b"\xff")
         if end and keys[end - 1] < key:  # as nearly always, one block has them all
-            blocks = self._checked(at[end - 1], at[end], self._checksums[end - 1])
+            blocks = self._block(end - 1)
         else:
             blocks = self._blocks(max(bisect_left(keys, key) - 1, 0), end)
         found = blocks.split(b"\n" + start)[1:]
@@ -67,9 +75,9 @@ class Table:
 
     def find(self, text: str) -> str | None:
         """Return the rest of a key's last line, or "" if it only starts other keys, or None."""
-        keys, at, key = self._first_keys, self._offsets, text.encode("utf-8", "surrogatepass")
+        keys, key = self._first_keys, text.encode("utf-8", "surrogatepass")
         if after := bisect_right(keys, key):
-            block = self._checked(at[after - 1], at[after], self._checksums[after - 1])
+            block = self._block(after - 1)
             if (wanted := b"\n" + key) in block:
                 _, is_key, rest = block.rpartition(wanted + b"\t")
                 return rest.partition(b"\n")[0].decode() if is_key else ""
