@@ -104,8 +104,12 @@ class PartWriter(Protocol):
     def add(self, documents: Sequence["Document"]) -> None:
         """Write the documents. Raises WriteError."""
 
-    def finish(self) -> None:
-        """Make all that was added ready for `IndexWriter.include`. Raises WriteError."""
+    def finish(self, wait: bool = True) -> None:
+        """Make all that was added ready for `IndexWriter.include`. Raises WriteError.
+
+        Without `wait`, the engine may go on until the commit, which then raises any error. That is
+        only for a part that stayed in the writer's process.
+        """
 
 
 class IndexWriter(Protocol):

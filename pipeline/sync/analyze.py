@@ -89,11 +89,11 @@ class FileAnalyzer:
             self._journal.add([(job, *file) for job, file in zip(jobs, analyzed, strict=True)])
         return [result for result, _ in analyzed]
 
-    def finish(self) -> None:
-        """Make the part ready to be included."""
+    def finish(self, wait: bool = True) -> None:
+        """Make the part ready to be included. `wait` is as for `PartWriter.finish`."""
         self.reader.close()
         if self._part:
-            self._part.finish()
+            self._part.finish(wait or bool(self._journal))  # whose receipt needs the files
         if self._journal:
             self._journal.finish()
 

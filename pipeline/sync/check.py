@@ -1,12 +1,10 @@
 """The check stage: examining the stored index, to settle what kind of run this is."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from threading import Thread
 
 from ...schemas.settings import Settings
-from ..index.store import Store, StoredIndex
+from ..files.background import BackgroundCall
+from ..index.store import StoredIndex
 from ..index.summary import count_records
 from . import recovery, scan, stat_cache
 from .recording import Recording
@@ -35,9 +33,12 @@ def check_index(
     if start is None or not start.is_routine:
         trusts_cache = not (verify or rebuild)
         cache = stat_cache.load(settings.state) if trusts_cache else stat_cache.EMPTY
-        with _verifying(store, had_index) as verified:
+        verifying = BackgroundCall(lambda: store.examine(True, had_index, prefixes=[]))
+        try:
             scan_input = scan.gather_input(settings, store, cache)
-        stored = verified[0] if verified else store.examine(True, had_index, prefixes=[])
+        finally:
+            verifying.wait()
+        stored = verifying.result()
         start = start_from(stored if stored.damage else scan_input.stored)
     recovery.classify(run, start, rebuild, cause)
     if not start.is_routine:
@@ -54,23 +55,6 @@ def check_index(
         )
         recovery.classify(run, start, rebuild, cause)
     return start.stored, scan_input
-
-
-@contextmanager
-def _verifying(store: Store, had_index: bool) -> Iterator[list[StoredIndex]]:
-    """Verify the index on another core meanwhile. Unless that fails, the list then has it."""
-    verified: list[StoredIndex] = []
-
-    def verify() -> None:
-        with suppress(Exception):  # the caller looks again, and then meets the same error
-            verified.append(store.examine(True, had_index, prefixes=[]))
-
-    thread = Thread(target=verify)
-    thread.start()
-    try:
-        yield verified
-    finally:
-        thread.join()
 
 
 def record_counts(index: StoredIndex) -> Counter[str]:

@@ -109,7 +109,7 @@ class JobRunner:
         with closing(analyzer.reader):
             for batch in batches(jobs):
                 yield from zip(batch, analyzer.run(batch), strict=True)
-        analyzer.finish()
+        analyzer.finish(wait=False)
         if peak_bytes := analyzer.reader.peak_bytes:
             self.meter.worker_used(0, 0, peak_bytes)  # its time counts as that of an ended child
         if self.writer and part:

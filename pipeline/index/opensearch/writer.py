@@ -51,7 +51,7 @@ class BulkWriter:
             if self._waiting_bytes >= _BULK_BYTES:
                 self._send()
 
-    def finish(self) -> None:
+    def finish(self, wait: bool = True) -> None:
         """Send the rest, and see that a search finds every document of the part."""
         self._send()
         if not self._written:

@@ -16,6 +16,7 @@ from ....schemas import fields
 from ....schemas.errors import IndexDamagedError, WriteError
 from ....schemas.record import file_key
 from ....schemas.settings import IndexAnalysis
+from ...files.background import BackgroundCall
 from ...files.checksums import file_crc, flush_folder, replace_file, with_checksum, write_file
 from ..store import FileTable, PartWriter
 from ..summary import IndexSummary
@@ -92,6 +93,7 @@ class SegmentWriter:
         self._pack: packs.PackWriter | None = None
         self._state = folder.parent
         self._writer: tantivy.IndexWriter | None = None
+        self._writing: BackgroundCall[None] | None = None
 
     def add(self, documents: Sequence["Document"]) -> None:
         """Hand the documents to Tantivy's indexing thread."""
@@ -111,8 +113,19 @@ class SegmentWriter:
                 document.add_unsigned(packs.LOCATION_FIELD, self._pack.add(analysis))
                 self._writer.add_document(document)
 
-    def finish(self) -> None:
-        """Write the pack and the segments out."""
+    def finish(self, wait: bool = True) -> None:
+        """Write the pack and the segments out, which takes 20 ms even for one document."""
+        if wait:
+            self._write_out()
+        else:
+            self._writing = BackgroundCall(self._write_out)
+
+    def await_finish(self) -> None:
+        """Wait for a `finish` that did not, and raise its error."""
+        if self._writing:
+            self._writing.result()
+
+    def _write_out(self) -> None:
         if self._pack:
             self._pack.close()
         if self._writer:
@@ -123,6 +136,8 @@ class SegmentWriter:
 
     def abandon(self) -> None:
         """Close the files, which hold their disk space for as long as a traceback holds them."""
+        if self._writing:
+            self._writing.wait()
         if self._pack:
             with suppress(OSError, ValueError):
                 self._pack.close()
@@ -286,6 +301,7 @@ class GenerationWriter:
     def _link_parts(self) -> list[Segment]:
         segments = []
         for part in self._included:
+            part.await_finish()
             if not (part.folder / ENGINE_META).exists():
                 continue  # it was given no document
             written = read_meta(part.folder)["segments"]
