@@ -32,6 +32,7 @@ _CUTS = (
 # A tokenizer does not always find the longest tokens, so a piece of several counts for more:
 # most of all in ASCII, which has the most ways to be split.
 _PERCENT_WHOLE, _PERCENT_SPLIT, _PERCENT_SPLIT_ASCII = 101, 109, 114
+_BUCKET_SHIFT = 23
 
 
 def estimate_tokens(text: str) -> int:
@@ -92,18 +93,20 @@ def _is_token(text: str) -> bool:
 
 
 def _in_vocabulary(token: bytes) -> bool:
-    hashes, wanted = _vocabulary(), crc32(token)
-    return hashes[bisect_right(hashes, wanted) - 1] == wanted
+    (hashes, starts), wanted = _vocabulary(), crc32(token)
+    bucket = wanted >> _BUCKET_SHIFT
+    return hashes[bisect_right(hashes, wanted, starts[bucket], starts[bucket + 1]) - 1] == wanted
 
 
 @cache
-def _vocabulary() -> "array[int]":
-    """Read the sorted CRC-32 of every token."""
+def _vocabulary() -> tuple["array[int]", list[int]]:
+    """Read the sorted CRC-32 of every token, and find where each bucket of them starts."""
     with open(VOCABULARY, "rb") as file:
-        return array("I", file.read())
+        hashes = array("I", file.read())
+    return hashes, [bisect_right(hashes, n - 1) for n in range(0, 2**32 + 1, 1 << _BUCKET_SHIFT)]
 
 
-_PART_PERCENTS = _Memo(_part_percent, most=50_000, longest=100)
+_PART_PERCENTS = _Memo(_part_percent, most=50_000, longest=200)
 _PIECE_PERCENTS = _Memo(_piece_percent, most=50_000, longest=40)
 _IS_TOKEN = _Memo(_is_token, most=100_000, longest=40)
 _LINE_PERCENTS = _Memo(_line_percent, most=200, longest=20_000)

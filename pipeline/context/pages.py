@@ -51,10 +51,10 @@ _WIDTH_PER_TOKEN = 3.5
 _NEAR_LINES = 8
 # Choosing ends once this many offers have not fitted. The first of them is cut to fit, if over this
 # share of the room is left.
-_MISFITS, _ROOM_TO_CUT_FOR = 6, 0.2
+_MISFITS, _ROOM_TO_CUT_FOR = 4, 0.2
 # What a piece loses if the same text is shown already, unless it is as short as a closing bracket.
 _REPEATED, _LEAST_COMPARED_WIDTH = 6.0, 20
-_TOKENS_OF_A_KEY = 3
+_TOKENS_OF_A_KEY, _TOKENS_OF_LINES = 3, 7
 _COMPARED_PIECES = 40
 _LEAST_CUT_CHARS = 20
 _ABOUT_CHARS = 300
@@ -138,28 +138,28 @@ class PageEntry:
             "id": record.id,
             "page": clip(record.title, NAME_CHARS),
             "about": is_described and clip(record.detail.description, _ABOUT_CHARS),
-            "sections": [self.place(run) | {"text": self.text(run)} for run in runs],
+            "sections": list(map(self._section, runs)),
             "stale": self.hit.stale,
             "cut": self.is_cut,
         }
         return quote({key: value for key, value in fields.items() if value})
 
-    def place(self, run: list[Piece]) -> dict[str, Any]:
-        """Name the section, any PDF page or slide, and the lines of some pieces."""
-        record, pieces = self.hit.record, self.hit.snippets.passages.pieces
-        index = pieces.section_of(run[0].first_line)
+    def _section(self, run: list[Piece]) -> dict[str, Any]:
+        """Join some pieces with their headers, and name their section, PDF page and lines."""
+        record, pieces = self.hit.record, self.hit.snippets.pieces
+        shown = sorted({*run, *filter(None, map(pieces.header, run))})
+        fields = {
+            "section": self.section_name(run[0]),
+            "page": record.page_at(run[0].first_line),
+            "lines": f"{shown[0].first_line}:{run[-1].last_line}",
+        }
+        return {key: value for key, value in fields.items() if value} | {"text": pieces.join(shown)}
+
+    def section_name(self, piece: Piece) -> str:
+        """Name a piece's section, unless that is the page's title."""
+        record, index = self.hit.record, self.hit.snippets.pieces.section_of(piece.first_line)
         name = _section_name(record, index) if index >= 0 else record.title
-        section = {"section": clip(name, NAME_CHARS)} if name != record.title else {}
-        page = {"page": number} if (number := record.page_at(run[0].first_line)) else {}
-        first = min(self._with_headers(run))
-        return section | page | {"lines": f"{first.first_line}:{run[-1].last_line}"}
-
-    def text(self, run: list[Piece]) -> str:
-        """Join some pieces, with the headers that they need."""
-        return self.hit.snippets.passages.pieces.join(sorted(self._with_headers(run)))
-
-    def _with_headers(self, run: list[Piece]) -> set[Piece]:
-        return {*run, *filter(None, map(self.hit.snippets.passages.pieces.header, run))}
+        return clip(name, NAME_CHARS) if name != record.title else ""
 
     def shown_near(self, piece: Piece) -> Piece | None:
         """Return a piece that is shown, and that would be in one text with another."""
@@ -177,8 +177,10 @@ class PageEntry:
         is_near = second.first_line - first.last_line <= _NEAR_LINES
         if not (is_near or (first.kind == "row" and first.header_line == second.header_line)):
             return False
-        places = self.hit.snippets.passages.pieces.section_of, self.hit.record.page_at
-        return all(place(first.first_line) == place(second.first_line) for place in places)
+        pieces, lines = self.hit.snippets.pieces, (first.first_line, second.first_line)
+        return pieces.section_of(lines[0]) == pieces.section_of(lines[1]) and (
+            pieces.share_a_page(first, second)
+        )
 
 
 class PassageChooser:
@@ -283,13 +285,15 @@ class PassageChooser:
 
     def _cost(self, page: PageEntry, piece: Piece) -> int:
         """Count the tokens that a piece adds, with its header and the JSON around it."""
-        pieces, near = page.hit.snippets.passages.pieces, page.shown_near(piece)
-        tokens = self._count(piece.text) + 1
-        if near and piece == pieces.header(near):
+        pieces, near = page.hit.snippets.pieces, page.shown_near(piece)
+        if near and near.header_line and piece == pieces.header(near):
             return 0
+        tokens = self._count(piece.text) + 1
         if not (near and near.header_line == piece.header_line):
             header = pieces.header(piece)
             tokens += self._count(header.text) + 2 if header and header != near else 0
         if not near:
-            tokens += self._count(quote(page.place([piece]))) + _TOKENS_OF_A_KEY
+            name, is_paged = page.section_name(piece), bool(page.hit.record.page_starts)
+            tokens += self._count(name) + _TOKENS_OF_A_KEY * (bool(name) + is_paged + 1)
+            tokens += _TOKENS_OF_LINES
         return tokens if page.shown else tokens + self._count(page.line()) + 2 * _TOKENS_OF_A_KEY

@@ -44,9 +44,10 @@ def escape_invisible(json_text: str) -> str:
 def quote(value: Any) -> str:
     """Return a value as one line of JSON, which no text inside it can end or hide in."""
     line = compact_json(value)
-    if _ESCAPED_CONTROL.search(line) or _INVISIBLE.search(line):
+    is_plain = line.isascii() and "\x7f" not in line
+    if _ESCAPED_CONTROL.search(line) or (not is_plain and _INVISIBLE.search(line)):
         line = escape_invisible(compact_json(_cleaned(value)))
-    return _MARKUP.sub(r"\\u003c", line)
+    return _MARKUP.sub(r"\\u003c", line) if "<" in line else line
 
 
 def enclose(key: str, lines: list[str], notes: dict[str, Any]) -> str:

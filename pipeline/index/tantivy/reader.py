@@ -19,6 +19,8 @@ class TantivyReader(TantivySearch):
     def __init__(self, generation: Generation) -> None:
         """Open it. A large one is trusted if its files have their sizes and times."""
         self.generation, self.summary = generation, generation.summary
+        folder = os.fsencode(generation.folder)
+        self._files = [b"%s/%s" % (folder, name.encode()) for name in generation.manifest.checksums]
         self._stamp = self._stamp_files()
         is_small = generation.size <= _VERIFIED_UP_TO_BYTES
         # Damage to the files that only a sync reads does not stop a lookup.
@@ -44,9 +46,8 @@ class TantivyReader(TantivySearch):
             _raise_first(generation.damage(thorough=False, names=needed))
 
     def _stamp_files(self) -> list[tuple[int, int, int]] | None:
-        folder = str(self.generation.folder)
         try:
-            stats = [os.stat(f"{folder}/{name}") for name in self.generation.manifest.checksums]
+            stats = list(map(os.stat, self._files))
         except OSError:
             return None
         # A restored file has its old size and time, while this reader maps the damaged one.

@@ -98,7 +98,11 @@ class Expander:
         for word in words:
             if not word.stop:
                 self._expand_parts(word)
-                word.forms += self._respelt(word) + self._related(word, stems.get(word.key, {}))
+                near = stems.get(word.key, {})
+                word.forms += self._respelt(word) + self._related(word, near)
+                for form in word.forms if near else ():
+                    if isinstance(form.node, Term) and form.node.field is fields.WORDS:
+                        form.frequency = near.get(form.node.text, form.frequency)
         if sum(not word.stop for word in words) <= SHORT_QUERY_WORDS:
             _add_compounds(words)
         count_forms(plan, self._statistics, self._parameters)
@@ -209,10 +213,10 @@ class Expander:
 
 
 def count_forms(plan: QueryPlan, statistics: Statistics, parameters: Parameters) -> None:
-    """Count all forms and Han grams, keep the best forms that occur, and list the plan's words."""
+    """Count new forms and Han grams, keep the best forms that occur, and list the plan's words."""
     whole = [word for word in plan.sequence if not word.stop][:_MAX_WORDS]
     words = whole + [part for word in whole for part in word.parts]
-    forms = [form for word in words for form in word.forms]
+    forms = [form for word in words for form in word.forms if not form.frequency]
     grams = [g for run in plan.runs for g in (*bigrams(run), *run) if g not in STOP_WORDS]
     nodes = [form.node for form in forms] + [Term(fields.GRAMS, gram) for gram in grams]
     counts = statistics.count(nodes)

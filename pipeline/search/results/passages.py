@@ -153,12 +153,13 @@ class PassageScorer:
                     word_pairs += weight if gram[1:] else 0
                     characters += 0 if gram[1:] else weight
         has_a_number, most = bool(_DIGIT.search(text)), clues.everything or 1
+        words, with_heading = clues[own], clues[own | heading]
         return Features(
             own > 0,
-            clues[own],
-            clues[own | heading] - clues[own],
-            clues[own | heading | header] - clues[own | heading],
-            clues[own] / most,
+            words,
+            with_heading - words,
+            clues[own | heading | header] - with_heading,
+            words / most,
             clues[around] / most,
             word_pairs,
             characters,

@@ -51,6 +51,7 @@ class Pieces:
     def __init__(self, record: Record) -> None:
         self.record, self._passages = record, record.passages
         self.section_starts = [section.line for section in record.sections]
+        self._is_paged = bool(record.page_starts)
         self._cut: dict[int, list[Piece]] = {}
         self._folded: dict[str, str] = {}
         self._headings = {section.name for section in record.sections}
@@ -95,7 +96,7 @@ class Pieces:
         if pieces[0].kind == "heading":
             onward = filterfalse(self._passages.is_a_heading, range(index, len(self._passages)))
             start = self.of(next(onward, index))[0]
-            return [start if self._share_a_page(pieces[0], start) else pieces[0]]
+            return [start if self.share_a_page(pieces[0], start) else pieces[0]]
         on_the_line = [piece for piece in pieces if piece.first_line <= line <= piece.last_line]
         return on_the_line or pieces[:1]
 
@@ -110,11 +111,12 @@ class Pieces:
             return None
         if after.kind == "heading":
             return None
-        return after if piece.kind != "heading" or self._share_a_page(piece, after) else None
+        return after if piece.kind != "heading" or self.share_a_page(piece, after) else None
 
-    def _share_a_page(self, one: Piece, other: Piece) -> bool:
+    def share_a_page(self, one: Piece, other: Piece) -> bool:
         """Tell whether two pieces start on one PDF page or slide. A note is all one page."""
-        return self.record.page_at(one.first_line) == self.record.page_at(other.first_line)
+        at = self.record.page_at
+        return not self._is_paged or at(one.first_line) == at(other.first_line)
 
     def after(self, piece: Piece) -> Iterator[Piece]:
         """Give the pieces that follow one, to the end of the page."""

@@ -36,14 +36,14 @@ class SnippetFinder:
     def __init__(
         self, record: Record, wordings: Sequence[WordingMatch], analyzer: Analyzer, rank: int
     ) -> None:
-        self._pieces, self._record = Pieces(record), record
+        self.pieces, self._record = Pieces(record), record
         self.wordings, self._analyzer = wordings, analyzer
         self._rank, self._matches = rank, max(_MOST_MATCHES // rank, _FEWEST_MATCHES)
 
     @cached_property
     def passages(self) -> PassageScorer:
         """What scores the hit's passages."""
-        return PassageScorer(self._pieces, self.wordings, self._rank)
+        return PassageScorer(self.pieces, self.wordings, self._rank)
 
     @cached_property
     def highlighter(self) -> Highlighter:
@@ -77,7 +77,7 @@ class SnippetFinder:
 
     def _of_page(self, best: Piece, rivals: list[Piece]) -> Excerpt:
         """Show the best piece with what fits around it, and then any rival from further away."""
-        record, scorer, pieces = self._record, self.passages, self._pieces
+        record, scorer, pieces = self._record, self.passages, self.pieces
         shown = self._fitting(best, rivals)
         section = pieces.section_of(best.first_line)
         near = sorted(piece for piece in shown if pieces.section_of(piece.first_line) == section)
@@ -98,7 +98,7 @@ class SnippetFinder:
 
     def _fitting(self, best: Piece, rivals: list[Piece]) -> list[Piece]:
         """Take the best piece, its table's header, its rivals and what follows, while they fit."""
-        pieces, shown, room = self._pieces, [best], SNIPPET_WIDTH - best.width
+        pieces, shown, room = self.pieces, [best], SNIPPET_WIDTH - best.width
 
         def take(piece: Piece | None) -> bool:
             nonlocal room
@@ -125,7 +125,7 @@ class SnippetFinder:
         return [index for total, index in sorted(scores) if total]
 
     def _text_of_skill(self, index: int) -> str:
-        return self._pieces.text.of(self._record.passages[index])
+        return self.pieces.text.of(self._record.passages[index])
 
 
 def prepare_excerpts(finders: list[SnippetFinder]) -> None:
