@@ -48,7 +48,7 @@ FOR_A_SEARCH = {
     "analyzers.lexicon": "cedict glossary store table word_lists",
     "pipeline": "catalog",
     "pipeline.access": "left_out nodes policy visibility",
-    "pipeline.cli": "app lookups options output views.hits",
+    "pipeline.cli": "app options output own_modules search views.hits",
     "pipeline.config": "analysis loading",
     "pipeline.files": "checksums copies decoding globs",
     "pipeline.formats": "markdown.syntax passage_text",

@@ -7,6 +7,8 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from .own_modules import OwnModuleFinder
+
 
 def main() -> NoReturn:
     """Run the command line, and exit with its code."""
@@ -27,6 +29,7 @@ def run() -> None:
             sys.stderr.flush()
             os._exit(codes[0])
 
+    sys.meta_path.insert(0, OwnModuleFinder())
     try:
         main()
     except SystemExit as ending:

@@ -18,7 +18,8 @@ from .output import in_locale, plain, print_json, say, warn
 _MODULES = {
     "getting_started": ("demo", "init", "add"),
     "upkeep": ("sync", "rebuild", "status", "check", "runs"),
-    "lookups": ("search", "show", "analyze", "glossary", "context", "authorize"),
+    "search": ("search",),
+    "lookups": ("show", "analyze", "glossary", "context", "authorize"),
     "browsing": ("list", "links"),
     "digest": ("digest",),
     "lint": ("lint",),

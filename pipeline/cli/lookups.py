@@ -1,4 +1,4 @@
-"""`search`, `show`, `analyze`, `context`, `authorize` and `glossary`."""
+"""`show`, `analyze`, `context`, `authorize` and `glossary`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -11,88 +11,23 @@ from ..config.analysis import analyze_text
 from ..config.loading import find_folder
 from .options import (
     caller_options,
-    filter_options,
-    format_options,
     json_option,
     open_catalog,
-    order_options,
-    ranker_option,
     record_name,
-    take_layout,
-    together,
     tokenizer_option,
     with_defaults,
 )
 from .output import in_locale, plain, print_json, print_paged, say, warn, warn_each
+from .search import QueryCommand, query_options
 from .views.hits import (
     add_hints,
-    file_links,
     no_match,
-    print_for_programs,
     print_notes,
-    print_reply,
-)
-
-_query_options = together(
-    click.argument("query", nargs=-1, required=True),
-    click.option("--also", multiple=True, metavar="TEXT", help="Another wording; up to four."),
-    click.option("-k", default=10, metavar="N", show_default=True, help="At most this many."),
-    filter_options,
-    ranker_option,
-    click.option("--no-translate", is_flag=True, help="Use no dictionary or glossary."),
-    click.option("--no-collapse", is_flag=True, help="Give each copy and translation its own hit."),
-    click.option(
-        "--min-coverage",
-        default=0.0,
-        metavar="X",
-        help="Drop hits that match less of the query than this, from 0 to 1.",
-    ),
-    caller_options,
-    json_option,
 )
 
 
-class _QueryCommand(click.Command):
-    """A command whose query may have a word, such as `-xzf`, that looks like an option."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        words = args[: args.index("--") if "--" in args else None]
-        try:
-            return super().parse_args(ctx, args)
-        except click.UsageError as error:
-            from .hints import option_hint
-
-            if hint := option_hint(error, words):
-                raise click.UsageError(hint, ctx) from None
-            raise
-
-
-@click.command(cls=_QueryCommand)
-@_query_options
-@order_options("relevance")
-@format_options
-@click.option("--explain", is_flag=True, help="List each term's share of the score.")
-@with_defaults()
-def search(query: tuple[str, ...], **options: Any) -> None:
-    """Find pages, agents and tools, in either language.
-
-    Example: mulu search 記憶體不足 -k 5 --kind page
-    """
-    layout, catalog = take_layout(options), open_catalog()
-    reply = catalog.search(" ".join(query), **options)
-    add_hints(reply, catalog, options, " ".join(query))
-    if layout == "json":
-        warn_each(reply.warnings)
-        print_json(reply)
-    elif layout == "text":
-        print_reply(reply, file_links(catalog, options), options["offset"])
-    else:
-        print_notes(reply)
-        print_for_programs(reply.hits, layout, catalog, options)
-
-
-@click.command(cls=_QueryCommand)
-@_query_options
+@click.command(cls=QueryCommand)
+@query_options
 @click.option("--budget", type=int, required=True, metavar="N", help="Tokens for the whole text.")
 @tokenizer_option
 @with_defaults()

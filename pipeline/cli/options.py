@@ -13,11 +13,14 @@ from ..catalog import Catalog
 from ..config.loading import find_folder, load_settings
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+# It is kept, since the end of the process unmaps an index more quickly than freeing it would.
+_last_opened: list[Catalog] = []
 
 
 def open_catalog() -> Catalog:
     """Open the catalog of the nearest mulu.toml, from the current folder upward."""
-    return Catalog.open(find_folder(Path.cwd()))
+    _last_opened[:] = [Catalog.open(find_folder(Path.cwd()))]
+    return _last_opened[0]
 
 
 def with_defaults(*unless: str) -> Callable[[_Command], _Command]:
