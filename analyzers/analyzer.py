@@ -49,9 +49,9 @@ _WRAP = lazy_regex(f"\n(?:(?<=[{HAN}]\n)[{HAN}]+(?:\n[{HAN}]+)*|(?<=[A-Za-z]-\n)
 _MAY_WRAP = lazy_regex(f"\n(?:(?<={MAYBE_HAN}\n){MAYBE_HAN}|(?<=-\n)[a-z])")
 # A pattern that starts with one character of a set skips other text twice as fast as `[...]+` does.
 _HAN_CLAUSE = lazy_regex(f"({MAYBE_HAN}(?<=[{HAN}])[{HAN}]*+)[，。、：；！？（）“”]*+")
-_LATIN_TOKEN = re.compile(f"(?P<latin>{english.TOKEN})")
+_LATIN_TOKEN = lazy_regex(f"(?P<latin>{english.TOKEN})")
 _NOT_LATIN = "[^\x00-\x7f\u2010-\u2027\u3001-\u3003\u3008-\u3011]"
-_MORE_THAN_LATIN = re.compile(f"{_NOT_LATIN}+")
+_MORE_THAN_LATIN = lazy_regex(f"{_NOT_LATIN}+")
 # What `_PIECE` finds in a text that has no third script. It is far quicker to compile.
 _LATIN_OR_HAN = lazy_regex(f"(?P<latin>{english.TOKEN})|(?P<han>{_NOT_LATIN}+)")
 _LINE_END = b"\x01"
@@ -209,7 +209,7 @@ def _latin(text: str) -> _Chunk:
 
 def pieces(folded: str) -> Iterator[re.Match[str]]:
     """Find a text's tokens. `lastgroup` is `latin`, `han`, `unspaced`, `emoji` or `other`."""
-    if not (others := _MORE_THAN_LATIN.findall(folded)):
+    if folded.isascii() or not (others := _MORE_THAN_LATIN.findall(folded)):
         return _LATIN_TOKEN.finditer(folded)
     return (_LATIN_OR_HAN if all(map(HAN_RUN.fullmatch, others)) else _PIECE).finditer(folded)
 

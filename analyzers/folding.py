@@ -56,10 +56,15 @@ def opencc_table(table: str) -> list[list[str]]:
 
 
 @cache
+def _opencc_text(table: str) -> str:
+    with open(opencc_path(table), "rb") as file:
+        return file.read().decode()
+
+
+@cache
 def _opencc_rows(table: str) -> list[str]:
     """Return the sorted lines of a table of characters. Each has one, a tab and its conversions."""
-    with open(opencc_path(table), "rb") as file:
-        return sorted(file.read().decode().splitlines())
+    return sorted(_opencc_text(table).splitlines())
 
 
 def _converted(table: str, char: str) -> str:
@@ -92,7 +97,7 @@ def _fold_once(char: str) -> str:
     if "\u2e80" <= char < "\u2f00":
         return _LOOKALIKES[_LOOKALIKES.index(char) + 1] if char in _LOOKALIKES else char
     if (new := simplified(char)) == char and char in _standard_forms():
-        rows = "\n".join(_opencc_rows("TSCharacters"))
+        rows = _opencc_text("TSCharacters")
         is_simplified = rows.count(f"\t{char}") > (f"{char}\t{char}" in rows)  # of another one
         return char if is_simplified else simplified(_standard_forms()[char])
     return new

@@ -15,15 +15,14 @@ from operator import attrgetter
 from reprlib import recursive_repr
 from typing import TYPE_CHECKING, Any
 
-_OBJECTS_BEFORE_COMPILING = 100
+_OBJECTS_BEFORE_COMPILING = 500
 _new_tuple = tuple.__new__
 
 
 def _dataclass(cls: Any = None, *, frozen: bool = False, eq: bool = True, **options: bool) -> Any:
     if cls is None:
         return partial(_dataclass, frozen=frozen, eq=eq, **options)
-    is_plain = not (dataclasses.is_dataclass(cls) or hasattr(cls, "__post_init__"))
-    is_plain = is_plain and options.keys() <= (set() if frozen else {"slots"})
+    is_plain = not (options or dataclasses.is_dataclass(cls) or hasattr(cls, "__post_init__"))
     if frozen and not is_plain:
         return dataclasses.dataclass(cls, frozen=True, eq=eq, **options)
     cls = dataclasses.dataclass(cls, init=not is_plain, repr=False, eq=False, **options)
@@ -44,25 +43,25 @@ def _dataclass(cls: Any = None, *, frozen: bool = False, eq: bool = True, **opti
 
 def _init_for(cls: Any, frozen: bool) -> Any:
     fields: tuple[Any, ...] = dataclasses.fields(cls)
-    made = count(1)
-    names = [field.name for field in fields]
+    defaults, made = {field.name: field.default for field in fields}, count(1)
+    without_default = [field for field in fields if field.default is MISSING]
 
     def __init__(self: Any, /, *values: Any, **named: Any) -> None:
         if next(made) == _OBJECTS_BEFORE_COMPILING:
             same = [(field.name, field.type, copy(field)) for field in fields]
-            twin = dataclasses.make_dataclass(
-                cls.__name__, same, repr=False, eq=False, frozen=frozen
-            )
-            cls.__init__ = twin.__init__  # type: ignore[misc]
-        given = dict(zip(names, values, strict=False), **named)
-        if len(given) < len(values) + len(named) or given.keys() - names:
-            raise TypeError(f"{cls.__name__}() takes only these, once each: {names}")
-        for field in fields:
-            if (value := given.get(field.name, field.default)) is MISSING:
+            twin: Any = dataclasses.make_dataclass("Twin", same, frozen=frozen)
+            cls.__init__ = twin.__init__
+        given = dict(zip(defaults, values, strict=False), **named) if values else named
+        state = vars(self)
+        state.update(defaults)
+        state.update(given)
+        if len(given) < len(values) + len(named) or len(state) > len(defaults):
+            raise TypeError(f"{cls.__name__}() takes only these, once each: {[*defaults]}")
+        for field in without_default:
+            if field.name not in given:
                 if field.default_factory is MISSING:
                     raise TypeError(f"{cls.__name__}() needs the argument {field.name!r}")
-                value = field.default_factory()
-            object.__setattr__(self, field.name, value)
+                state[field.name] = field.default_factory()
 
     return __init__
 
@@ -125,13 +124,15 @@ def _new_for(row: Any) -> Any:
         if next(made) == _OBJECTS_BEFORE_COMPILING:
             standard: Any = namedtuple
             row.__new__ = standard("Row", fields, defaults=defaults.values()).__new__
+        if len(values) == len(fields) and not named:
+            return _new_tuple(cls, values)
         for field in fields[len(values) :]:
             if field not in named and field not in defaults:
                 raise TypeError(f"{cls.__name__}() needs the argument {field!r}")
             values += (named.pop(field) if field in named else defaults[field],)
         if named or len(values) > len(fields):
             raise TypeError(f"{cls.__name__}() takes only these, once each: {[*fields]}")
-        return tuple.__new__(cls, values)
+        return _new_tuple(cls, values)
 
     return __new__
 

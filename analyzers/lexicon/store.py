@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, TypeVar
 from ...data import read_bytes
 from ...schemas.quick_classes import NamedTuple
 from ..garbage import collector_paused
-from .cedict import cross_reference, glosses
 from .table import DamagedTableError, Table, pack
 from .word_lists import STOP_WORDS, cedict_path, jieba_path
 
@@ -170,6 +169,8 @@ def equivalents_of(key: str) -> tuple[Equivalent, ...]:
 
 
 def _to_english(word: str, follow: bool = True) -> list[tuple[str, float]]:
+    from .cedict import cross_reference, glosses  # late, since every sync imports this module
+
     # An entry is `[pinyin] /sense/sense`, and a name's pinyin has a capital.
     entries = [(entry.partition("] /")[2], entry[1].isupper()) for entry in _values("senses", word)]
     found = [gloss for senses, is_name in entries for gloss in glosses(senses, is_name)]

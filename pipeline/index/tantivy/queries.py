@@ -1,13 +1,13 @@
 """Query nodes as Tantivy's queries."""
 
 import math
-import re
 from functools import lru_cache, partial
 from os.path import commonprefix
 from typing import assert_never
 
 from tantivy import FieldType, Occur, Query, Schema, Searcher
 
+from ....analyzers.patterns import lazy_regex
 from ....schemas import fields
 from ....schemas.fields import EngineField
 from ....schemas.query import (
@@ -31,7 +31,7 @@ _FEW_VALUES = 64
 _CACHED_FILTERS = 256
 _CACHED_FREQUENCIES = 20_000
 _CACHED_TERMS = 2_000
-_REGEX_SYNTAX = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
+_REGEX_SYNTAX = lazy_regex(r"[\\.+*?()|\[\]{}^$#&~-]")
 
 
 class QueryCompiler:

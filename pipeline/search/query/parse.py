@@ -1,7 +1,8 @@
 """Cutting query text into words and quoted phrases."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import takewhile
 
 from ....analyzers import english
 from ....analyzers.analyzer import Analyzer, has_terms, other_script_terms, pieces
@@ -15,9 +16,8 @@ _QUOTED = lazy_regex(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
 _SENTENCE_WORDS = 4
 _LONGEST_PHRASE_WORDS = 16
 _PREFIXES = ("anti", "co", "de", "inter", "multi", "non", "pre", "re", "semi", "sub", "un")
-_QUESTION = re.compile(
-    r"(?i)\?\s*$|^(?:how|wh(?:at|y|en|ere|ich|o))\b|什么|怎[么样]|如何|为何|哪|吗|多[少久]"
-)
+_ASKING_FIRST = ("how", "what", "why", "when", "where", "which", "who")
+_ASKING_ANYWHERE = ("什么", "怎么", "怎样", "如何", "为何", "哪", "吗", "多少", "多久")
 _QUESTION_WORDS = 3
 _SENTENCE_END = lazy_regex(r"[.?!;](?=\s+\S)|[。](?=\s*\S)|[?!;](?=[^\x00-\x7f])")
 
@@ -44,13 +44,19 @@ def parse_query(text: str, analyzer: Analyzer) -> QueryPlan:
         runs=[] if folded.isascii() else HAN_RUN.findall(folded),
         quotes_are_optional=is_question_or_pasted,
         has_several_sentences=several,
-        is_question=not (phrases or several) and (is_a_sentence or bool(_QUESTION.search(folded))),
+        is_question=not (phrases or several) and (is_a_sentence or _asks(folded)),
     )
 
 
-def _has_any(text: str, characters: str) -> bool:
-    """Look for some characters, so that a pattern which needs one is seldom compiled."""
-    return any(map(text.__contains__, characters))
+def _asks(text: str) -> bool:
+    """Tell whether a text has the mark or a word of a question."""
+    first = "".join(takewhile(lambda char: char.isalnum() or char == "_", text)).lower()
+    return text.rstrip().endswith("?") or first in _ASKING_FIRST or _has_any(text, _ASKING_ANYWHERE)
+
+
+def _has_any(text: str, parts: Iterable[str]) -> bool:
+    """Look for some plain texts, which spares a search command the compiling of a pattern."""
+    return any(map(text.__contains__, parts))
 
 
 def without_quotes(text: str) -> str:

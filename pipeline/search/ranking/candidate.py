@@ -15,7 +15,7 @@ _MARGIN = 0.01
 _AMOUNT = itemgetter(0)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Candidate:
     """A record, what it has of the query, and its score."""
 

@@ -31,10 +31,10 @@ _TOKEN, _ASCII_TOKEN = (
     for letters in (f"[A-Za-z0-9_]++|{_LETTER}", "[A-Za-z0-9_]++")
 )
 _OTHER_SUBSTRING = lazy_regex(f"[{UNSPACED}{EMOJI}]")
-_FOLDED_LETTER = re.compile(r"[^\W\x00-\x7f]|[\u0300-\u036f]")
+_FOLDED_LETTER = lazy_regex(r"[^\W\x00-\x7f]|[\u0300-\u036f]")
 _WORD_LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
-_WRAP = re.compile(r"\n(?<=([^\x00-\x7f])\n)(?=([^\x00-\x7f]))")
-_SENTENCE_END = re.compile(r"[.?!] |[。？！] ?")
+_WRAP = lazy_regex(r"\n(?<=([^\x00-\x7f])\n)(?=([^\x00-\x7f]))")
+_SENTENCE_END = lazy_regex(r"[.?!] |[。？！] ?")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 Span = tuple[int, int]
@@ -143,7 +143,7 @@ def width_of(text: str) -> int:
 def unwrapped(text: str) -> str:
     """Return prose as one line."""
     if not text.isascii():
-        text = close_up_han(_WRAP.sub(_without_wrap, text))
+        text = close_up_han(_WRAP.sub(_without_wrap, text) if "\n" in text else text)
     return " ".join(text.split())
 
 

@@ -69,9 +69,11 @@ _LINES_BEFORE = 5
 _SHORTEST_PROSE = 20
 _OPENING_WITHIN = 50
 _DIGIT = re.compile(r"\d")
-_ASKS_FOR_A_NUMBER = re.compile(
-    r"多少|多久|多大|多长|多長|多高|多快|几|幾|端口|数量|數量|版本|默认|默認|預設"
-    r"|\b(?:how (?:many|much|long|fast|often|big|large|soon)|when|port|version|default)\b"
+# A query asks for a number if it has one of these, or one of the next as whole words.
+_NUMBER_WORDS_HAN = "多少 多久 多大 多长 多長 多高 多快 几 幾 端口 数量 數量 版本 默认 默認 預設"
+_NUMBER_WORDS = (
+    *(f"how {word}" for word in ("many", "much", "long", "fast", "often", "big", "large", "soon")),
+    *("when", "port", "version", "default"),
 )
 
 
@@ -272,7 +274,9 @@ class PassageScorer:
 
 @lru_cache(maxsize=8)  # it is asked for each hit
 def _asks_for_a_number(query: str) -> bool:
-    return bool(_ASKS_FOR_A_NUMBER.search(query.lower()))
+    words = "".join([c if c.isalnum() or c == "_" else " " for c in f" {query.lower()} "])
+    asking = [*_NUMBER_WORDS_HAN.split(), *(f" {word} " for word in _NUMBER_WORDS)]
+    return any(map(words.__contains__, asking))
 
 
 def _grams(wording: WordingMatch) -> Iterator[tuple[str, float]]:
