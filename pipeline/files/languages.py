@@ -38,4 +38,7 @@ def _language_folders(folder: str) -> list[str]:
 
 def marks_chinese(path: str) -> bool:
     """Tell whether a path says that its page is in Chinese, as `zh/a.md` and `a.zh-tw.md` do."""
+    lower = path.lower()
+    if "zh" not in lower and "cn" not in lower:
+        return False
     return any(not marker.startswith("en") for marker in language_markers(path))

@@ -126,9 +126,9 @@ def to_document(record: Record, terms: PartTerms, cut: Signals, analyzer: Analyz
     translation_key = f"{record.source}:{without_language(record.path)}" if is_page else ""
     addresses = [f"{record.source}:{a}" for a in page_addresses(record.path)] if is_page else []
 
-    in_order = f"{name.in_order}{summary.in_order}{body.in_order}"
+    words = name.in_order, summary.in_order, body.in_order, name.extras, summary.extras, body.extras
     texts = {
-        fields.WORDS.name: [f"{in_order}{name.extras}{summary.extras}{body.extras}"],
+        fields.WORDS.name: ["".join(words)],
         fields.NAME.name: [name.words],
         fields.SUMMARY.name: [summary.words + body.words * is_brief],
         fields.SIGNALS.name: [" ".join(signals)],

@@ -14,12 +14,14 @@ from .meter import memory_bytes
 
 def serve() -> None:
     """Answer each batch of jobs with its results. An empty batch says to finish the part."""
-    gc.disable()  # parsing makes many containers and next to no cycles, and a worker soon ends
     if sys.platform == "linux":
         with suppress(OSError):  # so that the engine's thread does not interrupt for each document
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with parent_pipes() as (receive, send):
-        analyzer = FileAnalyzer(*receive())
+        analysis, stored, key, cache, part = receive()
+        # Parsing makes many containers and next to no cycles. A cluster's client does make some.
+        gc.set_threshold(300_000 if part and not part.folder else 0)
+        analyzer = FileAnalyzer(analysis, stored, key, cache, part)
         while True:
             batch = receive()
             answer: object

@@ -126,13 +126,17 @@ class SegmentWriter:
             self._writing.result()
 
     def _write_out(self) -> None:
-        if self._pack:
-            self._pack.close()
-        if self._writer:
+        if not (self._pack and self._writer):
+            return
+        closing = BackgroundCall(self._pack.close)  # which mostly waits for the disk
+        try:
             with failures_as_write_errors(self._state):
                 self._writer.commit()
                 writer, self._writer = self._writer, None
                 writer.wait_merging_threads()
+        finally:
+            closing.wait()
+        closing.result()
 
     def abandon(self) -> None:
         """Close the files, which hold their disk space for as long as a traceback holds them."""
