@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from ...analyzers.analyzer import Analyzer, Terms
+from ...analyzers.analyzer import Analyzer
 from ...analyzers.folding import HAN_RUN, name_key
 from ...analyzers.lexicon.glossary import term_key
 from ...analyzers.patterns import lazy_regex
@@ -54,17 +54,6 @@ class Document(NamedTuple):
     analysis: bytes
 
 
-class PartTerms(NamedTuple):
-    """The terms of a record's three parts."""
-
-    name: Terms
-    summary: Terms
-    body: Terms
-
-
-Signals = tuple[list[str], bool]
-
-
 def key_of(digest: str) -> int:
     """Return the start of a hash, as a number that an engine can store."""
     return int(digest[:15], 16)
@@ -103,87 +92,114 @@ def _characters(han: str) -> tuple[set[str], str]:
     return distinct, " ".join(distinct) + " "
 
 
-def terms_of(record: Record, analyzer: Analyzer) -> PartTerms:
-    """Cut each part of a record into terms."""
-    name, terms = " \n".join([record.title, *record.aliases]), analyzer.recent_terms
-    return PartTerms(terms(name), terms(record.summary), terms(record.body))
+class DocumentDraft:
+    """A record on its way to a document: make one, call each of `STEPS`, and then `document`.
 
+    A sync takes each step for many records before the next one, which is quicker.
+    """
 
-def signals_of(terms: PartTerms, max_signals: int) -> Signals:
-    """Return a record's capped signals, and whether the cap cut any."""
-    return capped_signals([part.signal_tokens for part in terms], max_signals)
+    def __init__(self, record: Record, analyzer: Analyzer, max_signals: int) -> None:
+        """Cut each part of the record into terms."""
+        self._record, self._analyzer, self._max_signals = record, analyzer, max_signals
+        self._name = analyzer.recent_terms(" \n".join([record.title, *record.aliases]))
+        self._summary = analyzer.recent_terms(record.summary)
+        self.body = analyzer.recent_terms(record.body)
 
+    def _choose_signals(self) -> None:
+        tokens = self._name.signal_tokens, self._summary.signal_tokens, self.body.signal_tokens
+        self._signals, self._is_capped = capped_signals(tokens, self._max_signals)
 
-def to_document(record: Record, terms: PartTerms, cut: Signals, analyzer: Analyzer) -> Document:
-    """Put together all that an engine keeps of a record, given `terms_of` and `signals_of` it."""
-    (name, summary, body), (signals, capped) = terms, cut
-    names = names_of(record)
-    exact = list(filter(None, dict.fromkeys(map(name_key, names))))
-    codes = code_parts(name, summary, body)
-    page = record.detail if isinstance(record.detail, PageDetail) else None
-    is_page = page is not None
-    is_brief = is_page and codes.length < _BRIEF_PAGE_TERMS
-    translation_key = f"{record.source}:{without_language(record.path)}" if is_page else ""
-    addresses = [f"{record.source}:{a}" for a in page_addresses(record.path)] if is_page else []
+    def _find_names(self) -> None:
+        record, terms_of = self._record, self._analyzer.names
+        names, is_page = names_of(record), record.kind == "page"
+        self._exact = list(filter(None, dict.fromkeys(map(name_key, names))))
+        self._translation_key = f"{record.source}:{without_language(record.path)}" * is_page
+        addresses = page_addresses(record.path) if is_page else []
+        self._addresses = [f"{record.source}:{address}" for address in addresses]
+        headings = [section.name for section in record.sections if section.name not in names]
+        self._named = [
+            terms_of(tuple(names)),
+            terms_of(_without_numbering(tuple(headings))),
+            terms_of(path_parts(record.path)[:-1] if is_page else ()),
+        ]
 
-    words = name.in_order, summary.in_order, body.in_order, name.extras, summary.extras, body.extras
-    texts = {
-        fields.WORDS.name: ["".join(words)],
-        fields.NAME.name: [name.words],
-        fields.SUMMARY.name: [summary.words + body.words * is_brief],
-        fields.SIGNALS.name: [" ".join(signals)],
-        fields.STRUCTURED.name: record.signals,
-        fields.EXACT.name: exact,
-        fields.HAN_NAME.name: list(filter(HAN_RUN.search, exact)),
-        fields.ID.name: [record.id],
-        fields.SOURCE.name: [record.source],
-        fields.KIND.name: [record.kind],
-        fields.LANG.name: [record.lang],
-        fields.PATH.name: [record.path],
-        fields.FOLDER.name: folders_above(record.path),
-        fields.FILE.name: [file_key(record.source, record.file)],
-        fields.GROUP.name: [f"{record.source} {record.kind} {record.lang}"],
-    }
-    if codes.han:
-        in_body, spaced = _characters(body.han)
-        characters = spaced + " ".join(set(name.han + summary.han) - in_body)
-        texts[fields.GRAMS.name] = [f"{name.bigrams}{summary.bigrams}{body.bigrams}{characters}"]
-    if urls := _recent_url_keys(record.text):
-        texts[fields.URL.name] = urls
-    if target := record.target:
-        texts[fields.TARGET_PATH.name] = [target]
-        _, mark, inner_name = record.id.partition("#")
-        texts[fields.TARGET_ID.name] = [record_id(record.source, target) + mark + inner_name]
-    if record.kind != "page":
-        texts[fields.VERSION.name] = [f"{record.id}{SEPARATOR}{record.digest}"]
-    if page:
-        texts[fields.COLLAPSE.name] = [translation_key, copy_key(record.source, record.digest)]
-        texts[fields.ADDRESS.name] = addresses
-        texts |= _page_values(record, page)
-    numbers = {
-        fields.ID_KEY.name: key_of(digest_of(record.id)),
-        fields.DIGEST_KEY.name: key_of(record.digest),
-        fields.LENGTH.name: codes.length,
-        fields.CAPPED.name: int(capped),
-        fields.HAS_HAN.name: int(bool(codes.han)),
-        fields.UPDATED.name: _seconds(record.updated),
-    }
+    def _pack(self) -> None:
+        record, detail = self._record, self._record.detail
+        ranking = RankingFields(
+            *(record.id, record.kind, record.lang, record.digest, record.path),
+            self._translation_key,
+            navigation="yes" if isinstance(detail, PageDetail) and detail.navigation else "",
+            exact="\n".join(self._exact),
+            addresses="\n".join(self._addresses),
+        )
+        codes = code_parts(self._name, self._summary, self.body)
+        self._length, self._has_han = codes.length, bool(codes.han)
+        self._terms = pack_terms(ranking, self._named, codes, self._signals + record.signals)
+        self._packed = pack_record(record)
 
-    ranking = RankingFields(
-        *(record.id, record.kind, record.lang, record.digest, record.path, translation_key),
-        navigation="yes" if page and page.navigation else "",
-        exact="\n".join(exact),
-        addresses="\n".join(addresses),
-    )
-    headings = [s.name for s in record.sections if s.name not in names]
-    folders = path_parts(record.path)[:-1] if is_page else ()
-    named = [
-        analyzer.names(tuple(names)),
-        analyzer.names(_without_numbering(tuple(headings))),
-        analyzer.names(folders),
-    ]
-    analysis = pack_terms(ranking, named, codes, signals + record.signals)
-    return Document(texts, numbers, pack_record(record), analysis)
+    STEPS = (_choose_signals, _find_names, _pack)
+
+    def document(self) -> Document:
+        """Return all that an engine keeps of the record."""
+        record = self._record
+        numbers = {
+            fields.ID_KEY.name: key_of(digest_of(record.id)),
+            fields.DIGEST_KEY.name: key_of(record.digest),
+            fields.LENGTH.name: self._length,
+            fields.CAPPED.name: int(self._is_capped),
+            fields.HAS_HAN.name: int(self._has_han),
+            fields.UPDATED.name: _seconds(record.updated),
+        }
+        return Document(self._words() | self._keys(), numbers, self._packed, self._terms)
+
+    def _words(self) -> dict[str, list[str]]:
+        """Return the values of the fields that hold words."""
+        name, summary, body = self._name, self._summary, self.body
+        is_brief = self._record.kind == "page" and self._length < _BRIEF_PAGE_TERMS
+        in_order = name.in_order, summary.in_order, body.in_order
+        texts = {
+            fields.WORDS.name: ["".join([*in_order, name.extras, summary.extras, body.extras])],
+            fields.NAME.name: [name.words],
+            fields.SUMMARY.name: [summary.words + body.words * is_brief],
+            fields.SIGNALS.name: [" ".join(self._signals)],
+        }
+        if self._has_han:
+            in_body, spaced = _characters(body.han)
+            others = " ".join(set(name.han + summary.han) - in_body)
+            bigrams = name.bigrams, summary.bigrams, body.bigrams
+            texts[fields.GRAMS.name] = ["".join([*bigrams, spaced, others])]
+        return texts
+
+    def _keys(self) -> dict[str, list[str]]:
+        """Return the values of the fields that hold whole keys."""
+        record = self._record
+        texts = {
+            fields.STRUCTURED.name: record.signals,
+            fields.EXACT.name: self._exact,
+            fields.HAN_NAME.name: list(filter(HAN_RUN.search, self._exact)),
+            fields.ID.name: [record.id],
+            fields.SOURCE.name: [record.source],
+            fields.KIND.name: [record.kind],
+            fields.LANG.name: [record.lang],
+            fields.PATH.name: [record.path],
+            fields.FOLDER.name: folders_above(record.path),
+            fields.FILE.name: [file_key(record.source, record.file)],
+            fields.GROUP.name: [f"{record.source} {record.kind} {record.lang}"],
+        }
+        if urls := _recent_url_keys(record.text):
+            texts[fields.URL.name] = urls
+        if target := record.target:
+            texts[fields.TARGET_PATH.name] = [target]
+            _, mark, inner_name = record.id.partition("#")
+            texts[fields.TARGET_ID.name] = [record_id(record.source, target) + mark + inner_name]
+        if isinstance(record.detail, PageDetail):
+            copies = copy_key(record.source, record.digest)
+            texts[fields.COLLAPSE.name] = [self._translation_key, copies]
+            texts[fields.ADDRESS.name] = self._addresses
+            texts |= _page_values(record, record.detail)
+        else:
+            texts[fields.VERSION.name] = [f"{record.id}{SEPARATOR}{record.digest}"]
+        return texts
 
 
 @lru_cache(maxsize=4)

@@ -6,7 +6,6 @@ This runs in a worker process, or in the main one when there is little to do.
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import repeat
 from typing import TypeVar
 
 from ...analyzers.analyzer import Analyzer
@@ -17,7 +16,7 @@ from ...schemas.quick_classes import NamedTuple
 from ...schemas.record import PageDetail, Record
 from ...schemas.settings import IndexAnalysis
 from ..formats.page import extracted_from, page_record
-from ..index.documents import Document, signals_of, terms_of, to_document
+from ..index.documents import Document, DocumentDraft
 from ..index.store import PartWriter, StoredRecords, record_hash
 from ..sources.reader import read_records
 from .job_reader import FileRecords, JobReader, iso_time
@@ -27,6 +26,8 @@ from .learn_glossary import Learner, Page
 from .steps import Steps, step_by_step
 
 _SOURCE_KINDS = {"agent": "cards", "tool": "tools"}
+# A catalog may have a great many, and their drafts take more memory than their documents.
+_RECORDS_AT_ONCE = 200
 # A file's result, and the documents to write.
 _Analyzed = tuple[AnalyzedFile, Sequence[Document]]
 _Result = TypeVar("_Result")
@@ -110,20 +111,22 @@ class FileAnalyzer:
         if not isinstance(file, _Parsed):
             return file
         result, records = file
-        terms = [terms_of(record, self._analyzer) for record in records]
-        yield
+        documents: list[Document] = []
         original = None
-        if records and job.original_page:
-            original, extracted = self._original_page(job.original_page)
-            result = result._replace(extracted=result.extracted + extracted)
-        elif records:
-            self._original = job, Page(records[0], terms[0].body)
-        if records and job.action != "copy":
-            self._learner.learn(Page(records[0], terms[0].body), original)
-        yield
-        signals = [signals_of(each, self._max_signals) for each in terms]
-        yield
-        documents = list(map(to_document, records, terms, signals, repeat(self._analyzer)))
+        for start in range(0, len(records), _RECORDS_AT_ONCE):
+            some = records[start : start + _RECORDS_AT_ONCE]
+            drafts = [DocumentDraft(record, self._analyzer, self._max_signals) for record in some]
+            yield
+            if some[0].kind == "page":  # which is its file's only record
+                original, extracted = self._learn(job, Page(some[0], drafts[0].body))
+                if extracted:
+                    result = result._replace(extracted=result.extracted + extracted)
+            for step in DocumentDraft.STEPS:
+                yield
+                for draft in drafts:
+                    step(draft)
+            yield
+            documents += [draft.document() for draft in drafts]
         if job.action == "read":
             shrinks = job.known.record_hashes.keys() - result.entry.record_hashes.keys()
             if not result.entry.confirmed or (shrinks and not job.may_shrink):
@@ -142,14 +145,20 @@ class FileAnalyzer:
         entry = job.known._replace(record_hashes=dict(map(record_hash, records)))
         return AnalyzedFile(entry), records
 
-    def _original_page(self, job: Job) -> tuple[Page | None, int]:
-        """Return the page that a job gives, and how many documents had to be extracted for it."""
-        if self._original and self._original[0] == job:
-            return self._original[1], 0
-        result, records = self.reader.read(job) if job.action == "read" else self._load(job)
-        page = Page(records[0], self._analyzer.recent_terms(records[0].body)) if records else None
-        self._original = job, page
-        return page, result.extracted
+    def _learn(self, job: Job, page: Page) -> tuple[Page | None, int]:
+        """Note what a page teaches. Return its original, and how many documents that extracted."""
+        original, extracted = None, 0
+        if not (wanted := job.original_page):
+            self._original = job, page
+        elif self._original and self._original[0] == wanted:
+            original = self._original[1]
+        else:
+            result, read = (self.reader.read if wanted.action == "read" else self._load)(wanted)
+            original = Page(read[0], self._analyzer.recent_terms(read[0].body)) if read else None
+            self._original, extracted = (wanted, original), result.extracted
+        if job.action != "copy":
+            self._learner.learn(page, original)
+        return original, extracted
 
 
 def _parse_again(stored: Record, job: Job) -> Record:

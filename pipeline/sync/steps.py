@@ -14,11 +14,10 @@ Steps = Generator[None, None, _Result]
 def step_by_step(tasks: Sequence[Steps[_Result]]) -> list[_Result]:
     """Have the tasks take turns until all have ended, and return their results in order."""
     results: dict[Steps[_Result], _Result] = {}
-    while len(results) < len(tasks):
-        for task in tasks:
-            if task not in results:
-                try:
-                    next(task)
-                except StopIteration as end:
-                    results[task] = end.value
+    while waiting := [task for task in tasks if task not in results]:
+        for task in waiting:
+            try:
+                next(task)
+            except StopIteration as end:
+                results[task] = end.value
     return [results[task] for task in tasks]

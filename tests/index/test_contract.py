@@ -10,7 +10,7 @@ from mulu.pipeline import Catalog
 from mulu.pipeline.config.analysis import configured_analysis
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.files.globs import any_glob_matcher
-from mulu.pipeline.index.documents import signals_of, terms_of, to_document
+from mulu.pipeline.index.documents import DocumentDraft
 from mulu.pipeline.index.engine import Prefetch, Search, all_records
 from mulu.pipeline.index.engines import open_reader, open_store
 from mulu.pipeline.search.open_index import OpenIndex
@@ -243,8 +243,10 @@ def part_of(kb, writer, paths):
         values = f"wiki:{path}", "tool", "wiki", path, "t", [], "", "new", "new", "en"
         record = Record(*values, ToolDetail("", {}))
         record.file, record.digest = path, "ab"
-        terms = terms_of(record, analyzer)
-        part.add([to_document(record, terms, signals_of(terms, 64), analyzer)])
+        draft = DocumentDraft(record, analyzer, 64)
+        for step in draft.STEPS:
+            step(draft)
+        part.add([draft.document()])
     part.finish()
     return part
 
