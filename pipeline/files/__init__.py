@@ -1,1 +1,1 @@
-"""File formats that several packages read."""
+"""File formats, processes and other plumbing that several packages use."""

@@ -10,13 +10,14 @@ from ...analyzers.signals import structured_signal
 from ...schemas.quick_classes import NamedTuple
 from ...schemas.record import Link, PageDetail, Record, digest_of, record_id
 from ..files.languages import without_language
+from ..files.steps import Steps, at_once
 from .dates import date_in_path, page_date
 from .markdown.apps import dataview, dendron, jekyll, logseq, notion
 from .markdown.apps.notion import NOTION_ID
 from .markdown.dialects import EDITOR_FIELD
 from .markdown.front_matter import Keys, split_front_matter, texts
 from .markdown.links import links_in, with_sources
-from .markdown.parser import NO_DIALECT, Parsed, parse_markdown
+from .markdown.parser import NO_DIALECT, Parsed, markdown_steps
 from .properties import Properties, read_properties, with_ancestors
 from .table import Extracted, Warn
 from .titles import page_title
@@ -33,10 +34,12 @@ _WRITTEN_DATE_KEYS = ("updated", "last_updated", "lastmod", "date", "created")
 _LOG_NAME = lazy_regex(r"log(-\d{4})?")
 _INDEX_NAMES = ("index", "_index", "readme", "summary", "_sidebar", "toc", "home", "目录", "索引")
 _MAX_TITLE_CHARS = 300
+# A page under this size gains more from steps than its copies would from sharing a parse.
+_SMALL_PAGE_CHARS = 1_500
 _digest = lru_cache(maxsize=4)(digest_of)
 
 
-class ParsedPage(NamedTuple):
+class _ParsedPage(NamedTuple):
     """What a page holds, apart from its path. Copies share it, so it must not be changed."""
 
     keys: Keys
@@ -53,16 +56,19 @@ def page_record(source: str, path: str, extracted: Extracted, warn: Warn, app: s
 
     `app` is the app that the page's folder shows.
     """
-    return record_of(source, path, extracted, parse_page(extracted, app), warn)
+    return at_once(page_steps(source, path, extracted, warn, app))
 
 
-def parse_page(extracted: Extracted, app: str = "") -> ParsedPage:
-    """Parse a page's front matter and Markdown, which is the first half of `page_record`."""
-    return _parse_text(extracted.markdown, NO_DIALECT if extracted.is_document else app)
+def page_steps(source: str, path: str, extracted: Extracted, warn: Warn, app: str) -> Steps[Record]:
+    """Do as `page_record` does, in steps."""
+    text, app = extracted.markdown, NO_DIALECT if extracted.is_document else app
+    is_small = len(text) < _SMALL_PAGE_CHARS
+    page = (yield from _parse(text, app)) if is_small else _parse_once_for_copies(text, app)
+    yield
+    return _record(source, path, extracted, page, warn)
 
 
-def record_of(source: str, path: str, extracted: Extracted, page: ParsedPage, warn: Warn) -> Record:
-    """Make the record of a page that has been parsed."""
+def _record(source: str, path: str, extracted: Extracted, page: _ParsedPage, warn: Warn) -> Record:
     text, (keys, markdown, parsed, front, warnings, app) = extracted.markdown, page
     for warning in warnings:
         warn(warning)
@@ -141,16 +147,18 @@ def extracted_from(page: Record) -> Extracted:
     return Extracted(page.text, page.detail.page_starts, page.detail.file_properties)
 
 
-@lru_cache(maxsize=4)  # copies in version folders are read one after another
-def _parse_text(text: str, app: str) -> ParsedPage:
-    if app == NO_DIALECT:
-        return ParsedPage({}, text, parse_markdown(text, app), read_properties({}), [], app)
+def _parse(text: str, app: str) -> Steps[_ParsedPage]:
     warnings: list[str] = []
-    keys, markdown = split_front_matter(text, warnings.append)
+    keys, markdown = ({}, text) if app == NO_DIALECT else split_front_matter(text, warnings.append)
     app = "dendron" if dendron.wrote(keys) else app
     keys = jekyll.with_lists(keys) if app == "jekyll" else keys
-    parsed = parse_markdown(markdown, app)
-    return ParsedPage(keys, markdown, parsed, read_properties(keys), warnings, app)
+    parsed = yield from markdown_steps(markdown, app)
+    return _ParsedPage(keys, markdown, parsed, read_properties(keys), warnings, app)
+
+
+@lru_cache(maxsize=4)  # copies in version folders are read one after another
+def _parse_once_for_copies(text: str, app: str) -> _ParsedPage:
+    return at_once(_parse(text, app))
 
 
 def _inline_keys(stem: str, markdown: str, parsed: Parsed) -> Keys:

@@ -99,11 +99,14 @@ class DocumentDraft:
     """
 
     def __init__(self, record: Record, analyzer: Analyzer, max_signals: int) -> None:
-        """Cut each part of the record into terms."""
+        """Cut the record's body into terms."""
         self._record, self._analyzer, self._max_signals = record, analyzer, max_signals
-        self._name = analyzer.recent_terms(" \n".join([record.title, *record.aliases]))
-        self._summary = analyzer.recent_terms(record.summary)
         self.body = analyzer.recent_terms(record.body)
+
+    def _cut_head(self) -> None:
+        record, terms_of = self._record, self._analyzer.recent_terms
+        self._name = terms_of(" \n".join([record.title, *record.aliases]))
+        self._summary = terms_of(record.summary)
 
     def _choose_signals(self) -> None:
         tokens = self._name.signal_tokens, self._summary.signal_tokens, self.body.signal_tokens
@@ -123,7 +126,7 @@ class DocumentDraft:
             terms_of(path_parts(record.path)[:-1] if is_page else ()),
         ]
 
-    def _pack(self) -> None:
+    def _pack_terms(self) -> None:
         record, detail = self._record, self._record.detail
         ranking = RankingFields(
             *(record.id, record.kind, record.lang, record.digest, record.path),
@@ -135,9 +138,11 @@ class DocumentDraft:
         codes = code_parts(self._name, self._summary, self.body)
         self._length, self._has_han = codes.length, bool(codes.han)
         self._terms = pack_terms(ranking, self._named, codes, self._signals + record.signals)
-        self._packed = pack_record(record)
 
-    STEPS = (_choose_signals, _find_names, _pack)
+    def _pack_record(self) -> None:
+        self._packed = pack_record(self._record)
+
+    STEPS = (_cut_head, _choose_signals, _find_names, _pack_terms, _pack_record)
 
     def document(self) -> Document:
         """Return all that an engine keeps of the record."""

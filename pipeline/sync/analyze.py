@@ -15,6 +15,7 @@ from ...schemas.errors import InputError, MuluError
 from ...schemas.quick_classes import NamedTuple
 from ...schemas.record import PageDetail, Record
 from ...schemas.settings import IndexAnalysis
+from ..files.steps import Steps, step_by_step
 from ..formats.page import extracted_from, page_record
 from ..index.documents import Document, DocumentDraft
 from ..index.store import PartWriter, StoredRecords, record_hash
@@ -23,7 +24,6 @@ from .job_reader import FileRecords, JobReader, iso_time
 from .jobs import AnalyzedFile, Job, TextCache
 from .journal import Journal, read_documents
 from .learn_glossary import Learner, Page
-from .steps import Steps, step_by_step
 
 _SOURCE_KINDS = {"agent": "cards", "tool": "tools"}
 # A catalog may have a great many, and their drafts take more memory than their documents.

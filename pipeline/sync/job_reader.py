@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from ...schemas.errors import InputError
 from ...schemas.record import Record, content_hash
-from ..formats.page import parse_page, record_of
+from ..files.steps import Steps, at_once
+from ..formats.page import page_steps
 from ..formats.table import Extracted, format_of
 from ..index.store import FileEntry, record_hash
 from ..sources.git import is_content_of
@@ -16,7 +17,6 @@ from ..sources.paths import tidy_path
 from ..sources.reader import read_records
 from .jobs import AnalyzedFile, Job, TextCache, reading_settings
 from .scope import translation_key
-from .steps import Steps, step_by_step
 
 if TYPE_CHECKING:
     from .extraction import Extractor
@@ -39,7 +39,7 @@ class JobReader:
 
     def read(self, job: Job) -> FileRecords:
         """Parse the job's file, or its live listing."""
-        return step_by_step([self.steps(job)])[0]
+        return at_once(self.steps(job))
 
     def steps(self, job: Job) -> Steps[FileRecords]:
         """Do as `read` does, in steps."""
@@ -66,12 +66,12 @@ class JobReader:
                 records, problems = read_records(job.source, job.kind, path, content, job.encoding)
             elif not job.is_document:
                 extracted = format_of(path).extract(content, job.encoding, problems.append)
-            page = extracted and parse_page(extracted, job.app)
-            yield
-            if extracted and page:
-                records = [record_of(job.source, path, extracted, page, problems.append)]
+            if extracted:
+                steps = page_steps(job.source, path, extracted, problems.append, job.app)
+                records = [(yield from steps)]
         except InputError as error:
             problems, is_valid = [str(error)], False
+        yield
         for record in records:
             record.file, record.file_hash = job.file, file_hash
             record.target = job.target

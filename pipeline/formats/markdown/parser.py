@@ -12,6 +12,7 @@ from ....analyzers.patterns import lazy_regex
 from ....schemas.passages import CODE, HEADING, ITEM, PARAGRAPH, ROW, TABLE_HEADER, Passages
 from ....schemas.quick_classes import NamedTuple
 from ....schemas.record import Link, Section
+from ...files.steps import Steps, at_once
 from ..urls import hosts_in, path_words, strip_data_uris, strip_urls
 from . import dialects, html_tags
 from .hashtags import hashtags_in
@@ -80,12 +81,19 @@ class Parsed(NamedTuple):
 
 def parse_markdown(markdown: str, app: str = "") -> Parsed:
     """Read a page whose front matter has been left blank."""
+    return at_once(markdown_steps(markdown, app))
+
+
+def markdown_steps(markdown: str, app: str) -> Steps[Parsed]:
+    """Do as `parse_markdown` does, in steps."""
     rewriter = dialects.Rewriter(markdown, app)
     is_plain = app == NO_DIALECT
     reader = _Reader(
         dialects.without_unclosed(f"\n{markdown}")[1:] if is_plain else rewriter.rewrite()
     )
+    yield
     reader.read(_PLAIN_PARSER if is_plain else _PARSER)
+    yield
     with_cells = "".join(reader.pieces).replace(dialects.LITERAL_BRACKET, "<")
     text = _as_searched(with_cells.replace(_CELL_END, " "))
     body = strip_urls(text) if is_plain else dialects.strip_markers(strip_urls(text))

@@ -21,3 +21,8 @@ def step_by_step(tasks: Sequence[Steps[_Result]]) -> list[_Result]:
             except StopIteration as end:
                 results[task] = end.value
     return [results[task] for task in tasks]
+
+
+def at_once(task: Steps[_Result]) -> _Result:
+    """Take all the steps of one task, and return its result."""
+    return step_by_step([task])[0]
