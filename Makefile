@@ -38,9 +38,18 @@ bench: .venv/installed-dev
 	@test -d "$(DATA)/wikis" || { echo "Name the data: make bench DATA=FOLDER. See docs/benchmarks.md."; exit 2; }
 	@test -n "$(COMMIT)" || { echo "RELEASE must name a commit of this repository."; exit 2; }
 	$(MAKE) -s build/bench/commits/$(COMMIT)/installed
+	$(MAKE) -s build/bench/tree/installed
+	rm -rf build/lib && $(BENCH)/tree/bin/pip install -q --no-deps --force-reinstall .
 	-$(if $(filter main,$(PARTS)),$(MAKE) -s -k build/bench/qmd/installed build/bench/python/installed)
 	PATH="$(BENCH)/qmd/node_modules/.bin:$$PATH" PEER_PYTHON="$${PEER_PYTHON:-$(BENCH)/python/bin/python}" \
-		$(BIN)/python tests/benchmarks/speed.py "$(DATA)" $(PARTS) --release "$(BENCH)/commits/$(COMMIT)/bin/python" $(OPTIONS)
+		$(BIN)/python tests/benchmarks/speed.py "$(DATA)" $(PARTS) --release "$(BENCH)/commits/$(COMMIT)/bin/python" \
+		--python "$(BENCH)/tree/bin/python" $(OPTIONS)
+
+# The working tree, installed as a user and the other commit have it.
+build/bench/tree/installed: pyproject.toml
+	$(BIN)/python -m venv $(@D)
+	$(@D)/bin/pip install -q .
+	touch $@
 
 build/bench/commits/%/installed:
 	$(BIN)/python -m venv $(@D)

@@ -1,7 +1,7 @@
 """mulu's speed beside another commit and beside its peers, in one run.
 
     python tests/benchmarks/speed.py DATA [main|ratios|recovery|paths|growth|lint|million]...
-                                          --release PYTHON
+                                          --release PYTHON [--python PYTHON]
 
 `make bench` installs the commit and the peers, and runs this. `ratios` is `main` without the peers.
 qmd is looked for on PATH, and bm25s and jieba in the Python named by $PEER_PYTHON. A peer that
@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -24,7 +24,7 @@ from contenders import mulu, mulu_with_cache, python_peer, qmd, warm_seconds
 from mulu.pipeline import Catalog
 from recovery import recovery
 from tables import header, row
-from throughput import searches_a_second
+from throughput import serving
 
 HERE = Path(__file__).parent
 QUESTIONS = (HERE / "queries" / "questions.txt").read_text(encoding="utf-8").splitlines()[1:]
@@ -135,11 +135,17 @@ def measure_searches(contenders, pages, rounds, samples):
             for measure, value in zip((P50, P95), percentiles(seconds), strict=True):
                 samples[measure][name].append(value)
     lines = corpora.short_lines(pages, 86)
-    for _ in range(min(rounds, 2)):
-        for name in RELEASES:
-            rate, load = searches_a_second(contenders[name], lines[:36], QUESTIONS + lines[36:])
-            samples[SERVED][name].append(rate)
-            samples["Its clients' share of one core"][name].append(load)
+    warm_up, queries = lines[:36], QUESTIONS + lines[36:]
+    for turn in range(rounds):
+        with ExitStack() as stack:
+            servers = {name: stack.enter_context(serving(contenders[name])) for name in RELEASES}
+            for ask in servers.values():
+                ask(warm_up)
+            for half in (0, 1):
+                for name in RELEASES[:: -1 if (turn + half) % 2 else 1]:
+                    rate, load = servers[name](queries[half::2])
+                    samples[SERVED][name].append(rate)
+                    samples["Its clients' share of one core"][name].append(load)
 
 
 def main_table(pages, work, options):
@@ -148,17 +154,17 @@ def main_table(pages, work, options):
     peers = {name: peer for name, peer in found.items() if peer}
     for name in found.keys() - peers.keys():
         print(f"Peer not found: {name}")
-    compare(pages, work / "main", options.release, peers, options.rounds)
+    compare(pages, work / "main", options, peers)
 
 
 def ratios(pages, work, options):
-    """The main table without the peers, and in two rounds at most."""
-    compare(pages, work / "ratios", options.release, {}, min(options.rounds, 2))
+    """The main table without the peers."""
+    compare(pages, work / "ratios", options, {})
 
 
-def compare(pages, work, release, peers, rounds):
+def compare(pages, work, options, peers):
     """Print the medians of mulu, the release and the peers, and then mulu's ratios."""
-    pythons = {"mulu": sys.executable, "release": release}
+    pythons, rounds = {"mulu": options.python, "release": options.release}, options.rounds
     contenders = {name: mulu(work / name, python, wiki=pages) for name, python in pythons.items()}
     contenders |= peers
     samples = defaultdict(lambda: defaultdict(list))
@@ -171,7 +177,9 @@ def compare(pages, work, release, peers, rounds):
         row(measure, *(f"{by_name[n]:.3g}" if n in by_name else "–" for n in contenders))
 
     def gain(measure, other="release"):
-        ratio = medians[measure][other] / medians[measure]["mulu"]
+        """The median over runs that were next to each other, since a machine's speed drifts."""
+        pairs = zip(samples[measure][other], samples[measure]["mulu"], strict=False)
+        ratio = median(theirs / ours for theirs, ours in pairs)
         return 1 / ratio if measure == SERVED else ratio
 
     header("Times the release's speed", "Measured", "Must reach", "Aim")
@@ -276,6 +284,12 @@ def main():
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: main")
     parser.add_argument(
         "--release", type=os.path.abspath, help="a Python that has the other commit"
+    )
+    parser.add_argument(
+        "--python",
+        type=os.path.abspath,
+        default=sys.executable,
+        help="a Python that has this code installed as the other commit is; default: this one",
     )
     parser.add_argument("--wiki", default="*", help="one folder of DATA/wikis, not all of them")
     parser.add_argument("--rounds", type=int, default=3)

@@ -3,7 +3,8 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -15,21 +16,25 @@ HEADERS = {
 }
 
 
-def searches_a_second(contender, warm_up, queries):
-    """Start a server and ask each query once. Return the rate, and the clients' share of a core."""
+@contextmanager
+def serving(contender):
+    """Start a server. Give a function from queries to their rate, and the clients' load."""
     server = contender.start(contender.serve)
     try:
         url = urlsplit(json.loads(server.stdout.readline())["url"])
         token_file, headers = contender.store / "token", dict(HEADERS)
         if token_file.exists():  # not every commit's server asks for one
             headers["Authorization"] = f"Bearer {token_file.read_text().strip()}"
-        _ask_all(url, headers, warm_up)
-        began, cpu = time.perf_counter(), time.process_time()
-        found = _ask_all(url, headers, queries)
-        seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
+        yield partial(_searches_a_second, url, headers)
     finally:
         server.terminate()
         server.communicate()
+
+
+def _searches_a_second(url, headers, queries):
+    began, cpu = time.perf_counter(), time.process_time()
+    found = _ask_all(url, headers, queries)
+    seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
     assert found > len(queries) / 2, f"only {found} of {len(queries)} searches found anything"
     return len(queries) / seconds, cpu / seconds
 
