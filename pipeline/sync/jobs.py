@@ -8,7 +8,7 @@ from ...schemas.quick_classes import NamedTuple
 from ..formats import table
 from ..index.store import FileEntry
 
-_FILE_OVERHEAD_BYTES = 1_000
+FILE_OVERHEAD_BYTES = 1_000
 # Most of a document is pictures, fonts and markup.
 _DOCUMENT_BYTES_FOR_ONE_OF_TEXT = 10
 BATCH_BYTES = 200_000
@@ -59,8 +59,8 @@ class Job(NamedTuple):
     def weight(self) -> int:
         """How much work it is, in bytes of text."""
         if self.is_document and not self.file.lower().endswith(".txt"):
-            return self.size // _DOCUMENT_BYTES_FOR_ONE_OF_TEXT + _FILE_OVERHEAD_BYTES
-        return self.size + _FILE_OVERHEAD_BYTES
+            return self.size // _DOCUMENT_BYTES_FOR_ONE_OF_TEXT + FILE_OVERHEAD_BYTES
+        return self.size + FILE_OVERHEAD_BYTES
 
 
 class AnalyzedFile(NamedTuple):

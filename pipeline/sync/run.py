@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from os import PathLike
 
 from ...analyzers.lexicon.store import compile_for
@@ -27,7 +27,7 @@ from .joining import WATCH
 from .original_pages import with_original_pages
 from .recording import Recording, locked, recorded, unrecorded
 from .rewrite import copy_jobs, rewrite
-from .runner import JobRunner, Progress
+from .runner import JobRunner, Progress, workers_for
 from .scope import Scope, scope_of
 
 _MIGRATION_WAIT_S = 24 * 3600
@@ -55,16 +55,17 @@ def synchronize(settings: Settings, options: Options) -> Run:
     store = open_store(settings)
     scope = None if options.paths is None else scope_of(settings, options.paths)
     if options.dry_run:
-        with unrecorded(store) as recording:
-            _run_stages(settings, options, scope, recording)
+        with unrecorded(store) as recording, ExitStack() as stack:
+            _run_stages(settings, options, scope, recording, stack)
     else:
         kind = "rebuild" if options.rebuild else "sync"
         with (
             locked(settings, store, options.wait),
             recorded(settings, store, kind, options.started_by) as recording,
+            ExitStack() as stack,
         ):
             recording.run.cause = options.cause
-            _run_stages(settings, options, scope, recording)
+            _run_stages(settings, options, scope, recording, stack)
     return recording.run
 
 
@@ -87,7 +88,11 @@ def migrate(settings: Settings) -> None:
 
 
 def _run_stages(
-    settings: Settings, options: Options, scope: Scope | None, recording: Recording
+    settings: Settings,
+    options: Options,
+    scope: Scope | None,
+    recording: Recording,
+    stack: ExitStack,
 ) -> None:
     """Fill in the run. Until `publish`, a failure changes nothing that a reader sees."""
     store, run, meter, past = recording
@@ -97,6 +102,8 @@ def _run_stages(
         )
         had = record_counts(index)
         run.records = had.total()
+        files = scan_input.file_count if scan_input and run.full else 0
+        started = stack.enter_context(workers_for(files, meter))
 
     with meter.stage("scan"):
         if scan_input:
@@ -115,7 +122,7 @@ def _run_stages(
         with meter.stage("analyze"):
             limit_s = recovery.likely_time_limit(past)
             texts = TextCache(settings.state / EXTRACTED, not run.dry_run)
-            runner = JobRunner(index, writer, analysis, meter, run.full, limit_s, texts)
+            runner = JobRunner(index, writer, analysis, meter, run.full, limit_s, texts, started)
             updates = _analyze_and_guard(runner, changes, had, options)
             if writer and (run.full or index.lost_files):
                 _copy_kept_records(settings, runner, updates)

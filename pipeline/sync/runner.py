@@ -1,14 +1,28 @@
 """Running jobs: in this process if they are few, and otherwise in worker processes."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import field
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from ...schemas.quick_classes import dataclass
 from ...schemas.settings import IndexAnalysis
 from ..index.store import IndexWriter, StoredIndex, StoredRecords
-from .jobs import BATCH_BYTES, AnalyzedFile, Finished, Job, Results, TextCache, batches
+from .jobs import (
+    BATCH_BYTES,
+    FILE_OVERHEAD_BYTES,
+    AnalyzedFile,
+    Finished,
+    Job,
+    Results,
+    TextCache,
+    batches,
+)
 from .meter import Meter
+
+if TYPE_CHECKING:
+    from .workers import Worker
 
 Progress = Callable[[int, int], None]
 
@@ -16,6 +30,21 @@ Progress = Callable[[int, int], None]
 _WORKERS_FROM_BYTES = 1_500_000
 # Below this much, looking words up costs less than loading the Chinese dictionary.
 _DICTIONARY_FROM_BYTES = 30_000
+
+
+@contextmanager
+def workers_for(files: int, meter: Meter) -> Iterator["list[Worker]"]:
+    """Start workers if so many files will surely need them. They load while jobs are prepared."""
+    started: list[Worker] = []
+    try:
+        if files * FILE_OVERHEAD_BYTES >= _WORKERS_FROM_BYTES:
+            from . import workers
+
+            started.extend(workers.Worker(meter) for _ in range(workers.worker_count()))
+        yield started
+    finally:
+        for worker in started:
+            worker.stop()
 
 
 @dataclass(eq=False)
@@ -31,6 +60,8 @@ class JobRunner:
     time_limit_s: float | None = None
     # It may be None if no job reads a document.
     text_cache: TextCache | None = None
+    # Workers that were started early and have no jobs yet.
+    started: "list[Worker]" = field(default_factory=list)
     # How many records the jobs so far have made from their files' bytes.
     records_analyzed: int = 0
     # How many of their files a killed run had done.
@@ -97,7 +128,7 @@ class JobRunner:
         from .workers import run_in_workers
 
         setup = self.analysis, stored, key, self.text_cache
-        return run_in_workers(jobs, setup, self.writer, self.meter, self.time_limit_s)
+        return run_in_workers(jobs, setup, self.writer, self.meter, self.time_limit_s, self.started)
 
     def _run_here(
         self, jobs: list[Job], stored: StoredRecords | None, key: str | None, little: bool

@@ -85,6 +85,11 @@ class ScanInput(NamedTuple):
     # By source, the only files that can differ from the index. None if any of them can.
     maybe_changed: dict[str, set[str]] | None = None
 
+    @property
+    def file_count(self) -> int:
+        """How many files the local sources have."""
+        return sum(len(each.files) for each in self.listings.values() if isinstance(each, Listing))
+
 
 def gather_input(settings: Settings, store: Store, cache: StatCache) -> ScanInput:
     """List the sources, and read the file table for the files that the cache cannot vouch for."""

@@ -41,15 +41,17 @@ def run_in_workers(
     writer: IndexWriter | None,
     meter: Meter,
     time_limit_s: float | None,
+    started: list["Worker"],
 ) -> Finished:
     """Yield results as they come. A dead worker is replaced, and all its jobs are redone.
 
     With a likely time limit, parts end well within it, so that each attempt finishes some.
+    Workers are taken out of `started` for as long as it has any.
     """
     began = time.monotonic()
     part_bytes = max(sum(job.weight for job in jobs) / _MOST_PARTS, _PART_BYTES)
 
-    def is_due(worker: _Worker) -> bool:
+    def is_due(worker: Worker) -> bool:
         """Tell whether the worker should finish its part, and give way to a new one."""
         if time_limit_s is not None and worker.done:
             # Parts grow as the run goes on, in case the limit is no longer there.
@@ -58,12 +60,14 @@ def run_in_workers(
         return worker.done_bytes > part_bytes
 
     waiting = deque(batches(jobs))
-    workers: list[_Worker] = []
+    workers: list[Worker] = []
     deaths: Counter[InSource | None] = Counter()
     try:
         while waiting or workers:
             while len(workers) < min(worker_count(), len(waiting)):
-                workers.append(_Worker(setup, writer.new_part() if writer else None, meter))
+                part = writer.new_part() if writer else None
+                workers.append(started.pop() if started else Worker(meter))
+                workers[-1].begin(setup, part)
             # From both ends: neighbouring jobs are alike, so they share one worker's caches.
             for worker, take in zip(workers, cycle([waiting.popleft, waiting.pop])):
                 if worker.batch is None:
@@ -87,17 +91,21 @@ def run_in_workers(
             worker.stop()
 
 
-class _Worker(PipedProcess):
+class Worker(PipedProcess):
     """A worker process. It has one batch at a time, so neither side can block the other."""
 
-    def __init__(self, setup: Setup, part: PartWriter | None, meter: Meter) -> None:
+    def __init__(self, meter: Meter) -> None:
         super().__init__(f"{__package__}.worker", _HUGE_PAGES)
-        self.part = part
+        self.part: PartWriter | None = None
         self._meter = meter
         self.batch: list[Job] | None = None
         self.done: list[Job] = []
         self.done_bytes, self.began = 0, time.monotonic()
         self.has_finished = False
+
+    def begin(self, setup: Setup, part: PartWriter | None) -> None:
+        """Send the settings, and the part to write."""
+        self.part, self.began = part, time.monotonic()
         self.send((*setup, part))
 
     def retire(self) -> None:
@@ -123,9 +131,7 @@ class _Worker(PipedProcess):
         return list(zip(batch, answer, strict=True))
 
 
-def _requeue(
-    dead: _Worker, waiting: deque[list[Job]], deaths: Counter[InSource | None]
-) -> Finished:
+def _requeue(dead: Worker, waiting: deque[list[Job]], deaths: Counter[InSource | None]) -> Finished:
     """Queue a dead worker's jobs again, and give up on a file that keeps killing workers.
 
     The batch that it died on is split up and goes first, while a death undoes little.
