@@ -3,6 +3,8 @@
 The standard ones compile methods for each class, which would be an eighth of a search command's
 time. These behave the same, but share those methods. A class gets its own compiled constructor,
 which is quicker, once it has made enough objects for that to pay.
+
+A named tuple has at most 24 fields, and its `_make` does not check the number of values.
 """
 
 import dataclasses
@@ -91,6 +93,8 @@ class _Row(tuple[Any, ...]):
         if changes:
             raise TypeError(f"{type(self).__name__} has no field {min(changes)!r}")
         return row
+
+    __replace__ = _replace
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _new_tuple, (type(self), self[:])

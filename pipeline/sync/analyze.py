@@ -1,4 +1,4 @@
-"""The analyze stage for one file: bytes to records, and records to documents in the index.
+"""The analyze stage for a batch of files: their records, to documents in the index.
 
 This runs in a worker process, or in the main one when there is little to do.
 """

@@ -38,7 +38,10 @@ def check_index(
             scan_input = scan.gather_input(settings, store, cache)
         finally:
             verifying.wait()
-        stored = verifying.result()
+        try:
+            stored = verifying.result()
+        except Exception:  # a cluster's may have passed by now
+            stored = store.examine(True, had_index, prefixes=[])
         start = start_from(stored if stored.damage else scan_input.stored)
     recovery.classify(run, start, rebuild, cause)
     if not start.is_routine:

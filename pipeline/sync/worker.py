@@ -19,7 +19,8 @@ def serve() -> None:
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with parent_pipes() as (receive, send):
         analysis, stored, key, cache, part = receive()
-        # Parsing makes many containers and next to no cycles. A cluster's client does make some.
+        # Parsing makes many containers and next to no cycles, so 0 turns the collector off.
+        # A cluster's client does make some.
         gc.set_threshold(300_000 if part and not part.folder else 0)
         analyzer = FileAnalyzer(analysis, stored, key, cache, part)
         while True:

@@ -115,25 +115,26 @@ class SegmentWriter:
 
     def finish(self, wait: bool = True) -> None:
         """Write the pack and the segments out, which takes 20 ms even for one document."""
+        # They are handed over, so that `abandon` cannot touch them while another thread has them.
+        pack, writer, self._pack, self._writer = self._pack, self._writer, None, None
+        if pack and writer:
+            self._writing = BackgroundCall(lambda: self._write_out(pack, writer))
         if wait:
-            self._write_out()
-        else:
-            self._writing = BackgroundCall(self._write_out)
+            self.await_finish()
 
     def await_finish(self) -> None:
         """Wait for a `finish` that did not, and raise its error."""
         if self._writing:
             self._writing.result()
 
-    def _write_out(self) -> None:
-        if not (self._pack and self._writer):
-            return
-        closing = BackgroundCall(self._pack.close)  # which mostly waits for the disk
+    def _write_out(self, pack: packs.PackWriter, writer: "tantivy.IndexWriter") -> None:
+        closing = BackgroundCall(pack.close)  # which mostly waits for the disk
         try:
             with failures_as_write_errors(self._state):
-                self._writer.commit()
-                writer, self._writer = self._writer, None
-                writer.wait_merging_threads()
+                try:
+                    writer.commit()
+                finally:
+                    writer.wait_merging_threads()  # which also closes its files
         finally:
             closing.wait()
         closing.result()
