@@ -68,12 +68,12 @@ def _clauses(weighted: WeightedForm, parameters: Parameters, is_question: bool) 
     if len(form.terms) > 1:
         return [Scored(form.node, weight * (1 + parameters.adjacent))]
     clauses: list[Node] = [Scored(Term(fields.WORDS, form.terms[0]), weight, flat=False)]
-    # Each clause costs the engine time, so only a keyword's trusted forms are looked for in names.
-    if not is_question and weighted.makes_a_hit and form.trust >= parameters.full_trust:
-        clauses += [
-            Scored(Term(fields.NAME, form.terms[0]), weight * parameters.name, flat=False),
-            Scored(Term(fields.SUMMARY, form.terms[0]), weight * parameters.summary),
-        ]
+    # Each clause costs the engine time, so only a trusted form is looked for in the names, and only
+    # a keyword's in the summary.
+    if weighted.makes_a_hit and form.trust >= parameters.full_trust:
+        clauses += [Scored(Term(fields.NAME, form.terms[0]), weight * parameters.name, flat=False)]
+        if not is_question:
+            clauses += [Scored(Term(fields.SUMMARY, form.terms[0]), weight * parameters.summary)]
     if form.as_substring:
         clauses.append(Scored(form.node, weight * parameters.inside_a_word))
     return clauses
