@@ -16,7 +16,7 @@ def candidate_nodes(plan: QueryPlan, weights: Weights, parameters: Parameters) -
 
     The lists are: named or linked as the query; every word as typed; and one for each script.
     """
-    clauses = {form: _clauses(form, parameters, plan.is_question) for form in weights.forms}
+    clauses = {form: _clauses(form, parameters) for form in weights.forms}
     names: list[Node] = [Scored(Term(fields.EXACT, plan.name), 1.0)] if plan.name else []
     names += [Scored(Term(fields.ADDRESS, a), 1 - 1 / (1 + n)) for a, n in plan.linked.items()]
     nodes = [any_of(names)] if names else []
@@ -62,18 +62,18 @@ def _all_parts_translated(word: Word) -> Node:
     return Scored(Combined(tuple(parts)), 0.0)
 
 
-def _clauses(weighted: WeightedForm, parameters: Parameters, is_question: bool) -> list[Node]:
+def _clauses(weighted: WeightedForm, parameters: Parameters) -> list[Node]:
     """Build the engine's rough version of what `Scorer` gives for a form."""
     form, weight = weighted.form, weighted.weight
     if len(form.terms) > 1:
         return [Scored(form.node, weight * (1 + parameters.adjacent))]
     clauses: list[Node] = [Scored(Term(fields.WORDS, form.terms[0]), weight, flat=False)]
-    # Each clause costs the engine time, so only a trusted form is looked for in the names, and only
-    # a keyword's in the summary.
+    # Each clause costs the engine time, so only a trusted form is looked for in the names.
     if weighted.makes_a_hit and form.trust >= parameters.full_trust:
-        clauses += [Scored(Term(fields.NAME, form.terms[0]), weight * parameters.name, flat=False)]
-        if not is_question:
-            clauses += [Scored(Term(fields.SUMMARY, form.terms[0]), weight * parameters.summary)]
+        clauses += [
+            Scored(Term(fields.NAME, form.terms[0]), weight * parameters.name, flat=False),
+            Scored(Term(fields.SUMMARY, form.terms[0]), weight * parameters.summary),
+        ]
     if form.as_substring:
         clauses.append(Scored(form.node, weight * parameters.inside_a_word))
     return clauses
