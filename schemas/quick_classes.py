@@ -17,7 +17,7 @@ from operator import attrgetter
 from reprlib import recursive_repr
 from typing import TYPE_CHECKING, Any
 
-_OBJECTS_BEFORE_COMPILING = 500
+_OBJECTS_BEFORE_COMPILING = 200
 _new_tuple = tuple.__new__
 
 

@@ -51,7 +51,7 @@ _WIDTH_PER_TOKEN = 3.5
 _NEAR_LINES = 8
 # Choosing ends once this many offers have not fitted. The first of them is cut to fit, if over this
 # share of the room is left.
-_MISFITS, _ROOM_TO_CUT_FOR = 4, 0.2
+_MISFITS, _ROOM_TO_CUT_FOR = 3, 0.2
 # What a piece loses if the same text is shown already, unless it is as short as a closing bracket.
 _REPEATED, _LEAST_COMPARED_WIDTH = 6.0, 20
 _TOKENS_OF_A_KEY, _TOKENS_OF_LINES = 3, 7

@@ -60,8 +60,8 @@ WEIGHTS = Features(
     ends_in_a_colon=-1.0,
     similarity=12.0,
 )
-# How many matching lines are scored ahead of the piece that is given out.
-_LOOK_AHEAD = 2
+# How many matching lines are scored ahead of the piece that is given out, in the first few hits.
+_LOOK_AHEAD, _LOOK_AHEAD_TO_RANK = 2, 3
 _COMPARED_IN_A_LINE = 6
 # How many occurrences of the query's words are located in the first hit, and in late ones.
 _MOST_LOCATED, _FEWEST_LOCATED = 1_000, 30
@@ -85,6 +85,7 @@ class PassageScorer:
         self._record = record = pieces.record
         self._clues = Clues(record, wordings, max(_MOST_LOCATED // rank**2, _FEWEST_LOCATED))
         self._scores: dict[Piece, float] = {}
+        self._look_ahead = _LOOK_AHEAD if rank <= _LOOK_AHEAD_TO_RANK else 1
         self._asks_for_a_number = _asks_for_a_number(wordings[0].plan.text)
         self._grams = [
             (gram, weight / len(wordings))
@@ -120,7 +121,7 @@ class PassageScorer:
                         seen.add(piece)
                         heapq.heappush(waiting, (-self.score(piece), piece))
 
-        look_at(matches or _LOOK_AHEAD)
+        look_at(matches or self._look_ahead)
         opening = self._opening() if not waiting or self._title_says_it_all() else None
         if opening and (not waiting or self.is_prose(opening)):
             self._scores[opening] = -waiting[0][0] + 1 if waiting else self.score(opening)
