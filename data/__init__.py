@@ -5,6 +5,11 @@ import os
 FOLDER = os.path.dirname(__file__)
 
 
+def cache_folder() -> str:
+    """Return the user's folder for what mulu works out once and can always work out again."""
+    return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "mulu")
+
+
 def read_bytes(name: str) -> bytes:
     with open(os.path.join(FOLDER, name), "rb") as file:
         return file.read()

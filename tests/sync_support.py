@@ -15,7 +15,7 @@ DAMAGE = ("flip", "rot", "cut", "empty", "remove")
 _KEPT = {
     *(".gitignore", "source-folders.json"),
     *("current.json", "ledger.jsonl", "ledger.reserve", "ledger.damaged", "writer.lock"),
-    *("stat-cache.bin", "settings-cache.json", "vectors-1.sqlite", "vectors-receipt.json"),
+    *("stat-cache.bin", "vectors-1.sqlite", "vectors-receipt.json"),
 }
 
 

@@ -14,7 +14,7 @@ from mmap import ACCESS_READ, mmap
 from operator import itemgetter
 from typing import TYPE_CHECKING, TypeVar
 
-from ...data import read_bytes
+from ...data import cache_folder, read_bytes
 from ...schemas.quick_classes import NamedTuple
 from ..garbage import collector_paused
 from .table import DamagedTableError, Table, pack
@@ -63,8 +63,7 @@ def _fingerprint() -> int:
 
 def table_path(name: str) -> str:
     """Return a table's file, whose name changes with anything that the lexicon is made from."""
-    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.path.join(folder, "mulu", f"lexicon-{_fingerprint():08x}.{name}")
+    return os.path.join(cache_folder(), f"lexicon-{_fingerprint():08x}.{name}")
 
 
 def _compile(name: str) -> bytes:

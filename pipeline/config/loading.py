@@ -3,16 +3,17 @@
 import os
 import re
 import unicodedata
+import zlib
 from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from ...data import cache_folder
 from ...schemas.errors import ConfigError, InputError
 from ...schemas.settings import (
     CONFIG_NAME,
-    STATE_NAME,
     AnalysisSettings,
     Defaults,
     EmbeddingSettings,
@@ -26,7 +27,7 @@ from ..files.decoding import decode
 
 # Raise this when validation gains a key or a rule, so that older results are not reused.
 _VALIDATION_VERSION = 11
-_VALIDATED = "settings-cache.json"
+_MOST_CACHED = 4096
 
 
 def find_folder(start: Path) -> Path:
@@ -89,7 +90,7 @@ def load_settings(folder: Path) -> Settings:
 
 @lru_cache(maxsize=16)
 def _settings(folder: Path, content: bytes) -> Settings:
-    config = _validated(folder, content)[1]
+    config = _validated(folder, content)
     embedding, engine = config["embedding"], config["engine"]
     embedding = embedding and EmbeddingSettings(**embedding)
     engine = EngineSettings(**engine) if engine and engine["urls"] else None
@@ -100,26 +101,32 @@ def _settings(folder: Path, content: bytes) -> Settings:
     return Settings(folder, sources, policy, analysis, embedding, engine, lint, defaults, logs)
 
 
-@lru_cache(maxsize=16)
-def _validated(folder: Path, content: bytes) -> tuple[str, dict[str, Any]]:
-    """Return the cache's key for these bytes, and their tables with every default filled in."""
+def _validated(folder: Path, content: bytes) -> dict[str, Any]:
+    """Return the tables of a mulu.toml, with every default filled in.
+
+    The result is kept in the user's cache, since pydantic takes longer to import than a lookup.
+    """
     key = f"{_VALIDATION_VERSION} {content.hex()}"
+    number = zlib.crc32(os.fsencode(folder)) % _MOST_CACHED
+    cached = Path(cache_folder(), "settings", f"{number}.json")
     with suppress(OSError, ValueError):
-        stored_key, config = read_checksummed(folder / STATE_NAME / _VALIDATED)
-        if stored_key == key:
-            return key, config
+        stored_key, config = read_checksummed(cached)
+        if stored_key == key and _is_private(cached.parent):
+            return dict(config)
     from .validation import validate_config
 
     try:
-        return key, asdict(validate_config(parse_toml(content)))
+        config = asdict(validate_config(parse_toml(content)))
     except InputError as error:
         raise ConfigError(f"{folder / CONFIG_NAME}: {error}. Correct the file.") from None
+    with suppress(OSError):
+        cached.parent.mkdir(0o700, parents=True, exist_ok=True)
+        if _is_private(cached.parent):
+            replace_file(cached, with_checksum([key, config]), durable=False)
+    return config
 
 
-def remember_validation(folder: Path) -> None:
-    """Store the validated settings, to spare lookups the import of pydantic. Needs the lock."""
-    path = folder / STATE_NAME / _VALIDATED
-    with suppress(OSError, ConfigError):
-        content = with_checksum(_validated(folder, read_bytes(folder / CONFIG_NAME)))
-        if not path.exists() or path.read_bytes() != content:
-            replace_file(path, content, durable=False)
+def _is_private(folder: Path) -> bool:
+    """Tell whether a folder is this user's alone. Settings name commands, and may hold secrets."""
+    info = folder.stat()
+    return info.st_uid == os.getuid() and not info.st_mode & 0o077

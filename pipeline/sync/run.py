@@ -11,7 +11,6 @@ from ...schemas.quick_classes import NamedTuple
 from ...schemas.runs import Problem, Run
 from ...schemas.settings import Settings
 from ..config.analysis import configured_analysis
-from ..config.loading import remember_validation
 from ..files.state_folder import EXPIRING_NAME
 from ..formats.table import is_document_file
 from ..index.engines import erase_local_index, open_store
@@ -156,7 +155,6 @@ def _run_stages(
             _save_stat_cache(settings, summary, updates, scan_input.cache)
         if settings.policy:
             note_folders(settings)
-        remember_validation(settings.folder)
         compile_for(run.records)
         _remove_leftovers(settings, recording, updates)
     if settings.embedding and not options.local_only:

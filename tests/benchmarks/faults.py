@@ -38,7 +38,7 @@ from sync_support import DAMAGE, assert_equals_fresh_build, damage, generation, 
 
 SMALL, WIDE = 60, 1_500  # pages; a full build of the wide wiki uses worker processes
 SENTENCES = ("每晚对数据库做全量备份。", "租約過期可以避免死鎖。", "防火墙规则需要复核。")
-CACHES = ("stat-cache.bin", "settings-cache.json")
+CACHES = ("stat-cache.bin",)
 
 
 class CannotMount(Exception):

@@ -233,9 +233,8 @@ def test_no_index_is_not_damage(kb):
             method()
 
 
-@pytest.mark.parametrize("name", ["stat-cache.bin", "settings-cache.json"])
-def test_a_damaged_cache_is_simply_made_again(built, name):
-    (built.state / name).write_text("{")
+def test_a_damaged_cache_is_simply_made_again(built):
+    (built.state / "stat-cache.bin").write_text("{")
     assert built.catalog.check().ok
     run = built.catalog.sync()
     assert (run.kind, run.cost.files_analyzed) == ("sync", 0)
