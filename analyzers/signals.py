@@ -10,7 +10,7 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, compress, groupby, pairwise, zip_longest
+from itertools import chain, groupby, pairwise, zip_longest
 
 from .folding import fold
 
@@ -31,8 +31,8 @@ def capped_signals(parts: Sequence[Sequence[str]], cap: int) -> tuple[list[str],
     counts = Counter(chain.from_iterable(parts))
     if 0 < cap < len(counts):
         least = sorted(counts.values())[-cap]
-        kept = list(compress(counts, map(least.__lt__, counts.values())))
-        equals = list(compress(counts, map(least.__eq__, counts.values())))
+        kept = [token for token, count in counts.items() if count > least]
+        equals = [token for token, count in counts.items() if count == least]
     else:
         kept, equals = list(counts), _pairs(parts)
         if not 0 < cap < len(kept) + len(equals):
@@ -41,7 +41,7 @@ def capped_signals(parts: Sequence[Sequence[str]], cap: int) -> tuple[list[str],
 
 
 def _pairs(parts: Sequence[Sequence[str]]) -> list[str]:
-    return list(dict.fromkeys(chain.from_iterable(map("_".join, pairwise(p)) for p in parts)))
+    return list({f"{first}_{second}" for part in parts for first, second in pairwise(part)})
 
 
 def _in_turns(by_code_point: list[str]) -> list[str]:

@@ -65,10 +65,12 @@ def page_steps(source: str, path: str, extracted: Extracted, warn: Warn, app: st
     is_small = len(text) < _SMALL_PAGE_CHARS
     page = (yield from _parse(text, app)) if is_small else _parse_once_for_copies(text, app)
     yield
-    return _record(source, path, extracted, page, warn)
+    return (yield from _record(source, path, extracted, page, warn))
 
 
-def _record(source: str, path: str, extracted: Extracted, page: _ParsedPage, warn: Warn) -> Record:
+def _record(
+    source: str, path: str, extracted: Extracted, page: _ParsedPage, warn: Warn
+) -> Steps[Record]:
     text, (keys, markdown, parsed, front, warnings, app) = extracted.markdown, page
     for warning in warnings:
         warn(warning)
@@ -89,6 +91,7 @@ def _record(source: str, path: str, extracted: Extracted, page: _ParsedPage, war
         title = title or ("" if _BYLINE.match(first_line) else first_line)
     title = (title or page_title(stem, markdown, parsed))[:_MAX_TITLE_CHARS]
 
+    yield
     tags = list(dict.fromkeys(front.tags + inline.tags + parsed.hashtags))
     signals = [structured_signal("tag", name) for tag in tags for name in with_ancestors(tag)]
     signals += [structured_signal("category", category) for category in categories]
@@ -104,9 +107,11 @@ def _record(source: str, path: str, extracted: Extracted, page: _ParsedPage, war
     without_id = NOTION_ID.sub("", stem)
     summary += [*dict.fromkeys(hosts + parsed.extra_search_text), without_id]
 
+    yield
     file_name = stem.rpartition("/")[2]
     written_title = "" if title == file_name and not (front.title or parsed.sections) else title
     lang = detect_language(f"{written_title} {front.description} {parsed.prose}")
+    yield
     detail = PageDetail(
         description=front.description,
         tags=tags,
@@ -152,6 +157,7 @@ def _parse(text: str, app: str) -> Steps[_ParsedPage]:
     keys, markdown = ({}, text) if app == NO_DIALECT else split_front_matter(text, warnings.append)
     app = "dendron" if dendron.wrote(keys) else app
     keys = jekyll.with_lists(keys) if app == "jekyll" else keys
+    yield
     parsed = yield from markdown_steps(markdown, app)
     return _ParsedPage(keys, markdown, parsed, read_properties(keys), warnings, app)
 

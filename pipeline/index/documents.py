@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from ...analyzers.analyzer import Analyzer
+from ...analyzers.analyzer import Analyzer, Terms
 from ...analyzers.folding import HAN_RUN, name_key
 from ...analyzers.lexicon.glossary import term_key
 from ...analyzers.patterns import lazy_regex
@@ -22,6 +22,7 @@ from ...schemas.record import (
 )
 from ..files.globs import folders_above
 from ..files.languages import without_language
+from ..files.steps import Steps
 from ..formats.addresses import link_addresses, page_addresses, path_parts
 from .record_terms import RankingFields, code_parts, pack_terms
 from .stored_record import pack_record
@@ -92,119 +93,102 @@ def _characters(han: str) -> tuple[set[str], str]:
     return distinct, " ".join(distinct) + " "
 
 
-class DocumentDraft:
-    """A record on its way to a document: make one, call each of `STEPS`, and then `document`.
+def document_steps(
+    record: Record, analyzer: Analyzer, max_signals: int, body: Terms | None = None
+) -> Steps[Document]:
+    """Make all that an engine keeps of a record. `body` is its body's terms, if they are known."""
+    body = body or analyzer.recent_terms(record.body)
+    yield
+    name = analyzer.recent_terms(" \n".join([record.title, *record.aliases]))
+    summary = analyzer.recent_terms(record.summary)
+    yield
+    tokens = name.signal_tokens, summary.signal_tokens, body.signal_tokens
+    signals, is_capped = capped_signals(tokens, max_signals)
+    yield
+    names, page = names_of(record), record.detail if isinstance(record.detail, PageDetail) else None
+    exact = list(filter(None, dict.fromkeys(map(name_key, names))))
+    translation_key = f"{record.source}:{without_language(record.path)}" if page else ""
+    addresses = [f"{record.source}:{a}" for a in page_addresses(record.path)] if page else []
+    yield
+    headings = [section.name for section in record.sections if section.name not in names]
+    folders = path_parts(record.path)[:-1] if page else ()
+    named = list(map(analyzer.names, (tuple(names), _without_numbering(tuple(headings)), folders)))
+    yield
+    ranking = RankingFields(
+        *(record.id, record.kind, record.lang, record.digest, record.path, translation_key),
+        navigation="yes" if page and page.navigation else "",
+        exact="\n".join(exact),
+        addresses="\n".join(addresses),
+    )
+    codes = code_parts(name, summary, body)
+    terms = pack_terms(ranking, named, codes, signals + record.signals)
+    yield
+    packed = pack_record(record)
+    yield
+    is_brief = bool(page) and codes.length < _BRIEF_PAGE_TERMS
+    texts = _words(name, summary, body, is_brief) | {fields.SIGNALS.name: [" ".join(signals)]}
+    if codes.han:
+        texts[fields.GRAMS.name] = [_grams(name, summary, body)]
+    yield
+    texts |= _keys(record, exact)
+    yield
+    if page:
+        texts[fields.COLLAPSE.name] = [translation_key, copy_key(record.source, record.digest)]
+        texts[fields.ADDRESS.name] = addresses
+        texts |= _page_values(record, page)
+    else:
+        texts[fields.VERSION.name] = [f"{record.id}{SEPARATOR}{record.digest}"]
+    yield
+    numbers = {
+        fields.ID_KEY.name: key_of(digest_of(record.id)),
+        fields.DIGEST_KEY.name: key_of(record.digest),
+        fields.LENGTH.name: codes.length,
+        fields.CAPPED.name: int(is_capped),
+        fields.HAS_HAN.name: int(bool(codes.han)),
+        fields.UPDATED.name: _seconds(record.updated),
+    }
+    return Document(texts, numbers, packed, terms)
 
-    A sync takes each step for many records before the next one, which is quicker.
-    """
 
-    def __init__(self, record: Record, analyzer: Analyzer, max_signals: int) -> None:
-        """Cut the record's body into terms."""
-        self._record, self._analyzer, self._max_signals = record, analyzer, max_signals
-        self.body = analyzer.recent_terms(record.body)
+def _words(name: Terms, summary: Terms, body: Terms, is_brief: bool) -> dict[str, list[str]]:
+    """Return the values of the fields that hold the terms of a record's text."""
+    in_order = name.in_order, summary.in_order, body.in_order
+    return {
+        fields.WORDS.name: ["".join([*in_order, name.extras, summary.extras, body.extras])],
+        fields.NAME.name: [name.words],
+        fields.SUMMARY.name: [summary.words + body.words * is_brief],
+    }
 
-    def _cut_head(self) -> None:
-        record, terms_of = self._record, self._analyzer.recent_terms
-        self._name = terms_of(" \n".join([record.title, *record.aliases]))
-        self._summary = terms_of(record.summary)
 
-    def _choose_signals(self) -> None:
-        tokens = self._name.signal_tokens, self._summary.signal_tokens, self.body.signal_tokens
-        self._signals, self._is_capped = capped_signals(tokens, self._max_signals)
+def _grams(name: Terms, summary: Terms, body: Terms) -> str:
+    """Return a record's Han bigrams in order, and then its distinct Han characters."""
+    in_body, spaced = _characters(body.han)
+    others = " ".join(set(name.han + summary.han) - in_body)
+    return "".join([name.bigrams, summary.bigrams, body.bigrams, spaced, others])
 
-    def _find_names(self) -> None:
-        record, terms_of = self._record, self._analyzer.names
-        names, is_page = names_of(record), record.kind == "page"
-        self._exact = list(filter(None, dict.fromkeys(map(name_key, names))))
-        self._translation_key = f"{record.source}:{without_language(record.path)}" * is_page
-        addresses = page_addresses(record.path) if is_page else []
-        self._addresses = [f"{record.source}:{address}" for address in addresses]
-        headings = [section.name for section in record.sections if section.name not in names]
-        self._named = [
-            terms_of(tuple(names)),
-            terms_of(_without_numbering(tuple(headings))),
-            terms_of(path_parts(record.path)[:-1] if is_page else ()),
-        ]
 
-    def _pack_terms(self) -> None:
-        record, detail = self._record, self._record.detail
-        ranking = RankingFields(
-            *(record.id, record.kind, record.lang, record.digest, record.path),
-            self._translation_key,
-            navigation="yes" if isinstance(detail, PageDetail) and detail.navigation else "",
-            exact="\n".join(self._exact),
-            addresses="\n".join(self._addresses),
-        )
-        codes = code_parts(self._name, self._summary, self.body)
-        self._length, self._has_han = codes.length, bool(codes.han)
-        self._terms = pack_terms(ranking, self._named, codes, self._signals + record.signals)
-
-    def _pack_record(self) -> None:
-        self._packed = pack_record(self._record)
-
-    STEPS = (_cut_head, _choose_signals, _find_names, _pack_terms, _pack_record)
-
-    def document(self) -> Document:
-        """Return all that an engine keeps of the record."""
-        record = self._record
-        numbers = {
-            fields.ID_KEY.name: key_of(digest_of(record.id)),
-            fields.DIGEST_KEY.name: key_of(record.digest),
-            fields.LENGTH.name: self._length,
-            fields.CAPPED.name: int(self._is_capped),
-            fields.HAS_HAN.name: int(self._has_han),
-            fields.UPDATED.name: _seconds(record.updated),
-        }
-        return Document(self._words() | self._keys(), numbers, self._packed, self._terms)
-
-    def _words(self) -> dict[str, list[str]]:
-        """Return the values of the fields that hold words."""
-        name, summary, body = self._name, self._summary, self.body
-        is_brief = self._record.kind == "page" and self._length < _BRIEF_PAGE_TERMS
-        in_order = name.in_order, summary.in_order, body.in_order
-        texts = {
-            fields.WORDS.name: ["".join([*in_order, name.extras, summary.extras, body.extras])],
-            fields.NAME.name: [name.words],
-            fields.SUMMARY.name: [summary.words + body.words * is_brief],
-            fields.SIGNALS.name: [" ".join(self._signals)],
-        }
-        if self._has_han:
-            in_body, spaced = _characters(body.han)
-            others = " ".join(set(name.han + summary.han) - in_body)
-            bigrams = name.bigrams, summary.bigrams, body.bigrams
-            texts[fields.GRAMS.name] = ["".join([*bigrams, spaced, others])]
-        return texts
-
-    def _keys(self) -> dict[str, list[str]]:
-        """Return the values of the fields that hold whole keys."""
-        record = self._record
-        texts = {
-            fields.STRUCTURED.name: record.signals,
-            fields.EXACT.name: self._exact,
-            fields.HAN_NAME.name: list(filter(HAN_RUN.search, self._exact)),
-            fields.ID.name: [record.id],
-            fields.SOURCE.name: [record.source],
-            fields.KIND.name: [record.kind],
-            fields.LANG.name: [record.lang],
-            fields.PATH.name: [record.path],
-            fields.FOLDER.name: folders_above(record.path),
-            fields.FILE.name: [file_key(record.source, record.file)],
-            fields.GROUP.name: [f"{record.source} {record.kind} {record.lang}"],
-        }
-        if urls := _recent_url_keys(record.text):
-            texts[fields.URL.name] = urls
-        if target := record.target:
-            texts[fields.TARGET_PATH.name] = [target]
-            _, mark, inner_name = record.id.partition("#")
-            texts[fields.TARGET_ID.name] = [record_id(record.source, target) + mark + inner_name]
-        if isinstance(record.detail, PageDetail):
-            copies = copy_key(record.source, record.digest)
-            texts[fields.COLLAPSE.name] = [self._translation_key, copies]
-            texts[fields.ADDRESS.name] = self._addresses
-            texts |= _page_values(record, record.detail)
-        else:
-            texts[fields.VERSION.name] = [f"{record.id}{SEPARATOR}{record.digest}"]
-        return texts
+def _keys(record: Record, exact: list[str]) -> dict[str, list[str]]:
+    """Return the values of the fields that hold whole keys, for any kind of record."""
+    texts = {
+        fields.STRUCTURED.name: record.signals,
+        fields.EXACT.name: exact,
+        fields.HAN_NAME.name: list(filter(HAN_RUN.search, exact)),
+        fields.ID.name: [record.id],
+        fields.SOURCE.name: [record.source],
+        fields.KIND.name: [record.kind],
+        fields.LANG.name: [record.lang],
+        fields.PATH.name: [record.path],
+        fields.FOLDER.name: folders_above(record.path),
+        fields.FILE.name: [file_key(record.source, record.file)],
+        fields.GROUP.name: [f"{record.source} {record.kind} {record.lang}"],
+    }
+    if urls := _recent_url_keys(record.text):
+        texts[fields.URL.name] = urls
+    if target := record.target:
+        texts[fields.TARGET_PATH.name] = [target]
+        _, mark, inner_name = record.id.partition("#")
+        texts[fields.TARGET_ID.name] = [record_id(record.source, target) + mark + inner_name]
+    return texts
 
 
 @lru_cache(maxsize=4)

@@ -2,7 +2,8 @@
 
 from ...schemas.record import Record
 from ..files.decoding import decode
-from ..formats.page import page_record
+from ..files.steps import Steps, at_once
+from ..formats.page import page_steps
 from ..formats.table import format_of
 
 
@@ -10,10 +11,18 @@ def read_records(
     source: str, kind: str, path: str, content: bytes, encoding: str | None = None, app: str = ""
 ) -> tuple[list[Record], list[str]]:
     """The records and any warnings. Raises InputError when nothing in the file can be used."""
+    return at_once(record_steps(source, kind, path, content, encoding, app))
+
+
+def record_steps(
+    source: str, kind: str, path: str, content: bytes, encoding: str | None, app: str
+) -> Steps[tuple[list[Record], list[str]]]:
+    """Do as `read_records` does, in steps."""
     warnings: list[str] = []
     if kind == "wiki":
         extracted = format_of(path).extract(content, encoding, warnings.append)
-        return [page_record(source, path, extracted, warnings.append, app)], warnings
+        yield
+        return [(yield from page_steps(source, path, extracted, warnings.append, app))], warnings
     text = decode(content, encoding, warnings.append)
     # Imported here so that editing one page does not pay for pydantic.
     from ..files.json_files import parse_catalog

@@ -6,6 +6,7 @@ This runs in a worker process, or in the main one when there is little to do.
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from ...analyzers.analyzer import Analyzer
@@ -17,7 +18,7 @@ from ...schemas.record import PageDetail, Record
 from ...schemas.settings import IndexAnalysis
 from ..files.steps import Steps, step_by_step
 from ..formats.page import extracted_from, page_record
-from ..index.documents import Document, DocumentDraft
+from ..index.documents import Document, document_steps
 from ..index.store import PartWriter, StoredRecords, record_hash
 from ..sources.reader import read_records
 from .job_reader import FileRecords, JobReader, iso_time
@@ -26,7 +27,7 @@ from .journal import Journal, read_documents
 from .learn_glossary import Learner, Page
 
 _SOURCE_KINDS = {"agent": "cards", "tool": "tools"}
-# A catalog may have a great many, and their drafts take more memory than their documents.
+# A catalog may have a great many, and their terms take more memory than their documents.
 _RECORDS_AT_ONCE = 200
 # A file's result, and the documents to write.
 _Analyzed = tuple[AnalyzedFile, Sequence[Document]]
@@ -112,21 +113,20 @@ class FileAnalyzer:
             return file
         result, records = file
         documents: list[Document] = []
+        steps = partial(document_steps, analyzer=self._analyzer, max_signals=self._max_signals)
         original = None
-        for start in range(0, len(records), _RECORDS_AT_ONCE):
-            some = records[start : start + _RECORDS_AT_ONCE]
-            drafts = [DocumentDraft(record, self._analyzer, self._max_signals) for record in some]
+        if len(records) == 1:
+            body = self._analyzer.recent_terms(records[0].body)
             yield
-            if some[0].kind == "page":  # which is its file's only record
-                original, extracted = self._learn(job, Page(some[0], drafts[0].body))
+            if records[0].kind == "page":
+                original, extracted = self._learn(job, Page(records[0], body))
                 if extracted:
                     result = result._replace(extracted=result.extracted + extracted)
-            for step in DocumentDraft.STEPS:
-                yield
-                for draft in drafts:
-                    step(draft)
-            yield
-            documents += [draft.document() for draft in drafts]
+            documents.append((yield from steps(records[0], body=body)))
+        else:
+            for start in range(0, len(records), _RECORDS_AT_ONCE):
+                some = records[start : start + _RECORDS_AT_ONCE]
+                documents += step_by_step(list(map(steps, some)))
         if job.action == "read":
             shrinks = job.known.record_hashes.keys() - result.entry.record_hashes.keys()
             if not result.entry.confirmed or (shrinks and not job.may_shrink):

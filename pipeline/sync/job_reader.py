@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from ...schemas.errors import InputError
 from ...schemas.record import Record, content_hash
 from ..files.steps import Steps, at_once
-from ..formats.page import page_steps
-from ..formats.table import Extracted, format_of
+from ..formats.page import page_record
+from ..formats.table import Extracted
 from ..index.store import FileEntry, record_hash
 from ..sources.git import is_content_of
 from ..sources.local import read_file
 from ..sources.paths import tidy_path
-from ..sources.reader import read_records
+from ..sources.reader import record_steps
 from .jobs import AnalyzedFile, Job, TextCache, reading_settings
 from .scope import translation_key
 
@@ -50,6 +50,7 @@ class JobReader:
         try:
             if content is None:
                 content, signature = read_file(job.location, job.kind, job.is_document)
+                yield
             file_hash = content_hash(content)
             if job.is_document:
                 outcome, is_new = self._start_extractor().outcome(
@@ -62,13 +63,11 @@ class JobReader:
             return AnalyzedFile.failure(str(error)), []
         yield
         try:
-            if job.kind != "wiki":
-                records, problems = read_records(job.source, job.kind, path, content, job.encoding)
-            elif not job.is_document:
-                extracted = format_of(path).extract(content, job.encoding, problems.append)
-            if extracted:
-                steps = page_steps(job.source, path, extracted, problems.append, job.app)
-                records = [(yield from steps)]
+            if not job.is_document:
+                steps = record_steps(job.source, job.kind, path, content, job.encoding, job.app)
+                records, problems = yield from steps
+            elif extracted:
+                records = [page_record(job.source, path, extracted, problems.append, job.app)]
         except InputError as error:
             problems, is_valid = [str(error)], False
         yield

@@ -10,7 +10,8 @@ from mulu.pipeline import Catalog
 from mulu.pipeline.config.analysis import configured_analysis
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.files.globs import any_glob_matcher
-from mulu.pipeline.index.documents import DocumentDraft
+from mulu.pipeline.files.steps import at_once
+from mulu.pipeline.index.documents import document_steps
 from mulu.pipeline.index.engine import Prefetch, Search, all_records
 from mulu.pipeline.index.engines import open_reader, open_store
 from mulu.pipeline.search.open_index import OpenIndex
@@ -243,10 +244,7 @@ def part_of(kb, writer, paths):
         values = f"wiki:{path}", "tool", "wiki", path, "t", [], "", "new", "new", "en"
         record = Record(*values, ToolDetail("", {}))
         record.file, record.digest = path, "ab"
-        draft = DocumentDraft(record, analyzer, 64)
-        for step in draft.STEPS:
-            step(draft)
-        part.add([draft.document()])
+        part.add([at_once(document_steps(record, analyzer, 64))])
     part.finish()
     return part
 

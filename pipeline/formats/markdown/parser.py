@@ -99,6 +99,9 @@ def markdown_steps(markdown: str, app: str) -> Steps[Parsed]:
     body = strip_urls(text) if is_plain else dialects.strip_markers(strip_urls(text))
     lines = body.split("\n")
     display_lines = _display_lines(with_cells, lines)
+    yield
+    passages = cut_passages(reader.blocks, lines)
+    yield
     extra_search_text = (
         hosts_in(display_lines)
         + path_words(display_lines, body)
@@ -118,7 +121,7 @@ def markdown_steps(markdown: str, app: str) -> Steps[Parsed]:
         hashtags=hashtags + reader.hashtags,
         links=reader.links + rewriter.links,
         link_count=reader.link_count,
-        passages=cut_passages(reader.blocks, lines),
+        passages=passages,
         display_lines=display_lines,
         extra_search_text=extra_search_text,
         block_ids=rewriter.block_ids,
