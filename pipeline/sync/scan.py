@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import field
+from functools import lru_cache
 from pathlib import Path
 
 from ...schemas.errors import InputError
@@ -212,7 +213,7 @@ def _start(settings: Settings, source: Source, before: dict[str, FileEntry]) -> 
 def _compare(
     changes: Changes,
     listing: Listing | OSError,
-    cache: dict[str, str],
+    signatures: dict[str, str],
     cost: Cost,
     read_all: bool = False,
 ) -> Changes:
@@ -225,12 +226,19 @@ def _compare(
     documents = bool(source.documents)
     changes.documents_passed_over = len(listing.documents_passed_over)
     apps: dict[str, str] = {}
+
+    @lru_cache
+    def reading(ending: str, target: str, app: str) -> tuple[str, bool]:
+        """Return the `read_as` of such a file, and whether it is a document."""
+        how_read = reading_settings(source.kind, source.encoding, target, ending, documents, app)
+        return how_read, documents and format_of(ending, documents).is_document
+
     for file, signature in listing.files.items():
         entry, target = before.get(file, NO_FILE), listing.targets.get(file, "")
         app = app_of_inner_folder(folder, file, apps) or changes.app
-        how_read = reading_settings(source.kind, source.encoding, target, file, documents, app)
+        how_read, is_document = reading(file[file.rfind(".") :], target, app)
         if entry.hash and entry.read_as == how_read and not (read_all or file in changes.committed):
-            if (cached := cache.get(file)) == f"{signature} {entry.hash}":
+            if (cached := signatures.get(file)) == f"{signature} {entry.hash}":
                 changes.signatures[file] = cached
                 continue
             if _has_same_bytes(changes, file, folder + file, source.kind, cost):
@@ -239,7 +247,6 @@ def _compare(
                 continue
         size, modified_ns, _ = size_and_times(signature)
         how = (source.kind, source.encoding, folder + file, size, modified_ns, target)
-        is_document = documents and format_of(file, documents).is_document
         changes.jobs.append(
             Job(source.name, file, entry, "read", *how, is_document=is_document, app=app)
         )

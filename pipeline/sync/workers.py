@@ -15,7 +15,7 @@ from ...schemas.errors import MuluError
 from ...schemas.settings import IndexAnalysis
 from ..files.processes import PIPE_ERRORS, PipedProcess, usable_cores
 from ..index.store import IndexWriter, InSource, PartWriter, StoredRecords
-from .jobs import AnalyzedFile, Finished, Job, TextCache, batches
+from .jobs import BATCH_BYTES, AnalyzedFile, Finished, Job, TextCache, batches
 from .meter import Meter
 
 _MAX_WORKERS = 8
@@ -24,6 +24,8 @@ _DEATHS_FOR_A_FILE = 3
 # A part ends at this much text, which bounds its journal, but a run has only about so many parts.
 _PART_BYTES = 64_000_000
 _MOST_PARTS = 16
+# For each file, finishing a part takes as long as analyzing this much text.
+_FINISHING_BYTES_PER_FILE = 80
 # A worker mostly looks things up in large tables. With glibc, this saves it about 3% of its time.
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 # The settings, the stored records, the journals' key and the cache, as `FileAnalyzer` takes them.
@@ -71,7 +73,8 @@ def run_in_workers(
             # From both ends: neighbouring jobs are alike, so they share one worker's caches.
             for worker, take in zip(workers, cycle([waiting.popleft, waiting.pop])):
                 if worker.batch is None:
-                    worker.give(take() if waiting and not is_due(worker) else [])
+                    ends = not waiting or is_due(worker) or _needs_a_lead(worker, workers, waiting)
+                    worker.give([] if ends else take())
             for worker in select.select(workers, [], [])[0]:
                 try:
                     yield from worker.results()
@@ -89,6 +92,13 @@ def run_in_workers(
     finally:
         for worker in workers:
             worker.stop()
+
+
+def _needs_a_lead(worker: "Worker", workers: list["Worker"], waiting: deque[list[Job]]) -> bool:
+    """Tell whether the others can do all the rest while this one finishes its larger part."""
+    others = [len(other.done) for other in workers if other is not worker and other.batch != []]
+    lead = (len(worker.done) - max(others)) * _FINISHING_BYTES_PER_FILE if others else 0
+    return len(waiting) * BATCH_BYTES <= lead * len(others)
 
 
 class Worker(PipedProcess):
