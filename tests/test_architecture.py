@@ -50,7 +50,7 @@ FOR_A_SEARCH = {
     "pipeline.access": "left_out nodes policy visibility",
     "pipeline.cli": "app options output own_modules search views.hits",
     "pipeline.config": "analysis loading",
-    "pipeline.files": "checksums copies decoding globs",
+    "pipeline.files": "checksums copies decoding globs steps",
     "pipeline.formats": "markdown.syntax passage_text",
     "pipeline.index": "engine engines record_terms stored_record summary",
     "pipeline.index.tantivy": "generations packs queries reader schema search",

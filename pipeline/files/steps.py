@@ -1,6 +1,6 @@
-"""Doing one piece of work for many files, each step for all of them before the next step.
+"""Doing one piece of work for many files or hits, each step for all of them before the next step.
 
-That keeps a step's code in the processor's cache, which saves a tenth of a small page's time.
+That keeps a step's code in the processor's cache, which saves a tenth of the time for small items.
 """
 
 from collections.abc import Generator, Sequence

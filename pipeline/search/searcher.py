@@ -14,6 +14,7 @@ from ...schemas.settings import Settings
 from ..access.policy import Access, access_for
 from ..config.analysis import analysis_change
 from ..files.decoding import without_surrogates
+from ..files.steps import step_by_step
 from ..index.engine import Search
 from ..index.engines import open_reader
 from ..index.record_terms import RecordTerms
@@ -34,7 +35,7 @@ from .results.attempt import Attempt
 from .results.collapse import HitGroup, choose_shown, find_copies_and_translations
 from .results.fusion import best_groups
 from .results.hits import Found, SearchResult, add_files
-from .results.snippets import SnippetFinder, prepare_excerpts
+from .results.snippets import SnippetFinder
 from .results.weak import is_weak
 
 if TYPE_CHECKING:
@@ -247,10 +248,10 @@ class Searcher:
     def found(self, result: SearchResult) -> list[Found]:
         """Read the record of each hit."""
         records = self.reader.records([group.shown.record.key for group in result.groups])
-        found, may_call = [], self._may_call(records)
-        for rank, (group, record) in enumerate(zip(result.groups, records, strict=True), 1):
+        found, may_call, are_stale = [], self._may_call(records), list(map(self.is_stale, records))
+        rows = zip(result.groups, records, are_stale, strict=True)
+        for rank, (group, record, stale) in enumerate(rows, 1):
             snippets = SnippetFinder(record, result.matches_of(group), self.index.analyzer, rank)
-            stale = self.is_stale(record)
             found.append(Found(group, record, snippets, stale, may_call.get(record.id)))
         return found
 
@@ -277,8 +278,9 @@ class Searcher:
     def reply(self, result: SearchResult, explain: bool) -> SearchReply:
         """Present a result. Under a policy, an explanation leaves out the IDFs."""
         found = self.found(result)
-        prepare_excerpts([each.snippets for each in found if each.record.kind == "page"])
-        hits = [each.hit(explain, not self.access.restricted) for each in found]
+        excerpts = step_by_step([each.snippets.excerpt_steps() for each in found])
+        with_idf = not self.access.restricted
+        hits = [each.hit(e, explain, with_idf) for each, e in zip(found, excerpts, strict=True)]
         add_files(hits, found, self.settings)
         return SearchReply(
             status="ok" if hits else "no_match",

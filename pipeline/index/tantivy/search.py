@@ -153,8 +153,8 @@ class TantivySearch:
     def records(self, keys: Sequence[DocKey]) -> list[Record]:
         """See `IndexReader`."""
         with failures_as_damage():
-            documents = map(self._searcher.doc, _addresses(keys))
-            return [self._unpack(each.get_first(STORED_RECORD) or b"") for each in documents]
+            packed = [self._searcher.doc(at).get_first(STORED_RECORD) for at in _addresses(keys)]
+            return [self._unpack(each or b"") for each in packed]
 
     def totals(self, within: Node = EVERYTHING) -> list[GroupTotals]:
         """See `IndexReader`."""

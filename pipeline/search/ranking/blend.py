@@ -1,7 +1,6 @@
 """The default ranker. The engine finds candidates, whose stored terms are scored exactly."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from ....schemas.query import Node, all_of, any_of, none_of
 from ...index.engine import COPIES_PER_RECORD, Search
@@ -75,20 +74,13 @@ class Blend:
             if same not in self._copies:
                 self._copies[same], firsts[same] = (None, []), record
             self._copies[same][1].append(record)
-        for same, first in zip(firsts, self._roughly_scored(firsts.values()), strict=True):
+        for same, first in zip(firsts, scorer.roughly_scored(firsts.values()), strict=True):
             self._copies[same] = first, self._copies[same][1]
         self._seen.update(records)
         return all(
             len(found) < limit * COPIES_PER_RECORD and len({r.digest for r in found}) < limit
             for found in lists
         )
-
-    def _roughly_scored(self, records: Iterable[RecordTerms]) -> list[Candidate | None]:
-        scorer = self._given.scorer
-        hits = [c if scorer.is_hit(c) else None for c in list(map(scorer.matched, records))]
-        for candidate in filter(None, hits):
-            scorer.score(candidate)
-        return hits
 
     def _candidates(self, depth: int) -> list[Candidate]:
         """Refine the most promising scores, and make a candidate of each record that is a hit."""
@@ -107,7 +99,7 @@ class Blend:
 
     def score(self, record: RecordTerms) -> Candidate | None:
         """Score one more record in full, or return None if it is no hit."""
-        if candidate := self._roughly_scored([record])[0]:
+        if candidate := self._given.scorer.roughly_scored([record])[0]:
             self._given.scorer.refine(candidate)
             candidate.demoted = self._given.demotion.applies(record.source, record.path)
         return candidate

@@ -15,6 +15,7 @@ of what its language could earn for the query, so a stray word does not bury an 
 language.
 """
 
+from collections.abc import Collection
 from itertools import pairwise, repeat
 from operator import itemgetter
 
@@ -49,7 +50,27 @@ class Scorer:
 
     def matched(self, record: RecordTerms) -> Candidate:
         """Make a candidate with its matches and its coverage, but no score."""
-        plan, matches = self._plan, self._matcher.match(record)
+        return self._candidate(record, self._matcher.match(record))
+
+    def roughly_scored(self, records: Collection[RecordTerms]) -> list[Candidate | None]:
+        """Score records by their words and their names, with None for each that is no hit.
+
+        Each step is taken for all of them before the next, for the reason in `files.steps`.
+        """
+        candidates = list(map(self._candidate, records, list(map(self._matcher.match, records))))
+        hits = [candidate if self.is_hit(candidate) else None for candidate in candidates]
+        for step in (self._score_words, self._score_names):
+            for hit in filter(None, hits):
+                step(hit)
+        return hits
+
+    def score(self, candidate: Candidate) -> None:
+        """Score one matched candidate by its words and its names."""
+        self._score_words(candidate)
+        self._score_names(candidate)
+
+    def _candidate(self, record: RecordTerms, matches: Matches) -> Candidate:
+        plan = self._plan
         named = bool(plan.name) and plan.name in record.exact.split("\n")
         coverage = 1.0
         if not named and (plan.words or not plan.phrases):
@@ -80,8 +101,7 @@ class Scorer:
             path_words,
         )
 
-    def score(self, candidate: Candidate) -> None:
-        """Score a matched candidate by its words and its names."""
+    def _score_words(self, candidate: Candidate) -> None:
         record, matches, parameters = candidate.record, candidate.matches, self._parameters
         scale, saturation = self._scale(candidate)
         best: dict[int, tuple[float, str, WeightedForm, None]] = {}
@@ -98,7 +118,11 @@ class Scorer:
             parts.append((form.weight * scale * parameters.summary, "summary", form, None))
         candidate.add(*parts)
         candidate.match_score = candidate.score
+        if len(best) >= len(self._whole_words):
+            candidate.literal = self._whole_words <= {f.word for f in matches.counts if f.literal}
 
+    def _score_names(self, candidate: Candidate) -> None:
+        record, matches, parameters = candidate.record, candidate.matches, self._parameters
         fit = best_name(record, matches, self.weights, is_chinese(record.lang), parameters)
         if candidate.named:
             fit = max(fit, BestName(parameters.heading, "title"))
@@ -106,8 +130,6 @@ class Scorer:
             # A name that is only part of a question gives its setting, not its subject.
             share = fit.fit * min(fit.fit / parameters.heading, 1) ** self._plan.is_question
             candidate.add((self._unit(record) * parameters.about * share, "about", fit.kind, None))
-        if len(best) >= len(self._whole_words):
-            candidate.literal = self._whole_words <= {f.word for f in matches.counts if f.literal}
 
     def promise(self, candidate: Candidate) -> float:
         """Return the score so far, with what `refine` may add for having every word."""
@@ -152,7 +174,7 @@ class Scorer:
         """Return what a candidate's words earn, even if another ranker gave it its score."""
         if not candidate.match_score:
             candidate = self.matched(candidate.record)
-            self.score(candidate)
+            self._score_words(candidate)
             self.refine(candidate)
         return candidate.match_score
 

@@ -13,7 +13,7 @@ from ..ranking.candidate import Candidate, ScorePart
 from .attempt import Attempt
 from .clues import WordingMatch
 from .collapse import HitGroup
-from .snippets import SnippetFinder
+from .snippets import Excerpt, SnippetFinder
 
 
 @dataclass(eq=False)
@@ -63,12 +63,11 @@ class Found(NamedTuple):
     # None for a page, and where there is no policy, under which nothing can be called.
     may_call: bool | None = None
 
-    def hit(self, explain: bool, with_idf: bool) -> Hit:
+    def hit(self, excerpt: Excerpt, explain: bool, with_idf: bool) -> Hit:
         """Build the hit that a reply shows."""
         candidate, record = self.group.shown, self.record
         parts = sorted(candidate.parts, key=lambda part: -part[0]) if explain else None
         agent = record.detail if isinstance(record.detail, AgentDetail) else None
-        excerpt = self.snippets.excerpt()
         return Hit(
             id=record.id,
             kind=record.kind,

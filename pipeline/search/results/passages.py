@@ -8,12 +8,13 @@ import heapq
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from operator import mul
 
 from ....schemas.quick_classes import NamedTuple
+from ...files.steps import Steps
 from .clues import Clues, WordingMatch
 from .pieces import Piece, Pieces
 
@@ -63,6 +64,8 @@ WEIGHTS = Features(
 # How many matching lines are scored ahead of the piece that is given out, in the first few hits.
 _LOOK_AHEAD, _LOOK_AHEAD_TO_RANK = 2, 3
 _COMPARED_IN_A_LINE = 6
+# A snippet is not looked for in a line whose estimated score is this far below the best line's.
+_COMPARED_WITHIN = 2.0
 # How many occurrences of the query's words are located in the first hit, and in late ones.
 _MOST_LOCATED, _FEWEST_LOCATED = 1_000, 30
 _LINES_BEFORE = 5
@@ -105,31 +108,51 @@ class PassageScorer:
         """Tell whether the body has any word of the query, or vectors point into it."""
         return bool(self._clues.by_line or self._chunks)
 
-    def best_first(self, matches: int | None = None) -> Iterator[tuple[float, Piece]]:
+    def best(self, matches: int, count: int) -> Steps[list[tuple[float, Piece]]]:
+        """List the first `count` of `best_first`, from only the most promising `matches`."""
+        lines = list(islice(self._promising_lines(_COMPARED_WITHIN), matches))
+        yield
+        pieces = self._pieces_at(lines, set())
+        yield
+        scored = sorted([(-self.score(piece), piece) for piece in pieces])
+        return [*self._lead(scored), *[(-score, piece) for score, piece in scored[:count]]][:count]
+
+    def best_first(self) -> Iterator[tuple[float, Piece]]:
         """Give the pieces at and just after the matches with their scores, nearly in order.
 
         The opening comes first if the title has all that matched, and alone if nothing else did.
-        With `matches`, only so many of the most promising are looked at.
         """
         waiting: list[tuple[float, Piece]] = []
-        lines, seen = self._promising_lines(), set()
+        lines, seen = self._promising_lines(math.inf), set[Piece]()
 
         def look_at(count: int) -> None:
-            for line in islice(lines, count):
-                for piece in self._pieces_to_score(line):
-                    if piece not in seen and piece.text != self._record.title:
-                        seen.add(piece)
-                        heapq.heappush(waiting, (-self.score(piece), piece))
+            for piece in self._pieces_at(islice(lines, count), seen):
+                heapq.heappush(waiting, (-self.score(piece), piece))
 
-        look_at(matches or self._look_ahead)
-        opening = self._opening() if not waiting or self._title_says_it_all() else None
-        if opening and (not waiting or self.is_prose(opening)):
-            self._scores[opening] = -waiting[0][0] + 1 if waiting else self.score(opening)
-            yield self._scores[opening], opening
+        look_at(self._look_ahead)
+        yield from self._lead(waiting)
         while waiting:
             score, piece = heapq.heappop(waiting)
             yield -score, piece
-            look_at(0 if matches else 1)
+            look_at(1)
+
+    def _pieces_at(self, lines: Iterable[int], seen: set[Piece]) -> list[Piece]:
+        """List the pieces to score for some lines, but for those in `seen`, and add them to it."""
+        found = []
+        for line in lines:
+            for piece in self._pieces_to_score(line):
+                if piece not in seen and piece.text != self._record.title:
+                    seen.add(piece)
+                    found.append(piece)
+        return found
+
+    def _lead(self, others: list[tuple[float, Piece]]) -> list[tuple[float, Piece]]:
+        """Return the opening, if it comes first. `others` is a heap of negated scores."""
+        opening = self._opening() if not others or self._title_says_it_all() else None
+        if not opening or (others and not self.is_prose(opening)):
+            return []
+        self._scores[opening] = -others[0][0] + 1 if others else self.score(opening)
+        return [(self._scores[opening], opening)]
 
     def score(self, piece: Piece) -> float:
         """Return the score of any piece."""
@@ -195,8 +218,11 @@ class PassageScorer:
         best = heapq.nlargest(_COMPARED_IN_A_LINE, filter(sums.get, sums), key=sums.__getitem__)
         return [*(best or pieces[:1]), *filter(None, map(self.pieces.following, best))]
 
-    def _promising_lines(self) -> Iterator[int]:
-        """Give the lines that matched or that start a chunk, the most promising first."""
+    def _promising_lines(self, within: float) -> Iterator[int]:
+        """Give the lines that matched or that start a chunk, the most promising first.
+
+        They end once their estimates are over `within` below that of the best line of prose.
+        """
         by_line, sections = self._clues.by_line, self._record.sections
         if self._chunks:
             lines = sorted({*by_line, *(line for line, _ in self._chunks)})
@@ -205,14 +231,17 @@ class PassageScorer:
             # The title's heading stands above every piece alike.
             if sections and sections[0].name == self._record.title and sections[0].line in by_line:
                 lines.remove(sections[0].line)
-        if len(lines) > 1:
-            lines.sort(key=self._estimates(lines).__getitem__, reverse=True)
+        estimates = self._estimates(lines)
+        lines.sort(key=estimates.__getitem__, reverse=True)
         # Lists of links count for so little that they must not keep the prose from its turn.
-        links = []
+        links, least = [], -math.inf
         for line in lines:
+            if estimates[line] < least:
+                return
             if self.pieces.is_link_list(line):
                 links.append(line)
             else:
+                least = max(least, estimates[line] - within)
                 yield line
         yield from links
 

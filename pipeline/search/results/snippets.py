@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
 
 from ....analyzers.analyzer import Analyzer
 from ....schemas.quick_classes import NamedTuple
 from ....schemas.record import Record
 from ....schemas.sections import section_label
+from ...files.steps import Steps, at_once
 from .clues import WordingMatch
 from .highlights import SNIPPET_WIDTH, Highlighter, Span
 from .passages import PassageScorer
@@ -52,13 +52,12 @@ class SnippetFinder:
         phrases = [phrase for each in self.wordings for phrase in each.plan.phrases]
         return Highlighter(forms, phrases, self._analyzer)
 
-    @cached_property
-    def best_pieces(self) -> list[tuple[float, Piece]]:
-        """The piece to show and its rivals, with their scores."""
-        return list(islice(self.passages.best_first(self._matches), 1 + _RIVALS))
-
     def excerpt(self) -> Excerpt:
         """Return the snippet to show, with its section and lines, or its skill."""
+        return at_once(self.excerpt_steps())
+
+    def excerpt_steps(self) -> Steps[Excerpt]:
+        """Do as `excerpt` does, in steps."""
         record, window = self._record, self.highlighter.window
         description = record.detail.description
         if record.kind == "agent" and (skills := self.skills()):
@@ -68,17 +67,23 @@ class SnippetFinder:
             excerpt = Excerpt(*window(description or record.title))
             if excerpt.highlights or not self.passages.has_matches():
                 return excerpt
-        if not (scored := self.best_pieces):  # a page with no text
+        yield
+        scorer = self.passages
+        yield
+        if not (scored := (yield from scorer.best(self._matches, 1 + _RIVALS))):  # it has no text
             return Excerpt(*window(description or record.title), line=1)
         (most, best), *others = scored
         if record.kind != "page":
             return Excerpt(*window(best.text))
-        return self._of_page(best, [p for score, p in others if score > most - _RIVAL_WITHIN])
+        yield
+        rivals = [piece for score, piece in others if score > most - _RIVAL_WITHIN]
+        return (yield from self._of_page(best, rivals))
 
-    def _of_page(self, best: Piece, rivals: list[Piece]) -> Excerpt:
+    def _of_page(self, best: Piece, rivals: list[Piece]) -> Steps[Excerpt]:
         """Show the best piece with what fits around it, and then any rival from further away."""
         record, scorer, pieces = self._record, self.passages, self.pieces
         shown = self._fitting(best, rivals)
+        yield
         section = pieces.section_of(best.first_line)
         near = sorted(piece for piece in shown if pieces.section_of(piece.first_line) == section)
         texts = [pieces.one_line(near), *(pieces.one_line([p]) for p in shown if p not in near)]
@@ -89,6 +94,7 @@ class SnippetFinder:
             texts = [record.detail.description]
         name = section_label(record.sections, section) if section >= 0 else None
         lines = near[0].first_line, near[-1].last_line
+        yield
         snippet, marks = self.highlighter.window(text := " … ".join(texts))
         heading = record.sections[section].name if section >= 0 else record.title
         if not marks and (heading != record.title or not scorer.is_prose(best)):
@@ -126,10 +132,3 @@ class SnippetFinder:
 
     def _text_of_skill(self, index: int) -> str:
         return self.pieces.text.of(self._record.passages[index])
-
-
-def prepare_excerpts(finders: list[SnippetFinder]) -> None:
-    """Take the first steps of `excerpt`, each for all hits, which keeps its code in the cache."""
-    for step in ("passages", "best_pieces", "highlighter"):
-        for finder in finders:
-            getattr(finder, step)
