@@ -10,6 +10,8 @@ from typing import Any
 
 # What `receive` raises when the process at the other end has died.
 PIPE_ERRORS = (EOFError, pickle.UnpicklingError)
+# For a worker that mostly looks things up in large tables. With glibc, this saves it 1 to 3%.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def usable_cores() -> int:

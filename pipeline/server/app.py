@@ -46,9 +46,9 @@ def build_app(
     `threads` calls of `answer` may run at once. `purpose` overrides the one that a request states.
     `names` are those by which clients reach the server, besides loopback's.
     """
-    answer, call = fresh_answerer(refresher, answer), call_answerer(replies)
+    fresh, call = fresh_answerer(refresher, answer), call_answerer(replies)
     # Stateless, so that no session outlives the token that opened it.
-    mcp = build_server(answer, threads, _identity_of, call).streamable_http_app(
+    mcp = build_server(fresh, threads, _identity_of, call).streamable_http_app(
         json_response=True,
         stateless_http=True,
         max_request_body_size=_MAX_REQUEST_BYTES,

@@ -12,6 +12,7 @@ from ...schemas.errors import IndexDamagedError, IndexMissingError, NotFoundErro
 from ..context.quoting import quote
 from .identity import Identity
 from .mcp.replies import Answer
+from .mcp.server import FreshAnswerer
 from .mcp.tools import Answerer
 from .refresh import Refresher
 
@@ -47,7 +48,7 @@ def with_repair(refresher: Refresher | None, lookup: Callable[[], _Reply]) -> _R
     return lookup()
 
 
-def fresh_answerer(refresher: Refresher | None, answer: Answerer) -> Answerer:
+def fresh_answerer(refresher: Refresher | None, answer: Answerer) -> FreshAnswerer:
     """Return an answerer of MCP calls that waits for saves and for repairs."""
     if not refresher:
         return answer
@@ -55,7 +56,8 @@ def fresh_answerer(refresher: Refresher | None, answer: Answerer) -> Answerer:
     def answer_afresh(name: str, given: dict[str, Any], identity: Identity) -> Answer:
         asked = time.monotonic()
         wait_for_saves(refresher, 0 if name == "lint" else _MOST_AGE_S)  # a lint follows a save
-        reply = answer(name, given, identity)
+        is_watched = refresher.current_at >= asked - _MOST_AGE_S
+        reply = answer(name, given, identity, is_watched)
         for _ in range(_REPAIR_WAITS):
             if reply.error_codes & _NO_INDEX:
                 if not refresher.wait_for_repair(until=asked + _MOST_WAIT_S):

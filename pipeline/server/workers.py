@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from ..catalog import Catalog
-from ..files.processes import PIPE_ERRORS, PipedProcess, parent_pipes, usable_cores
+from ..files.processes import HUGE_PAGES, PIPE_ERRORS, PipedProcess, parent_pipes, usable_cores
 from .identity import Identity
 from .mcp.arguments import MIN_BUDGET
 from .mcp.replies import Answer, Replies
@@ -39,14 +39,16 @@ def worker_pool(replies: Replies, size: int) -> Iterator[Answerer]:
     idle: SimpleQueue[_Worker] = SimpleQueue()
     starting = threading.Lock()
 
-    def answer(name: str, given: dict[str, Any], identity: Identity) -> Answer:
+    def answer(
+        name: str, given: dict[str, Any], identity: Identity, is_watched: bool = False
+    ) -> Answer:
         with starting:
             while len(workers) < size:
                 workers.append(_Worker(replies))
                 idle.put(workers[-1])
         worker = idle.get()
         try:
-            return worker.ask((name, given, identity))
+            return worker.ask((name, given, identity, is_watched))
         except Exception as error:
             return replies.failure(error, MIN_BUDGET)  # which fits any budget
         finally:
@@ -68,7 +70,7 @@ class _Worker:
         self._start()
 
     def _start(self) -> None:
-        self._child = PipedProcess(__name__)
+        self._child = PipedProcess(__name__, HUGE_PAGES)
         self._child.send(self._launch)
 
     def ask(self, call: tuple[Any, ...]) -> Answer:

@@ -13,7 +13,7 @@ from itertools import cycle
 
 from ...schemas.errors import MuluError
 from ...schemas.settings import IndexAnalysis
-from ..files.processes import PIPE_ERRORS, PipedProcess, usable_cores
+from ..files.processes import HUGE_PAGES, PIPE_ERRORS, PipedProcess, usable_cores
 from ..index.store import IndexWriter, InSource, PartWriter, StoredRecords
 from .jobs import BATCH_BYTES, AnalyzedFile, Finished, Job, TextCache, batches
 from .meter import Meter
@@ -26,8 +26,6 @@ _PART_BYTES = 64_000_000
 _MOST_PARTS = 16
 # For each file, finishing a part takes as long as analyzing this much text.
 _FINISHING_BYTES_PER_FILE = 80
-# A worker mostly looks things up in large tables. With glibc, this saves it about 3% of its time.
-_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 # The settings, the stored records, the journals' key and the cache, as `FileAnalyzer` takes them.
 Setup = tuple[IndexAnalysis, StoredRecords | None, str | None, TextCache | None]
 
@@ -105,7 +103,7 @@ class Worker(PipedProcess):
     """A worker process. It has one batch at a time, so neither side can block the other."""
 
     def __init__(self, meter: Meter) -> None:
-        super().__init__(f"{__package__}.worker", _HUGE_PAGES)
+        super().__init__(f"{__package__}.worker", HUGE_PAGES)
         self.part: PartWriter | None = None
         self._meter = meter
         self.batch: list[Job] | None = None

@@ -148,6 +148,26 @@ def test_replies_say_when_the_index_is_stale(kb):
     assert "index_stale" not in ask(replies_for(kb), "search", query="backup")
 
 
+def test_a_server_that_syncs_each_save_lists_the_files_again_only_after_a_run(kb, monkeypatch):
+    monkeypatch.setattr("mulu.pipeline.server.staleness._REST_FACTOR", 0)
+    kb.index({f"{number}.md": "backup" for number in range(12)})
+    answer = answerer(replies_for(kb))
+
+    def is_stale(is_watched):
+        return "index_stale" in answer("search", {"query": "violin"}, NOBODY, is_watched).text
+
+    assert not is_stale(is_watched=True)
+    for number in range(11):
+        (kb.folder / f"wiki/{number}.md").unlink()
+    assert not is_stale(is_watched=True)
+    assert kb.catalog.sync().outcome == "partial"  # the guard keeps every record
+    assert is_stale(is_watched=True)
+    kb.catalog.sync(allow_mass_delete=True)
+    assert not is_stale(is_watched=True)
+    kb.write("wiki/new.md", "violin")
+    assert is_stale(is_watched=False)
+
+
 def test_faults_of_the_server_are_logged_and_not_told(kb, caplog):
     kb.index({"a.md": "backup"})
     replies = replies_for(kb)

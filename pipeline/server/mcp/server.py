@@ -10,7 +10,8 @@ from mcp.server import Server, ServerRequestContext
 
 from ..identity import Identity
 from .arguments import Call
-from .tools import TOOLS, Answerer
+from .replies import Answer
+from .tools import TOOLS
 
 # Within one process. Lookups mostly hold the interpreter's lock, so more would only take turns.
 THREADS = 4
@@ -29,12 +30,14 @@ _INSTRUCTIONS = (
 _HOW_TO_CALL = "Use call to run a tool or an agent that has may_call."
 _HOW_TO_AUTHORIZE = "Use authorize, not may_call, before you call an agent or a tool elsewhere."
 
+# It takes a tool's name, the arguments as the client gave them, and who is asking.
+FreshAnswerer = Callable[[str, dict[str, Any], Identity], Answer]
 CallAnswerer = Callable[[dict[str, Any], Identity], Awaitable[types.CallToolResult]]
 ToolCall = ServerRequestContext[Any, Any]
 
 
 def build_server(
-    answer: Answerer,
+    answer: FreshAnswerer,
     threads: int,
     identity_of: Callable[[ToolCall], Identity],
     call: CallAnswerer | None = None,

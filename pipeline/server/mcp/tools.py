@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from pydantic import ValidationError
 
@@ -15,8 +15,14 @@ from .names import id_of
 from .reading import read
 from .replies import STALE, Answer, Replies
 
-# It takes a tool's name, the arguments as the client gave them, and who is asking.
-Answerer = Callable[[str, dict[str, Any], Identity], Answer]
+
+class Answerer(Protocol):
+    """Answers a call of a tool. `is_watched` says that the server has synced every save so far."""
+
+    def __call__(
+        self, name: str, given: dict[str, Any], identity: Identity, is_watched: bool = False
+    ) -> Answer:
+        """Return the tool's reply. A fault is an answer too."""
 
 
 class Tool(NamedTuple):
@@ -120,7 +126,10 @@ def answerer(replies: Replies) -> Answerer:
     return partial(_answer, replies)
 
 
-def _answer(replies: Replies, name: str, given: dict[str, Any], identity: Identity) -> Answer:
+def _answer(
+    replies: Replies, name: str, given: dict[str, Any], identity: Identity, is_watched: bool = False
+) -> Answer:
+    replies.staleness.is_watched = is_watched
     tool, budget = TOOLS[name], replies.allowance(given.get("budget"))
     try:
         arguments = tool.arguments.model_validate(given)
