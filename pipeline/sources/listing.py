@@ -49,7 +49,8 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
     # Each folder comes with the real paths of the links that led to it, to notice a loop.
     folders: list[tuple[str, tuple[str, ...]]] = [("", ())]
     named = _named_children(only)
-    files, top = listing.files, f"{root}/"
+    unlinked: list[str] = []
+    top = f"{root}/"
     while folders:
         folder, via = folders.pop()
         try:
@@ -66,11 +67,10 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
             file = folder + name
             try:
                 # Nearly all are plain files that no rule can touch, and need just this.
-                if name.endswith(plain) and name[0] not in ".~":
-                    info = entry.stat(follow_symlinks=False)
-                    if stat.S_ISREG(info.st_mode):
-                        files[file] = signature(info)
-                        continue
+                is_wanted = name.endswith(plain) and name[0] not in ".~"
+                if is_wanted and not entry.is_symlink() and entry.is_file():
+                    unlinked.append(file)
+                    continue
                 if is_passed_over(name) or _is_office_lock(name):
                     continue
                 is_link = entry.is_symlink()
@@ -96,13 +96,25 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
                     # Unlike any cached signature, since a link can change while its file does not.
                     listing.files[file] = f"{signature(entry.stat())} linked"
                 else:
-                    listing.files[file] = signature(entry.stat())
+                    unlinked.append(file)
             except FileNotFoundError:
                 continue  # deleted while we looked
             except OSError as error:
                 listing.unreadable[file] = cause_of(error)
+    _add_signatures(listing, top, unlinked)
     _drop_respellings(listing)
     return listing
+
+
+def _add_signatures(listing: Listing, top: str, files: list[str]) -> None:
+    """Add some files to a listing. A loop that does nothing else is a tenth quicker."""
+    for file in files:
+        try:
+            listing.files[file] = signature(os.stat(top + file))
+        except FileNotFoundError:
+            continue  # deleted while we looked
+        except OSError as error:
+            listing.unreadable[file] = cause_of(error)
 
 
 def _is_office_lock(name: str) -> bool:
