@@ -212,6 +212,12 @@ def test_a_search_loads_only_what_it_needs(kb, query):
     assert slow_dataclasses(loaded) == []
 
 
+def test_a_name_with_a_word_of_a_demoted_folder_loads_no_glob_library(kb):
+    kb.index({"copy.md": "backup", "trash.md": "backup now", "snapshots/a.md": "backup later"})
+    printed, loaded = loaded_by(kb, "search", "backup")
+    assert "wiki:trash.md" in printed and "pathspec" not in loaded
+
+
 def slow_dataclasses(loaded):
     """Those of our modules that should take `dataclass` from `schemas/quick_classes.py`."""
     ours = [import_module(name) for name in sorted(loaded) if name.startswith("mulu.")]

@@ -7,8 +7,9 @@ from ...analyzers.patterns import lazy_regex
 # The conflict copies of Dropbox, Nextcloud, Obsidian Sync, Syncthing, ownCloud, Seafile,
 # Synology Drive and Nutstore.
 CONFLICT_GLOBS = (
-    *("*[Cc]onflicted [Cc]opy*", "*.sync-conflict-*", "*_conflict-20*", "*(SFConflict *"),
-    *("*_Conflict.*", "*冲突副本*", "*冲突的副本*", "*衝突的複本*", "*-NSConflict-*"),
+    *("*[Cc]onflicted copy*", "*[Cc]onflicted Copy*", "*.sync-conflict-*", "*_conflict-20*"),
+    *("*(SFConflict *", "*_Conflict.*", "*-NSConflict-*"),
+    *("*冲突副本*", "*冲突的副本*", "*衝突的複本*"),
 )
 # What a program or a person adds to a file's name to keep a second version of it. An `unsure` mark
 # may also be part of an ordinary name: `etcd_backup.md` is no copy of `etcd.md`.

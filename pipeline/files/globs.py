@@ -51,7 +51,8 @@ def any_glob_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
 
 def longest_literal(glob: str) -> str:
     """Return the longest plain text in a glob. Every path that it matches has that text."""
-    return max(_SYNTAX.split(glob), key=len)
+    *texts, last = _SYNTAX.split(glob.removesuffix("/"))
+    return max([*texts, last + "/" * bool(last and glob.endswith("/"))], key=len)
 
 
 def names_a_folder(glob: str) -> bool:
