@@ -49,14 +49,9 @@ def without_ascii(text: str) -> str:
     return text.encode(errors="replace").translate(None, _ASCII).decode()
 
 
-def opencc_table(table: str) -> list[list[str]]:
-    """Rows of a word followed by its conversions, the usual one first."""
-    with open(opencc_path(table), encoding="utf-8") as file:
-        return [line.split() for line in file]
-
-
 @cache
-def _opencc_text(table: str) -> str:
+def opencc_text(table: str) -> str:
+    """Return one of OpenCC's tables. A line has a word and its conversions, the usual one first."""
     with open(opencc_path(table), "rb") as file:
         return file.read().decode()
 
@@ -64,7 +59,7 @@ def _opencc_text(table: str) -> str:
 @cache
 def _opencc_rows(table: str) -> list[str]:
     """Return the sorted lines of a table of characters. Each has one, a tab and its conversions."""
-    return sorted(_opencc_text(table).splitlines())
+    return sorted(opencc_text(table).splitlines())
 
 
 def _converted(table: str, char: str) -> str:
@@ -97,7 +92,7 @@ def _fold_once(char: str) -> str:
     if "\u2e80" <= char < "\u2f00":
         return _LOOKALIKES[_LOOKALIKES.index(char) + 1] if char in _LOOKALIKES else char
     if (new := simplified(char)) == char and char in _standard_forms():
-        rows = _opencc_text("TSCharacters")
+        rows = opencc_text("TSCharacters")
         is_simplified = rows.count(f"\t{char}") > (f"{char}\t{char}" in rows)  # of another one
         return char if is_simplified else simplified(_standard_forms()[char])
     return new

@@ -12,7 +12,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from ...data import read_text
-from ..folding import HAN, HAN_RUN, fold, fold_han, opencc_table
+from ..folding import HAN, HAN_RUN, fold, fold_han, opencc_text
 from .glossary import equivalents
 from .to_chinese import english_rows, with_plain_words
 from .word_lists import cedict_path, jieba_path
@@ -67,7 +67,7 @@ def terms() -> list[bytes]:
 
 
 def _regional_pairs() -> Iterator[tuple[str, str]]:
-    for mainland, *taiwan in opencc_table("TWPhrases"):
+    for mainland, *taiwan in map(str.split, opencc_text("TWPhrases").splitlines()):
         for word in taiwan:
             if (first := fold(mainland)) != (second := fold(word)):
                 yield from ((first, second), (second, first))
