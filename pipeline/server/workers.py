@@ -102,6 +102,7 @@ def _work() -> None:
     with parent_pipes() as (receive, send):
         folder, settings = receive()
         answer = answerer(Replies(Catalog.open(folder), settings))
+        gc.freeze()  # the modules stay to the end, so no collection need look at them
         while True:
             send(answer(*receive()))
 

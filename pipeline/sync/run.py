@@ -107,6 +107,7 @@ def _run_stages(
     with meter.stage("scan"):
         if scan_input:
             changes = _scan_everything(settings, scan_input, index, run, options.local_only)
+            scan_input.listings.clear()  # so that the next stages can use its memory
         else:
             assert scope is not None
             changes = _scan_scope(settings, scope, index, run, options.cause)
