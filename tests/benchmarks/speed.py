@@ -30,6 +30,7 @@ HERE = Path(__file__).parent
 QUESTIONS = (HERE / "queries" / "questions.txt").read_text(encoding="utf-8").splitlines()[1:]
 SEARCHES = {"English": "load balancing", "Chinese": "负载均衡"}
 RELEASES = ("mulu", "release")
+SERVED_PARTS = 5
 POLICY = """
 [caller.agent]
 groups = ["ops"]
@@ -141,9 +142,9 @@ def measure_searches(contenders, pages, rounds, samples):
             servers = {name: stack.enter_context(serving(contenders[name])) for name in RELEASES}
             for ask in servers.values():
                 ask(warm_up)
-            for half in (0, 1):
-                for name in RELEASES[:: -1 if (turn + half) % 2 else 1]:
-                    rate, load = servers[name](queries[half::2])
+            for part in range(SERVED_PARTS):  # short turns, so that both meet the same machine
+                for name in RELEASES[:: -1 if (turn + part) % 2 else 1]:
+                    rate, load = servers[name](queries[part::SERVED_PARTS])
                     samples[SERVED][name].append(rate)
                     samples["Its clients' share of one core"][name].append(load)
 
