@@ -1,6 +1,7 @@
 """A small knowledge base on disk, to drive through the library or the real command."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -10,6 +11,11 @@ from mulu.pipeline import Catalog
 
 ROOT = Path(__file__).parent.parent
 MULU = [sys.executable, "-m", "mulu.pipeline.cli"]
+
+
+def delete_index_folder(folder):
+    """Rename it first: a thread of Tantivy's writes a lock file some time after an index opens."""
+    shutil.rmtree(folder.rename(folder.with_name("deleted")))
 
 
 class Kb:

@@ -92,10 +92,14 @@ def search(kb, query):
 
 def test_a_first_sync_and_lookup_compile_only_what_they_read(kb, cache):
     kb.index({"a.md": "公共图书馆"})
-    for path in cache.glob("*"):
+    for path in cache.glob("lexicon-*"):
         assert path.suffix == ".frequencies"
     assert "wiki:a.md" in search(kb, "libraries")
-    assert {path.suffix for path in cache.iterdir()} == {".cedict", ".frequencies", ".terms"}
+    assert {path.suffix for path in cache.glob("lexicon-*")} == {
+        ".cedict",
+        ".frequencies",
+        ".terms",
+    }
 
 
 def test_a_process_that_needs_many_english_words_compiles_them_all(cache):
@@ -111,12 +115,12 @@ def test_a_process_that_needs_many_english_words_compiles_them_all(cache):
 def test_a_damaged_cache_is_made_again(kb, cache):
     kb.index({"a.md": "Public libraries"})
     search(kb, "图书馆")
-    whole = {path: path.read_bytes() for path in cache.iterdir()}
+    whole = {path: path.read_bytes() for path in cache.glob("lexicon-*")}
     (senses,), (terms,) = cache.glob("*.senses"), cache.glob("*.terms")
     senses.write_bytes(whole[senses].replace(b"/library/", b"/lxbrary/"))
     os.truncate(terms, 5000)
     assert "wiki:a.md" in search(kb, "图书馆")
-    assert {path: path.read_bytes() for path in cache.iterdir()} == whole
+    assert {path: path.read_bytes() for path in cache.glob("lexicon-*")} == whole
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(kb, cache):

@@ -12,7 +12,6 @@ import argparse
 import json
 import os
 import random
-import shutil
 import signal
 import statistics
 import subprocess
@@ -33,7 +32,7 @@ from mulu.pipeline.index.engine import all_records
 from mulu.pipeline.index.tantivy.reader import current_reader
 from mulu.schemas.errors import IndexDamagedError, IndexMissingError
 from mulu.schemas.record import content_hash
-from support import MULU, Kb
+from support import MULU, Kb, delete_index_folder
 from sync_support import DAMAGE, assert_equals_fresh_build, damage, generation, litter
 
 SMALL, WIDE = 60, 1_500  # pages; a full build of the wide wiki uses worker processes
@@ -173,7 +172,7 @@ def kill_campaign(folder, kills, rng):
         wiki.set_archive(scenario == "first build" or rng.random() < 0.5)
         wiki.change(SMALL // 2 if scenario == "compaction" else 2)
         if scenario == "first build":
-            shutil.rmtree(wiki.state)
+            delete_index_folder(wiki.state)
             before = None
         command = "rebuild" if scenario in ("rebuild", "workers") else "sync"
         last_id = max((run.id for run in wiki.catalog.runs().runs), default=0)
@@ -222,7 +221,7 @@ def resume_campaign(folder, rounds, rng):
         scenario, kills = scenarios[number % 3], 0
         wiki.set_archive(scenario == "first build" or rng.random() < 0.5)
         if scenario == "first build":
-            shutil.rmtree(wiki.state)
+            delete_index_folder(wiki.state)
         elif scenario == "repair":  # which then has to analyze every file
             for path in wiki.state.glob("gen-*/manifest*"):
                 path.unlink()

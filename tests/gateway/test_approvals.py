@@ -4,6 +4,7 @@ import pytest
 from cluster_support import temporary_indexes
 from mulu.pipeline import Catalog
 from mulu.schemas.errors import DeniedError, NotFoundError
+from support import delete_index_folder
 from tool_servers import add_servers, tool
 
 ANA = {"caller": "ana"}
@@ -55,7 +56,7 @@ def test_a_new_or_changed_tool_is_held_until_it_is_approved(kb, live, held):
     "upset",
     [
         lambda kb: kb.catalog.rebuild(),
-        lambda kb: shutil.rmtree(kb.state),
+        lambda kb: delete_index_folder(kb.state),
         lambda kb: kb.write(".mulu/current.json", "damaged"),
         lambda kb: kb.write("mulu.lock", "damaged"),
         lambda kb: (kb.folder / "mulu.lock").unlink(),

@@ -8,6 +8,7 @@ from mulu.pipeline import Catalog
 from mulu.pipeline.index.tantivy import parity, reader, schema
 from mulu.pipeline.index.tantivy.salvage import stored_records
 from mulu.schemas.errors import IndexDamagedError, IndexMissingError
+from support import delete_index_folder
 from sync_support import DAMAGE, damage, generation, ids, litter, pages, records, tools, undated
 
 SEGMENT = ("*.idx", "*.pos", "*.term", "*.store", "*.fast", "*.fieldnorm", "*.del", "*.terms")
@@ -222,7 +223,7 @@ def test_a_pointer_from_an_older_backup_is_repaired(built):
 
 
 def test_a_deleted_generation_is_rebuilt(built):
-    shutil.rmtree(generation(built.state).folder)
+    delete_index_folder(generation(built.state).folder)
     assert not built.catalog.check().ok
     assert (built.catalog.sync().kind, len(ids(built.state))) == ("recovery", 30)
 

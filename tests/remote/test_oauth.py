@@ -21,7 +21,7 @@ from mulu.pipeline.remote import oauth_login
 from remote.oauth_server import SCOPES, browser, distant_browser, oauth_service
 from server.serving import call, over_stdio
 from sources.live_servers import add_source
-from support import MULU, until
+from support import MULU, delete_index_folder, until
 from tool_servers import add_servers
 
 LOGIN = "`mulu login mcp crm`"
@@ -342,6 +342,6 @@ def test_a_damaged_or_deleted_login_is_named_and_can_be_made_again(kb, service):
     log_in(kb)
     assert kb.catalog.rebuild().problems == []
     whoami(kb)
-    shutil.rmtree(kb.state)
+    delete_index_folder(kb.state)
     kb.catalog.close()
     assert not kb.state.exists()

@@ -1,7 +1,5 @@
 """The JSON API, /health and /metrics, and the rules that hold for every route."""
 
-import shutil
-
 import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -253,7 +251,7 @@ def test_one_command_serves_a_folder_of_notes_and_health_tells_of_a_lost_index(t
         assert client.get("/health").json() == {"status": "ok"}
         client.headers["Authorization"] = f"Bearer {owner_token(tmp_path)}"
         assert client.get("/api/search?q=backup").json()["hits"][0]["path"] == "a.md"
-        shutil.rmtree(tmp_path / ".mulu")
+        delete_index_folder(tmp_path / ".mulu")
         probe = client.get("/health")
         assert (probe.status_code, probe.json()) == (503, {"status": "unavailable"})
         assert "mulu sync" in client.get("/", headers=HTML).text

@@ -1,7 +1,6 @@
 """`mulu serve` keeps the index fresh: a day's work, shared folders, and what it leaves alone."""
 
 import json
-import shutil
 import subprocess
 import time
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ from mulu.pipeline.server.refresh import refreshing
 from mulu.schemas.status import Pending
 from server.serving import call, found, http_server, over_http, over_stdio, owner_token
 from server.test_workers import has_ended
-from support import MULU, until
+from support import MULU, delete_index_folder, until
 from tool_servers import add_servers, on_stdio, tool
 
 pytestmark = pytest.mark.anyio
@@ -173,7 +172,7 @@ def test_a_wait_for_a_build_is_bounded_and_a_deleted_index_is_built_again(kb, mo
         assert "being built" in search(answer, "apple")["message"]
     with searching(kb) as answer:
         assert search(answer, "apple")["candidates"]
-        shutil.rmtree(kb.state)
+        delete_index_folder(kb.state)
         assert search(answer, "apple")["candidates"]
 
 

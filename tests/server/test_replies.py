@@ -1,5 +1,4 @@
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,7 +11,7 @@ from mulu.pipeline.server.identity import Identity
 from mulu.pipeline.server.mcp.arguments import MIN_BUDGET
 from mulu.pipeline.server.mcp.replies import Replies, ReplySettings
 from mulu.pipeline.server.mcp.tools import answerer
-from support import Kb
+from support import Kb, delete_index_folder
 
 NOBODY = Identity(None, None)
 PAGE = (
@@ -182,7 +181,7 @@ def test_faults_of_the_server_are_logged_and_not_told(kb, caplog):
         assert not any(word in str(answers) for word in (kb.folder.parent.name, ".toml", "hr"))
         return {answer["error"] for answer in answers}
 
-    shutil.rmtree(kb.state)
+    delete_index_folder(kb.state)
     assert codes() == {"index_missing"}
     kb.set_policy('[[rule]]\neffect = "deny"\nsources = ["hr"]')
     assert codes() == {"policy"}

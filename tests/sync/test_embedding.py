@@ -1,5 +1,4 @@
 import queue
-import shutil
 import subprocess
 import sys
 import time
@@ -7,7 +6,7 @@ import time
 import pytest
 from endpoints import STALL, Endpoint, embeddings, failure
 from mulu.pipeline.models.vector_cache import CACHE_NAME
-from support import MULU
+from support import MULU, delete_index_folder
 
 PAGES = {"a.md": "A cat.", "b.md": "A red car.", "c.md": "Rain."}
 
@@ -39,7 +38,7 @@ def test_nothing_is_paid_for_twice(kb, endpoint):
     (kb.folder / "tools/oven.json").rename(kb.folder / "tools/kitchen.json")
     kb.index({"copy.md": PAGES["b.md"]})
     for generation in kb.state.glob("gen-*"):
-        shutil.rmtree(generation)
+        delete_index_folder(generation)
     run = kb.catalog.sync()
     assert (run.kind, run.outcome, endpoint.requests) == ("recovery", "ok", [])
     assert sorted(kb.paths("kitten", ranker="vector")) == ["a.md", "pets.md"]

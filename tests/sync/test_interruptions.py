@@ -14,6 +14,7 @@ from mulu.pipeline import Catalog
 from mulu.pipeline.config.loading import load_settings
 from mulu.pipeline.index.engines import open_store
 from mulu.schemas.errors import IndexMissingError
+from support import delete_index_folder
 from sync_support import assert_equals_fresh_build, generation, ids, litter, pages, records
 
 # Copies the state folder before every change to it, which is what a kill just then would leave.
@@ -88,7 +89,7 @@ def test_a_kill_between_any_two_writes_needs_only_a_sync(kb, tmp_path, run):
     assert kb.catalog.runs().runs[-1].compacted == (run == "sync and compaction")
     after, seen = records(kb.state), []
     for image in sorted(images.iterdir()):
-        shutil.rmtree(kb.state)
+        delete_index_folder(kb.state)
         image.rename(kb.state)
         try:
             seen.append(records(kb.state))
@@ -115,7 +116,7 @@ def test_a_kill_between_any_two_writes_of_a_repair_loses_nothing(kb, tmp_path):
     subprocess.run([sys.executable, "-c", CRASH_IMAGES, kb.folder, images, "sync"], check=True)
     assert kb.catalog.runs().runs[-1].recovery.redone["index_files"] == 3
     for image in sorted(images.iterdir()):
-        shutil.rmtree(kb.state)
+        delete_index_folder(kb.state)
         image.rename(kb.state)
         kb.catalog.sync()
         assert (records(kb.state), litter(kb.state)) == (before, [])
