@@ -68,8 +68,8 @@ class BoundCatalog:
         self.image = bound(catalog.image)
         self.tag_names = bound(catalog.tag_names)
         self.revision = bound(catalog.revision)
-        # Quicker than `runs` and `status`, but they may name left-out files, so are never sent.
-        self.internal_runs = bound(catalog.runs)
+        self._runs = bound(catalog.runs)
+        # Quicker than `status`, but it may name left-out files, so it is never sent.
         self.internal_status = bound(catalog.status)
         self.authorize = bound(catalog.authorize)
         self.call_async = bound(catalog.call_async)
@@ -80,7 +80,7 @@ class BoundCatalog:
 
     def runs(self, since: str | None = None) -> "History":
         """Return the runs, with no left-out file named."""
-        return self._left_out_names().from_history(self.internal_runs(since=since))
+        return self._left_out_names().from_history(self._runs(since=since))
 
     def _left_out_names(self) -> "LeftOutNames":
         from ..access.left_out_names import LeftOutNames

@@ -31,6 +31,15 @@ def test_the_words_that_the_title_lacks_choose_the_passage(kb):
     assert snippet(kb, page, "zephyr gateway timeout") == "Its timeout is 30 s."
 
 
+@pytest.mark.parametrize(
+    "echo", ["What is the kafka retention period?", "| kafka | retention | period |\n|-|-|-|"]
+)
+def test_a_line_that_only_repeats_the_query_does_not_hide_the_answer(kb, echo):
+    answer = "The retention is 7 days by default for all topics."
+    page = f"# Notes\n\n{echo}\n\n## Other\n\n{OPENING}\n\n## More\n\n{answer}"
+    assert answer in snippet(kb, page, "kafka retention period")
+
+
 def test_a_repeated_heading_is_named_so_that_show_finds_it(kb):
     kb.index({"a.md": "# Log\n\n## v1\n\n### Fixed\n\nA leak.\n\n## v2\n\n### Fixed\n\nA crash."})
     (hit,) = kb.catalog.search("crash").hits

@@ -108,14 +108,15 @@ class PassageScorer:
         """Tell whether the body has any word of the query, or vectors point into it."""
         return bool(self._clues.by_line or self._chunks)
 
-    def best(self, matches: int, count: int) -> Steps[list[tuple[float, Piece]]]:
-        """List the first `count` of `best_first`, from only the most promising `matches`."""
-        lines = list(islice(self._promising_lines(_COMPARED_WITHIN), matches))
+    def best(self, most_lines: int, count: int) -> Steps[list[tuple[float, Piece]]]:
+        """List `count` pieces with their scores, best first, from the most promising lines."""
+        lines = list(islice(self._promising_lines(_COMPARED_WITHIN), most_lines))
         yield
         pieces = self._pieces_at(lines, set())
         yield
-        scored = sorted([(-self.score(piece), piece) for piece in pieces])
-        return [*self._lead(scored), *[(-score, piece) for score, piece in scored[:count]]][:count]
+        negated = sorted([(-self.score(piece), piece) for piece in pieces])
+        scored = [(-score, piece) for score, piece in negated[:count]]
+        return [*self._opening_if_first(negated), *scored][:count]
 
     def best_first(self) -> Iterator[tuple[float, Piece]]:
         """Give the pieces at and just after the matches with their scores, nearly in order.
@@ -130,7 +131,7 @@ class PassageScorer:
                 heapq.heappush(waiting, (-self.score(piece), piece))
 
         look_at(self._look_ahead)
-        yield from self._lead(waiting)
+        yield from self._opening_if_first(waiting)
         while waiting:
             score, piece = heapq.heappop(waiting)
             yield -score, piece
@@ -146,7 +147,7 @@ class PassageScorer:
                     found.append(piece)
         return found
 
-    def _lead(self, others: list[tuple[float, Piece]]) -> list[tuple[float, Piece]]:
+    def _opening_if_first(self, others: list[tuple[float, Piece]]) -> list[tuple[float, Piece]]:
         """Return the opening, if it comes first. `others` is a heap of negated scores."""
         opening = self._opening() if not others or self._title_says_it_all() else None
         if not opening or (others and not self.is_prose(opening)):
@@ -221,7 +222,7 @@ class PassageScorer:
     def _promising_lines(self, within: float) -> Iterator[int]:
         """Give the lines that matched or that start a chunk, the most promising first.
 
-        They end once their estimates are over `within` below that of the best line of prose.
+        They end once their estimates are over `within` below the best line that may answer.
         """
         by_line, sections = self._clues.by_line, self._record.sections
         if self._chunks:
@@ -241,9 +242,16 @@ class PassageScorer:
             if self.pieces.is_link_list(line):
                 links.append(line)
             else:
-                least = max(least, estimates[line] - within)
+                if least == -math.inf and math.isfinite(within) and self._may_answer(line):
+                    least = estimates[line] - within
                 yield line
         yield from links
+
+    def _may_answer(self, line: int) -> bool:
+        """Tell that a line is not the title, a question or a table's header."""
+        text, passage = self.pieces.text.line(line).strip(), self._record.passages.at(line)
+        is_a_header = passage is not None and passage.kind == "table_header"
+        return not (is_a_header or text == self._record.title or text.endswith(("?", "？")))
 
     def _estimates(self, lines: list[int]) -> dict[int, float]:
         """Estimate each line's score from its words, its headings and the two lines before it."""
