@@ -12,7 +12,7 @@ from ...schemas.errors import IndexDamagedError, IndexMissingError, NotFoundErro
 from ..context.quoting import quote
 from .identity import Identity
 from .mcp.replies import Answer
-from .mcp.server import FreshAnswerer
+from .mcp.server import ToolAnswerer
 from .mcp.tools import Answerer
 from .refresh import Refresher
 
@@ -48,7 +48,7 @@ def with_repair(refresher: Refresher | None, lookup: Callable[[], _Reply]) -> _R
     return lookup()
 
 
-def fresh_answerer(refresher: Refresher | None, answer: Answerer) -> FreshAnswerer:
+def fresh_answerer(refresher: Refresher | None, answer: Answerer) -> ToolAnswerer:
     """Return an answerer of MCP calls that waits for saves and for repairs."""
     if not refresher:
         return answer
@@ -56,8 +56,8 @@ def fresh_answerer(refresher: Refresher | None, answer: Answerer) -> FreshAnswer
     def answer_afresh(name: str, given: dict[str, Any], identity: Identity) -> Answer:
         asked = time.monotonic()
         wait_for_saves(refresher, 0 if name == "lint" else _MOST_AGE_S)  # a lint follows a save
-        is_watched = refresher.current_at >= asked - _MOST_AGE_S
-        reply = answer(name, given, identity, is_watched)
+        has_every_save = refresher.current_at >= asked - _MOST_AGE_S
+        reply = answer(name, given, identity, has_every_save)
         for _ in range(_REPAIR_WAITS):
             if reply.error_codes & _NO_INDEX:
                 if not refresher.wait_for_repair(until=asked + _MOST_WAIT_S):

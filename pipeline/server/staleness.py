@@ -9,12 +9,15 @@ from .identity import BoundCatalog, Identity
 
 # A check means listing every file, so all callers' checks get at most a fiftieth of the time.
 _REST_FACTOR = 50
+# A server that syncs each save is seldom behind, so it waits this many times as long.
+_LONGER_WITH_EVERY_SAVE = 10
 _REMEMBERED_CALLERS = 256
 
 
 class _Check(NamedTuple):
     is_behind: bool = False
-    due: float = 0.0
+    started: float = 0.0
+    rest: float = 0.0
     took: float = 0.0
     # If files awaited a sync: the revision of the index then. Another one calls for a new check.
     revision: int | None = None
@@ -26,6 +29,8 @@ class Staleness:
     def __init__(self) -> None:
         self._checking = threading.Lock()
         self._checks: dict[Identity, _Check] = {}
+        # Whether, at the latest call, the server had synced every save that it was told of.
+        self.has_every_save = False
 
     def is_behind(self, catalog: BoundCatalog) -> bool:
         """Return whether a sync would change what this caller sees.
@@ -36,14 +41,16 @@ class Staleness:
         if self._checking.acquire(blocking=who not in self._checks):
             try:
                 last = self._checks.get(who, _Check())
-                if (started := time.monotonic()) >= last.due or _has_synced(catalog, last):
+                is_trusted = self.has_every_save and not last.is_behind
+                due = last.started + last.rest * (_LONGER_WITH_EVERY_SAVE if is_trusted else 1)
+                if (started := time.monotonic()) >= due or _has_synced(catalog, last):
                     behind, revision = _check(catalog, last.is_behind)
                     if len(self._checks) >= _REMEMBERED_CALLERS:
                         self._checks = {}
                     # The quicker of the last two checks, since the first also pays for imports.
                     took = time.monotonic() - started
                     rest = min(took, last.took) * _REST_FACTOR * len(self._checks)
-                    self._checks[who] = _Check(behind, started + rest, took, revision)
+                    self._checks[who] = _Check(behind, started, rest, took, revision)
             finally:
                 self._checking.release()
         return self._checks.get(who, _Check()).is_behind

@@ -10,7 +10,7 @@ from .freshness import fresh_answerer
 from .identity import Identity, check_identity
 from .mcp.calls import call_answerer
 from .mcp.replies import Replies, ReplySettings
-from .mcp.server import THREADS, FreshAnswerer, build_server
+from .mcp.server import THREADS, ToolAnswerer, build_server
 from .mcp.tools import answerer
 from .refresh import refreshing
 
@@ -25,7 +25,7 @@ def serve_stdio(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
 
-    async def run(answer: FreshAnswerer) -> None:
+    async def run(answer: ToolAnswerer) -> None:
         server = build_server(answer, THREADS, lambda _: identity, call_answerer(replies))
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())

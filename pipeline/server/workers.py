@@ -40,7 +40,7 @@ def worker_pool(replies: Replies, size: int) -> Iterator[Answerer]:
     starting = threading.Lock()
 
     def answer(
-        name: str, given: dict[str, Any], identity: Identity, is_watched: bool = False
+        name: str, given: dict[str, Any], identity: Identity, has_every_save: bool = False
     ) -> Answer:
         with starting:
             while len(workers) < size:
@@ -48,7 +48,7 @@ def worker_pool(replies: Replies, size: int) -> Iterator[Answerer]:
                 idle.put(workers[-1])
         worker = idle.get()
         try:
-            return worker.ask((name, given, identity, is_watched))
+            return worker.ask((name, given, identity, has_every_save))
         except Exception as error:
             return replies.failure(error, MIN_BUDGET)  # which fits any budget
         finally:

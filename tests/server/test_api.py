@@ -4,7 +4,7 @@ import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from server.serving import hashed, http_server, owner_token, web_server
-from support import Kb
+from support import Kb, delete_index_folder
 
 POLICY = f"""
 [caller.ana]

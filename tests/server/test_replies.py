@@ -1,5 +1,8 @@
+import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from endpoints import Endpoint, failure
@@ -7,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mulu.pipeline.context.quoting import NOTICE
 from mulu.pipeline.context.tokens import load_tokenizer
+from mulu.pipeline.server import staleness
 from mulu.pipeline.server.identity import Identity
 from mulu.pipeline.server.mcp.arguments import MIN_BUDGET
 from mulu.pipeline.server.mcp.replies import Replies, ReplySettings
@@ -147,24 +151,21 @@ def test_replies_say_when_the_index_is_stale(kb):
     assert "index_stale" not in ask(replies_for(kb), "search", query="backup")
 
 
-def test_a_server_that_syncs_each_save_lists_the_files_again_only_after_a_run(kb, monkeypatch):
-    monkeypatch.setattr("mulu.pipeline.server.staleness._REST_FACTOR", 0)
-    kb.index({f"{number}.md": "backup" for number in range(12)})
-    answer = answerer(replies_for(kb))
+def test_a_server_that_syncs_each_save_still_notices_what_it_was_not_told(kb, monkeypatch):
+    clock = itertools.count()  # so a check takes a second, and the usual rest is 50
+    monkeypatch.setattr(staleness, "time", SimpleNamespace(monotonic=clock.__next__))
+    kb.index({"a.md": "backup"})
 
-    def is_stale(is_watched):
-        return "index_stale" in answer("search", {"query": "violin"}, NOBODY, is_watched).text
+    def calls_until_stale(has_every_save):
+        answer = answerer(replies_for(kb))
+        ask = partial(answer, "search", {"query": "violin"}, NOBODY, has_every_save)
+        assert "index_stale" not in ask().text + ask().text
+        kb.write(f"wiki/{has_every_save}.md", "new")
+        calls = next(n for n in range(1, 1000) if "index_stale" in ask().text)
+        kb.catalog.sync()
+        return calls
 
-    assert not is_stale(is_watched=True)
-    for number in range(11):
-        (kb.folder / f"wiki/{number}.md").unlink()
-    assert not is_stale(is_watched=True)
-    assert kb.catalog.sync().outcome == "partial"  # the guard keeps every record
-    assert is_stale(is_watched=True)
-    kb.catalog.sync(allow_mass_delete=True)
-    assert not is_stale(is_watched=True)
-    kb.write("wiki/new.md", "violin")
-    assert is_stale(is_watched=False)
+    assert (calls_until_stale(False), calls_until_stale(True)) == (49, 499)
 
 
 def test_faults_of_the_server_are_logged_and_not_told(kb, caplog):

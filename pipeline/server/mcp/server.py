@@ -31,13 +31,13 @@ _HOW_TO_CALL = "Use call to run a tool or an agent that has may_call."
 _HOW_TO_AUTHORIZE = "Use authorize, not may_call, before you call an agent or a tool elsewhere."
 
 # It takes a tool's name, the arguments as the client gave them, and who is asking.
-FreshAnswerer = Callable[[str, dict[str, Any], Identity], Answer]
+ToolAnswerer = Callable[[str, dict[str, Any], Identity], Answer]
 CallAnswerer = Callable[[dict[str, Any], Identity], Awaitable[types.CallToolResult]]
 ToolCall = ServerRequestContext[Any, Any]
 
 
 def build_server(
-    answer: FreshAnswerer,
+    answer: ToolAnswerer,
     threads: int,
     identity_of: Callable[[ToolCall], Identity],
     call: CallAnswerer | None = None,

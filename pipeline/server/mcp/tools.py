@@ -17,10 +17,10 @@ from .replies import STALE, Answer, Replies
 
 
 class Answerer(Protocol):
-    """Answers a call of a tool. `is_watched` says that the server has synced every save so far."""
+    """Answers a call of a tool. `has_every_save` is as for `Staleness`."""
 
     def __call__(
-        self, name: str, given: dict[str, Any], identity: Identity, is_watched: bool = False
+        self, name: str, given: dict[str, Any], identity: Identity, has_every_save: bool = False
     ) -> Answer:
         """Return the tool's reply. A fault is an answer too."""
 
@@ -127,9 +127,13 @@ def answerer(replies: Replies) -> Answerer:
 
 
 def _answer(
-    replies: Replies, name: str, given: dict[str, Any], identity: Identity, is_watched: bool = False
+    replies: Replies,
+    name: str,
+    given: dict[str, Any],
+    identity: Identity,
+    has_every_save: bool = False,
 ) -> Answer:
-    replies.staleness.is_watched = is_watched
+    replies.staleness.has_every_save = has_every_save
     tool, budget = TOOLS[name], replies.allowance(given.get("budget"))
     try:
         arguments = tool.arguments.model_validate(given)
