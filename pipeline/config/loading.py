@@ -27,7 +27,8 @@ from ..files.decoding import decode
 
 # Raise this when validation gains a key or a rule, so that older results are not reused.
 _VALIDATION_VERSION = 11
-_MOST_CACHED = 4096
+# Catalogs that have the same file of the cache replace each other, so the cache stays small.
+_CACHE_FILES = 4096
 
 
 def find_folder(start: Path) -> Path:
@@ -107,12 +108,11 @@ def _validated(folder: Path, content: bytes) -> dict[str, Any]:
     The result is kept in the user's cache, since pydantic takes longer to import than a lookup.
     """
     key = f"{_VALIDATION_VERSION} {content.hex()}"
-    number = zlib.crc32(os.fsencode(folder)) % _MOST_CACHED
+    number = zlib.crc32(os.fsencode(folder)) % _CACHE_FILES
     cached = Path(cache_folder(), "settings", f"{number}.json")
     with suppress(OSError, ValueError):
-        stored_key, config = read_checksummed(cached)
-        if stored_key == key and _is_private(cached.parent):
-            return dict(config)
+        if _is_private(cached.parent) and (stored := read_checksummed(cached))[0] == key:
+            return dict(stored[1])
     from .validation import validate_config
 
     try:

@@ -50,7 +50,10 @@ def any_glob_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
 
 
 def longest_literal(glob: str) -> str:
-    """Return the longest plain text in a glob. Every path that it matches has that text."""
+    """Return the longest plain text in a glob. Every path that it matches has that text.
+
+    A folder's name keeps its slash, so that `trash/` is not found in `trash.md`.
+    """
     *texts, last = _SYNTAX.split(glob.removesuffix("/"))
     return max([*texts, last + "/" * bool(last and glob.endswith("/"))], key=len)
 

@@ -49,7 +49,7 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
     # Each folder comes with the real paths of the links that led to it, to notice a loop.
     folders: list[tuple[str, tuple[str, ...]]] = [("", ())]
     named = _named_children(only)
-    unlinked: list[str] = []
+    plain_files: list[str] = []
     top = f"{root}/"
     while folders:
         folder, via = folders.pop()
@@ -69,7 +69,7 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
                 # Nearly all are plain files that no rule can touch, and need just this.
                 is_wanted = name.endswith(plain) and name[0] not in ".~"
                 if is_wanted and not entry.is_symlink() and entry.is_file():
-                    unlinked.append(file)
+                    plain_files.append(file)
                     continue
                 if is_passed_over(name) or _is_office_lock(name):
                     continue
@@ -96,12 +96,12 @@ def list_files(selection: Selection, only: Collection[str] | None = None) -> Lis
                     # Unlike any cached signature, since a link can change while its file does not.
                     listing.files[file] = f"{signature(entry.stat())} linked"
                 else:
-                    unlinked.append(file)
+                    plain_files.append(file)
             except FileNotFoundError:
                 continue  # deleted while we looked
             except OSError as error:
                 listing.unreadable[file] = cause_of(error)
-    _add_signatures(listing, top, unlinked)
+    _add_signatures(listing, top, plain_files)
     _drop_respellings(listing)
     return listing
 

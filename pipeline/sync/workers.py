@@ -71,7 +71,7 @@ def run_in_workers(
             # From both ends: neighbouring jobs are alike, so they share one worker's caches.
             for worker, take in zip(workers, cycle([waiting.popleft, waiting.pop])):
                 if worker.batch is None:
-                    ends = not waiting or is_due(worker) or _needs_a_lead(worker, workers, waiting)
+                    ends = not waiting or is_due(worker) or _ends_early(worker, workers, waiting)
                     worker.give([] if ends else take())
             for worker in select.select(workers, [], [])[0]:
                 try:
@@ -92,7 +92,7 @@ def run_in_workers(
             worker.stop()
 
 
-def _needs_a_lead(worker: "Worker", workers: list["Worker"], waiting: deque[list[Job]]) -> bool:
+def _ends_early(worker: "Worker", workers: list["Worker"], waiting: deque[list[Job]]) -> bool:
     """Tell whether the others can do all the rest while this one finishes its larger part."""
     others = [len(other.done) for other in workers if other is not worker and other.batch != []]
     lead = (len(worker.done) - max(others)) * _FINISHING_BYTES_PER_FILE if others else 0
