@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 
 from ...schemas.runs import Cost
 
-_HEARTBEAT_S = 0.25
+# A run is saved after each tenth of its time so far, but within these limits.
+_QUICKEST_BEAT_S, _SLOWEST_BEAT_S = 0.25, 1.0
 
 
 def memory_bytes(peak: bool) -> int:
@@ -98,12 +99,12 @@ class Meter:
 
     @contextmanager
     def heartbeat(self, save: Callable[[], None]) -> Iterator[None]:
-        """Call `save` four times a second, from another thread, until the block ends."""
+        """Call `save` at least once a second, from another thread, until the block ends."""
         self._save = save
         stop = threading.Event()
 
         def beat() -> None:
-            while not stop.wait(_HEARTBEAT_S):
+            while not stop.wait(min(max(self.cost.wall_s / 10, _QUICKEST_BEAT_S), _SLOWEST_BEAT_S)):
                 self.save()
 
         thread = threading.Thread(target=beat, daemon=True)

@@ -102,7 +102,7 @@ class TantivyStore:
         for path in self._state.glob("*.tmp"):
             generations.remove_temporary(path)
         message = "this leftover cannot be removed, perhaps because another user made it. Delete it"
-        # A run's heartbeat writes the one for `RUNNING` four times a second.
+        # A run's heartbeat keeps writing the one for `RUNNING`.
         left = sorted(path for path in self._state.glob("*.tmp") if path.stem != RUNNING)
         return [Problem(f"{self._state.name}/{path.name}", message) for path in left]
 
